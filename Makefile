@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo install test lint
+
+demo: install  ## Train a left-corner grammar on the sample corpus, and parse with it
+	$(BIN)/lcparse train --grammar corpora/travel/grammar.cfg --corpus corpora/travel/train.txt --output travel.model
+	$(BIN)/lcparse perplexity travel.model corpora/travel/grammar.cfg --corpus corpora/travel/test.txt
+	head -n 1 corpora/travel/test.txt | $(BIN)/lcparse parse travel.model --draw
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+test: install
+	$(BIN)/pytest -q
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

@@ -1,0 +1,1 @@
+"""Probabilistic left-corner grammars and PCFGs."""

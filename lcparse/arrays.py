@@ -1,0 +1,43 @@
+"""Array types, and the grouping that every table of lists is built from."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+# Numba checks a signed index for being negative, so hot loops index with unsigned numbers.
+Indices: TypeAlias = NDArray[np.uint32]
+
+
+def ints(values: Any) -> Ints:
+    return np.ascontiguousarray(values, dtype=np.int64)
+
+
+def offsets(sizes: Any) -> Ints:
+    """Where each of a run of lists with these sizes starts, and where the last one ends."""
+    return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
+
+
+def group(labels: Ints, size: int) -> tuple[Ints, Ints]:
+    """`(at, order)`, where `order[at[x]:at[x + 1]]` are the places of label `x`, ascending."""
+    return offsets(np.bincount(labels, minlength=size)), np.argsort(labels, kind="stable")
+
+
+def sums(labels: Ints, values: Floats, size: int) -> Floats:
+    """The total of the values of each label."""
+    return np.bincount(labels, values, size).astype(np.float64, copy=False)
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """`top / bottom`, and zero where `bottom` is."""
+    result: Floats = np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom != 0)
+    return result
+
+
+def log(values: Floats) -> Floats:
+    """Natural logarithms, with no warning for zero."""
+    with np.errstate(divide="ignore"):
+        return np.log(values)

@@ -1,0 +1,1 @@
+"""Scores for models and for their output."""

@@ -1,0 +1,1 @@
+"""Switches, the Forest interface, and packed forests. Nothing here knows of words."""

@@ -1,0 +1,1 @@
+"""Text in and out: grammars, trees, corpora and model files."""

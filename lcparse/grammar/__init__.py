@@ -1,0 +1,1 @@
+"""The interned grammar, its analysis, and treebank transforms."""

@@ -1,0 +1,1 @@
+"""Graphical EM over any forests, and the threads that it runs on."""

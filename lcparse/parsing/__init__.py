@@ -1,0 +1,1 @@
+"""The PLCG and the PCFG: their forests, their training and their parses."""
