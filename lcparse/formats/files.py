@@ -1,0 +1,63 @@
+"""Writing files so that a failure leaves the old one, or none."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from lcparse.errors import InputError
+
+
+def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
+    """Replace the file, or a link's target, only once all of `data` is on disk."""
+    with _reported(path):
+        given = Path(path)
+        if given.exists() and not given.is_file():
+            given.write_bytes(data)  # a pipe or a device such as /dev/null must not be replaced
+            return
+        target = Path(os.path.realpath(given))
+        draft = target.with_name(f".lcparse-{os.urandom(8).hex()}.tmp")
+        with _created(draft, data):
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+
+
+def write_new(stem: str, suffix: str, data: bytes) -> Path:
+    """Write to the first free name of stem+suffix, stem-2+suffix, and so on, and return it."""
+    names = (Path(f"{stem}-{n}{suffix}" if n > 1 else stem + suffix) for n in count(1))
+    with _reported(stem + suffix):
+        while True:
+            try:
+                with _created(path := next(names), data):
+                    return path
+            except FileExistsError:
+                continue
+
+
+@contextmanager
+def _created(path: Path, data: bytes) -> Iterator[None]:
+    """Write a file that did not exist, and remove it if that or the block fails."""
+    file = path.open("xb")
+    try:
+        with file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        yield
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+
+
+@contextmanager
+def _reported(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"cannot write it ({error.strerror}); name a file in a folder you can write to"
+        raise InputError(cause, os.fspath(path)) from None
