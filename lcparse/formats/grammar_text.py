@@ -1,0 +1,145 @@
+"""Grammars in NLTK's text format, and the variations on it that people type."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from lcparse.errors import InputError
+from lcparse.formats.grammar_symbols import format_symbol, parse_symbol
+from lcparse.formats.grammar_tokens import ARROWS, is_known, split_arrow, statements
+from lcparse.formats.text import excerpt, read_marked_text
+from lcparse.grammar.rules import START, Grammar, Production, Word
+
+__all__ = ["format_grammar", "format_production", "format_symbol", "parse_grammar", "read_grammar"]
+
+_PROBABILITY = re.compile(r"\[\s*((?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)\s*\]")
+_EXAMPLE = "S -> NP 'runs'"
+
+
+def read_grammar(path: str | os.PathLike[str], encoding: str = "utf-8") -> Grammar:
+    return parse_grammar(*read_marked_text(path, encoding))
+
+
+def parse_grammar(content: str, source: str | None = None) -> Grammar:
+    """Read a CFG, or a PCFG if the alternatives have probabilities."""
+    reader = _Reader()
+    for line, tokens in statements(content, source):
+        try:
+            reader.read(tokens, line)
+        except InputError as error:
+            raise InputError(error.cause, source, line) from None
+    productions = reader.productions
+    bare = [production for production in productions if production.prob is None]
+    if 0 < len(bare) < len(productions):
+        raise InputError(
+            f"{format_production(bare[0])} has no probability, but other alternatives do; "
+            "give each one, like [0.5], or none",
+            source,
+            bare[0].line,
+        )
+    return Grammar.intern(reader.start or "", productions, source)
+
+
+def format_grammar(grammar: Grammar) -> str:
+    """One rule a line, which reads back as the same rules with the same floats."""
+    lines = [format_production(production) for production in grammar.productions()]
+    if grammar.rules[0].lhs != START:
+        lines.insert(0, f"%start {format_symbol(grammar.nonterminals[START])}")
+    return "\n".join(lines) + "\n"
+
+
+def format_production(production: Production) -> str:
+    parts = [format_symbol(production.lhs), "->", *map(format_symbol, production.rhs)]
+    if production.prob is not None:
+        # The fewest digits that give the float back, and no exponent, which NLTK refuses.
+        parts.append(f"[{np.format_float_positional(production.prob, trim='0')}]")
+    return " ".join(parts)
+
+
+class _Symbols(dict[str, str | Word]):
+    """Symbols by their tokens, each checked once."""
+
+    def __missing__(self, token: str) -> str | Word:
+        if token in ARROWS:
+            raise InputError("this rule has a second arrow; put each rule on a line of its own")
+        if not is_known(token) or token[0] in "[%|":
+            raise InputError(f"cannot read {excerpt(token)}; {_advice(token)}")
+        symbol = self[token] = parse_symbol(token)
+        return symbol
+
+
+class _Reader:
+    """The start symbol and the productions of the statements read so far."""
+
+    def __init__(self) -> None:
+        self.start: str | None = None
+        self.productions: list[Production] = []
+        self._symbols = _Symbols()
+        self._bare_arrow = False
+
+    def read(self, tokens: list[str], line: int) -> None:
+        if rule := split_arrow(tokens):
+            lhs, rhs = self._nonterminal(rule[0]), rule[1]
+            self.productions += self._alternatives(lhs, rhs, line)
+            self._bare_arrow = not rhs
+            if self.start is None:
+                self.start = lhs
+        elif tokens[0] == "|" and self.productions:
+            if self._bare_arrow:
+                raise InputError(
+                    "it is unclear if the rule above has an empty alternative; "
+                    "move this one up, with its '|' if it has and without if not"
+                )
+            self.productions += self._alternatives(self.productions[-1].lhs, tokens[1:], line)
+        elif tokens[:-1] == ["%", "start"]:
+            self.start = self._nonterminal(tokens[-1])
+        else:
+            raise InputError(_not_a_rule(tokens))
+
+    def _nonterminal(self, token: str) -> str:
+        symbol = self._symbols[token]
+        if isinstance(symbol, Word):
+            raise InputError(f"{token} is a word, where a nonterminal belongs; remove its quotes")
+        return symbol
+
+    def _alternatives(self, lhs: str, tokens: list[str], line: int) -> Iterator[Production]:
+        rhs: list[str | Word] = []
+        prob = None
+        for token in [*tokens, "|"]:
+            if token == "|":
+                yield Production(lhs, rhs, prob, line)
+                rhs, prob = [], None
+            elif token[0] == "[" and (number := _PROBABILITY.fullmatch(token)):
+                prob = float(number[1])
+            else:
+                rhs.append(self._symbols[token])
+
+
+def _advice(token: str) -> str:
+    if token[0] in "'\"":
+        return "close the quote"
+    if token[0] in "‘’“”":
+        return "put words in straight quotes, ' or \""
+    if token[0] == "[":
+        return "brackets hold a probability like [0.25] or [1e-5]; features are not supported"
+    return "put a word in quotes, and a nonterminal with punctuation in angles, like <PRP$>"
+
+
+def _not_a_rule(tokens: list[str]) -> str:
+    if tokens[0] == "%":
+        return "the only directive is %start with one nonterminal; a comment begins with #"
+    if tokens[0][0] == "(":
+        return (
+            f"expected a grammar rule like {_EXAMPLE}, not a tree; train on trees with --treebank"
+        )
+    text = " ".join(tokens)
+    if any(arrow in text for arrow in ARROWS):
+        return (
+            f"expected one nonterminal and then -> in {excerpt(text)}; "
+            "write a name with spaces or punctuation in angles, like <PRP$>"
+        )
+    return f"expected a grammar rule like {_EXAMPLE}, but {excerpt(text)} has no arrow"
