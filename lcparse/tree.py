@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 
 class Tree(NamedTuple):
@@ -10,3 +13,83 @@ class Tree(NamedTuple):
 
     label: str
     children: list[Tree | str]
+
+
+class Span(NamedTuple):
+    """A node over the words from `start` up to, and not including, `end`."""
+
+    node: Tree
+    start: int
+    end: int
+
+
+def fold(
+    tree: Any,
+    combine: Callable[[str, list[T | str]], T],
+    parts: Callable[[Any], tuple[str, Iterable[Any]]] = tuple,
+) -> T:
+    """Reduce a tree from the bottom up, left to right.
+
+    `combine` gets a node's label and its children, subtrees already reduced and words as they are.
+    `parts` splits a node into label and children, for trees of another class.
+    """
+    stack = []
+    label, children = parts(tree)
+    rest = iter(children)
+    done: list[T | str] = []
+    while True:
+        for child in rest:
+            if isinstance(child, str):
+                done.append(child)
+            else:
+                stack.append((label, rest, done))
+                label, children = parts(child)
+                rest, done = iter(children), []
+                break
+        else:
+            value = combine(label, done)
+            if not stack:
+                return value
+            label, rest, done = stack.pop()
+            done.append(value)
+
+
+def walk(tree: Tree) -> Iterator[Tree | str]:
+    """Every node and word, parents first, left to right."""
+    stack: list[Tree | str] = [tree]
+    while stack:
+        node = stack.pop()
+        yield node
+        if not isinstance(node, str):
+            stack += node.children[::-1]
+
+
+def leaves(tree: Tree) -> list[str]:
+    return [node for node in walk(tree) if isinstance(node, str)]
+
+
+def spans(tree: Tree) -> list[Span]:
+    """Every node with the words it covers, children first, so the root is last."""
+    found = []
+    position = 0
+    stack = [(tree, position, iter(tree.children))]
+    while stack:
+        node, start, rest = stack[-1]
+        for child in rest:
+            if not isinstance(child, str):
+                stack.append((child, position, iter(child.children)))
+                break
+            position += 1
+        else:
+            found.append(Span(node, start, position))
+            stack.pop()
+    return found
+
+
+def depth(tree: Tree) -> int:
+    """The number of nodes on the longest path down, words aside."""
+
+    def deepest(_: str, children: list[int | str]) -> int:
+        return 1 + max((child for child in children if isinstance(child, int)), default=0)
+
+    return fold(tree, deepest)

@@ -1,0 +1,98 @@
+"""Corpora: one sentence on each line that is not blank."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lcparse.errors import InputError
+from lcparse.formats.text import excerpt, read_text
+from lcparse.formats.trees import ATOM, unescape
+
+_BRACKET_OR_WORD = re.compile(rf"[()]|{ATOM}")
+
+
+class Sentence(NamedTuple):
+    """Words, with their tags or partial brackets (half-open spans) where the text gave them."""
+
+    words: tuple[str, ...]
+    line: int | None = None
+    tags: tuple[str, ...] | None = None
+    brackets: tuple[tuple[int, int], ...] = ()
+
+
+class Corpus(NamedTuple):
+    sentences: list[Sentence]
+    source: str | None
+
+
+def read_corpus(
+    path: str | os.PathLike[str], encoding: str = "utf-8", form: str = "tokens"
+) -> Corpus:
+    """Read sentences written in one of the `FORMS`."""
+    content, source = read_text(path, encoding)
+    lines = enumerate(content.split("\n"), 1)
+    sentences = [parse_sentence(text, form, source, line) for line, text in lines if text.strip()]
+    return Corpus(sentences, source)
+
+
+def parse_sentence(
+    text: str, form: str = "tokens", source: str | None = None, line: int | None = None
+) -> Sentence:
+    if form not in FORMS:
+        raise InputError(f"unknown form {form!r}; choose from {', '.join(FORMS)}")
+    try:
+        return FORMS[form](text, line)
+    except InputError as error:
+        raise InputError(error.cause, source, line) from None
+
+
+def _tokens(text: str, line: int | None) -> Sentence:
+    return Sentence(tuple(text.split()), line)
+
+
+def _tagged(text: str, line: int | None) -> Sentence:
+    words, tags = [], []
+    for token in text.split():
+        word, _, tag = token.rpartition("/")
+        if not (word and tag):
+            raise InputError(f"{excerpt(token)} is not a tagged word; write word/TAG, as in dog/NN")
+        words.append(word)
+        tags.append(tag)
+    return Sentence(tuple(words), line, tuple(tags))
+
+
+def _raw(text: str, line: int | None) -> Sentence:
+    from nltk.tokenize import word_tokenize
+
+    # Taking the line as one sentence spares the sentence splitter, whose data is a download.
+    return Sentence(tuple(word_tokenize(text, preserve_line=True)), line)
+
+
+def _brackets(text: str, line: int | None) -> Sentence:
+    words: list[str] = []
+    starts, spans = [], set()
+    for token in _BRACKET_OR_WORD.findall(text):
+        if token == "(":
+            starts.append(len(words))
+        elif token != ")":
+            words.append(unescape(token))
+        elif not starts:
+            raise InputError(r"a ')' closes nothing; remove it, or write \) if it is a word")
+        elif (start := starts.pop()) == len(words):
+            raise InputError(r"'( )' holds no word; remove it, or write \( \) if these are words")
+        else:
+            spans.add((start, len(words)))
+    if starts:
+        raise InputError(r"a '(' never closes; add a ')', or write \( if it is a word")
+    return Sentence(tuple(words), line, brackets=tuple(sorted(spans)))
+
+
+FORMS: dict[str, Callable[[str, int | None], Sentence]] = {
+    "tokens": _tokens,
+    "tagged": _tagged,
+    "raw": _raw,
+    "brackets": _brackets,
+}
