@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from lcparse.errors import InputError
 from lcparse.formats.text import excerpt, read_text
-from lcparse.formats.trees import ATOM, unescape
-
-_BRACKET_OR_WORD = re.compile(rf"[()]|{ATOM}")
+from lcparse.formats.trees import split_brackets, unescape
 
 
 class Sentence(NamedTuple):
@@ -74,7 +71,7 @@ def _raw(text: str, line: int | None) -> Sentence:
 def _brackets(text: str, line: int | None) -> Sentence:
     words: list[str] = []
     starts, spans = [], set()
-    for token in _BRACKET_OR_WORD.findall(text):
+    for token in split_brackets(text):
         if token == "(":
             starts.append(len(words))
         elif token != ")":

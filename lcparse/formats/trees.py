@@ -14,8 +14,7 @@ from lcparse.formats.text import excerpt
 from lcparse.tree import Tree
 
 MAX_DEPTH = 10_000
-ATOM = r"(?:[^\s()\\]+|\\[()]?)++"
-_TOKEN = re.compile(rf"\((?:{ATOM})?|\)|{ATOM}")
+_TOKEN = re.compile(r"[()]|(?:[^\s()\\]+|\\[()]?)+")
 _COMMENTS = ("#", "%%", "*x*")  # between trees only; the last heads the Penn Treebank's files
 
 
@@ -26,7 +25,14 @@ def escape(atom: str) -> str:
 
 
 def unescape(atom: str) -> str:
-    return atom.replace(r"\(", "(").replace(r"\)", ")")
+    return atom.replace(r"\(", "(").replace(r"\)", ")") if "\\" in atom else atom
+
+
+def split_brackets(text: str) -> list[str]:
+    """Brackets, and the words and labels between them, still escaped."""
+    if "\\" in text:
+        return _TOKEN.findall(text)
+    return text.replace("(", " ( ").replace(")", " ) ").split()  # the same, and faster
 
 
 def format_tree(tree: Tree) -> str:
@@ -56,18 +62,17 @@ def parse_trees(content: str, source: str | None = None) -> list[tuple[int, Tree
     children: list[Tree | str] = []
     label, opened = "", 0
     for line, text in enumerate(content.split("\n"), 1):
-        text = text.strip()
-        if not stack and text.startswith(_COMMENTS):
+        if not stack and text.lstrip().startswith(_COMMENTS):
             continue
-        for token in _TOKEN.findall(text):
-            if token[0] == "(":
+        for token in split_brackets(text):
+            if token == "(":
                 if not stack:
                     opened = line
                 elif len(stack) == MAX_DEPTH:
                     cause = f"this tree nests over {MAX_DEPTH:,} deep; look for a missing ')'"
                     raise InputError(cause, source, opened)
                 stack.append((label, children))
-                label, children = unescape(token[1:]), []
+                label, children = "", []
             elif not stack:
                 raise InputError(_outside(token, opened), source, line)
             elif token == ")":
