@@ -52,6 +52,6 @@ def test_bad_paths_are_explained(tmp_path):
 
 
 def test_plain_formats_do_not_import_nltk():
-    modules = "corpus, files, grammar_text, pictures, trees"
+    modules = "corpus, files, grammar_text, pictures, treebank"
     script = f"import sys; from lcparse.formats import {modules}; assert 'nltk' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
