@@ -1,0 +1,203 @@
+"""Labelled bracket scores, as EVALB gives them under COLLINS.prm.
+
+Three things differ, each where EVALB flatters a parser: punctuation is deleted by the gold tags,
+so no sentence is dropped for a wrong one; the root never counts, whatever its label; and a failed
+parse counts against recall.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, zip_longest
+from typing import NamedTuple
+
+from lcparse.errors import InputError
+from lcparse.formats.cleaning import TOP, clean
+from lcparse.tree import Tree, leaves, spans
+
+PUNCTUATION = frozenset({",", ":", "``", "''", "."})
+_SAME_LABEL = {"PRT": "ADVP"}
+_LENGTHS = {
+    "1-10": (1, 10),
+    "11-20": (11, 20),
+    "21-30": (21, 30),
+    "31-40": (31, 40),
+    "<=40": (1, 40),
+    ">40": (41, math.inf),
+}
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Numbers of brackets, and the scores that they give, from 0 to 100."""
+
+    matched: int
+    gold: int
+    proposed: int
+
+    @property
+    def precision(self) -> float:
+        return _percent(self.matched, self.proposed)
+
+    @property
+    def recall(self) -> float:
+        return _percent(self.matched, self.gold)
+
+    @property
+    def f1(self) -> float:
+        return _percent(2 * self.matched, self.gold + self.proposed)
+
+
+@dataclass(frozen=True)
+class Summary(Matches):
+    """The scores of some sentences. `crossing` and the fields after it cover the parsed ones."""
+
+    sentences: int
+    failed: int
+    exact_match: float
+    crossing: float  # the mean number of a parse's brackets that cross a gold one
+    no_crossing: float
+    tagging_accuracy: float
+
+
+@dataclass(frozen=True)
+class BracketScores(Summary):
+    """The scores of all sentences, then by label (commonest first) and by words in the sentence."""
+
+    by_label: dict[str, Matches]
+    by_length: dict[str, Summary]
+
+
+class _Bracket(NamedTuple):
+    label: str
+    start: int
+    end: int
+
+
+class _Reading(NamedTuple):
+    """What is scored of a tree. A word that stands directly under a phrase has the tag ""."""
+
+    words: list[str]
+    tags: list[str]
+    brackets: list[_Bracket]
+
+
+class _Comparison(NamedTuple):
+    """One sentence, with its brackets counted by label."""
+
+    length: int
+    matched: Counter[str]
+    gold: Counter[str]
+    proposed: Counter[str]
+    failed: bool
+    crossing: int
+    right_tags: list[bool]
+
+
+def score_brackets(
+    gold: Sequence[Tree],
+    parses: Sequence[Tree | None],
+    punctuation: Collection[str] = PUNCTUATION,
+) -> BracketScores:
+    """Score parses, None for a failed one. Words whose gold tag is in `punctuation` are deleted."""
+    if len(gold) != len(parses):
+        raise InputError(f"there are {len(parses)} parses for {len(gold)} trees; give one for each")
+    rows = []
+    for number, (truth, parse) in enumerate(zip(map(_read, gold), map(_read, parses), strict=True)):
+        _require_same_words(truth, parse, number + 1)
+        rows.append(_compare(truth, parse, punctuation))
+    matched, wanted, proposed = Counter[str](), Counter[str](), Counter[str]()
+    for row in rows:
+        matched += row.matched
+        wanted += row.gold
+        proposed += row.proposed
+    labels = sorted(wanted | proposed, key=lambda label: (-wanted[label], label))
+    return BracketScores(
+        **vars(_summarise(rows)),
+        by_label={a: Matches(matched[a], wanted[a], proposed[a]) for a in labels},
+        by_length={
+            name: _summarise([row for row in rows if least <= row.length <= most])
+            for name, (least, most) in _LENGTHS.items()
+        },
+    )
+
+
+def _read(tree: Tree | None) -> _Reading:
+    if not (tree := tree and clean(tree)):
+        return _Reading([], [], [])
+    words = leaves(tree)
+    tags, brackets = [""] * len(words), []
+    for node, start, end in spans(tree):
+        label = _SAME_LABEL.get(node.label, node.label)
+        if node.children == [words[start]]:
+            tags[start] = label
+        elif label != TOP:
+            brackets.append(_Bracket(label, start, end))
+    return _Reading(words, tags, brackets)
+
+
+def _require_same_words(gold: _Reading, parse: _Reading, number: int) -> None:
+    if not parse.words:
+        return
+    pairs = zip_longest(map(repr, gold.words), map(repr, parse.words), fillvalue="missing")
+    for position, (wanted, given) in enumerate(pairs, 1):
+        if wanted != given:
+            raise InputError(
+                f"word {position} of parse {number} is {given}, but in the gold tree {wanted}; "
+                "parse the treebank's own tokens, in its order"
+            )
+
+
+def _compare(gold: _Reading, parse: _Reading, punctuation: Collection[str]) -> _Comparison:
+    scored = [tag not in punctuation for tag in gold.tags]
+    position = list(accumulate(scored, initial=0))
+
+    def without_punctuation(brackets: list[_Bracket]) -> Counter[_Bracket]:
+        moved = (_Bracket(label, position[start], position[end]) for label, start, end in brackets)
+        return Counter(bracket for bracket in moved if bracket.start < bracket.end)
+
+    wanted, proposed = without_punctuation(gold.brackets), without_punctuation(parse.brackets)
+    tags = zip(gold.tags, parse.tags, scored, strict=False)  # a failed parse has none
+    return _Comparison(
+        length=len(gold.words),
+        matched=_labels(wanted & proposed),
+        gold=_labels(wanted),
+        proposed=_labels(proposed),
+        failed=not parse.words,
+        crossing=sum(_crosses(bracket, wanted) for bracket in (proposed - wanted).elements()),
+        right_tags=[truth == tag for truth, tag, counts in tags if counts],
+    )
+
+
+def _labels(brackets: Counter[_Bracket]) -> Counter[str]:
+    return Counter(bracket.label for bracket in brackets.elements())
+
+
+def _crosses(bracket: _Bracket, others: Collection[_Bracket]) -> bool:
+    _, i, j = bracket
+    return any(start < i < end < j or i < start < j < end for _, start, end in others)
+
+
+def _summarise(rows: list[_Comparison]) -> Summary:
+    parsed = [row for row in rows if row.right_tags]  # EVALB skips a sentence of only punctuation
+    failed = sum(row.failed for row in rows)
+    exact = sum(row.matched == row.gold == row.proposed for row in parsed)
+    tags = [right for row in parsed for right in row.right_tags]
+    return Summary(
+        matched=sum(row.matched.total() for row in rows),
+        gold=sum(row.gold.total() for row in rows),
+        proposed=sum(row.proposed.total() for row in rows),
+        sentences=len(rows),
+        failed=failed,
+        exact_match=_percent(exact, len(parsed) + failed),
+        crossing=sum(row.crossing for row in parsed) / max(len(parsed), 1),
+        no_crossing=_percent(sum(not row.crossing for row in parsed), len(parsed)),
+        tagging_accuracy=_percent(sum(tags), len(tags)),
+    )
+
+
+def _percent(part: int, whole: int) -> float:
+    return 100 * part / whole if whole else 0.0
