@@ -21,6 +21,19 @@ def offsets(sizes: Any) -> Ints:
     return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
 
 
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """The ranges with these starts and sizes, end to end."""
+    at = offsets(sizes)
+    result: Ints = np.arange(at[-1]) + np.repeat(starts - at[:-1], sizes)
+    return result
+
+
+def lookup(keys: Ints, values: Floats, wanted: Ints, default: Floats | float) -> Floats:
+    """The values of some keys in a table whose `keys` are sorted."""
+    places = keys.searchsorted(wanted)
+    return np.where(np.append(keys, -1)[places] == wanted, np.append(values, 0)[places], default)
+
+
 def group(labels: Ints, size: int) -> tuple[Ints, Ints]:
     """`(at, order)`, where `order[at[x]:at[x + 1]]` are the places of label `x`, ascending."""
     return offsets(np.bincount(labels, minlength=size)), np.argsort(labels, kind="stable")

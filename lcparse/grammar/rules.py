@@ -45,6 +45,8 @@ class Grammar:
 
     `tails` are the symbols that markovisation adds. A tail stands only last in a rule, never
     alone, and is expanded from the top down in every model, so it is never a goal or a corner.
+    `labels` are what trees show for the nonterminals, if not their names; a node whose label is
+    empty gives way to its children.
     """
 
     nonterminals: tuple[str, ...]
@@ -52,6 +54,7 @@ class Grammar:
     rules: tuple[Rule, ...]
     probs: Floats | None = None
     tails: frozenset[int] = frozenset()
+    labels: tuple[str, ...] | None = None
 
     @classmethod
     def intern(

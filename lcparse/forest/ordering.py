@@ -1,0 +1,109 @@
+"""Kernels that put a graph's nodes, and a forest's edges, in topological order."""
+
+import numpy as np
+
+from lcparse.arrays import Indices, Ints
+from lcparse.forest.edges import LEAVES
+from lcparse.jit import int64, allocating_kernel
+
+
+@allocating_kernel
+def components(at: Ints, children: Indices, roots: Ints) -> tuple[Ints, Ints]:
+    """The nodes that `roots` reach, children first, by Tarjan's algorithm.
+
+    Node `v` has the children `children[at[v]:at[v + 1]]`. The result is `(order, bounds)`, and
+    strongly connected component `c` is `order[bounds[c]:bounds[c + 1]]`.
+    """
+    size = len(at) - 1
+    done = size + 1
+    low = np.zeros(size, np.int64)  # 0 until seen; then the least depth of `open_` that it reaches
+    open_, order = np.empty(size, np.int64), np.empty(size, np.int64)
+    path, resume = np.empty(size, np.int64), np.empty(size, np.int64)
+    bounds = np.zeros(size + 1, np.int64)
+    opened = closed = found = 0
+    for root in roots:
+        if low[root]:
+            continue
+        depth, path[0], resume[0] = 0, root, at[root]
+        open_[0], low[root], opened = root, 1, 1
+        while depth >= 0:
+            node, next_ = path[depth], resume[depth]
+            while next_ < at[node + 1] and low[children[next_]]:
+                low[node] = min(low[node], low[children[next_]])
+                next_ += 1
+            if next_ < at[node + 1]:
+                child = int64(children[next_])
+                resume[depth] = next_
+                depth += 1
+                path[depth], resume[depth], open_[opened] = child, at[child], child
+                opened += 1
+                low[child] = opened
+                continue
+            depth -= 1
+            first = low[node] - 1
+            if open_[first] == node:
+                for member in range(first, opened):
+                    order[closed], low[open_[member]] = open_[member], done
+                    closed += 1
+                opened = first
+                found += 1
+                bounds[found] = closed
+    return order[:closed], bounds[: found + 1]
+
+
+@allocating_kernel
+def children_by_head(
+    head: Indices, left: Indices, right: Indices, size: int
+) -> tuple[Ints, Indices]:
+    """`(at, children)` as `components` takes them. Each edge gives a pair, and keeps its turn."""
+    at = np.zeros(size + 2, np.int64)
+    for node in head:
+        at[node + 2] += 2
+    for node in range(size):
+        at[node + 2] += at[node + 1]
+    children = np.empty(2 * len(head), np.uint32)
+    for e in range(len(head)):
+        place = at[head[e] + 1]
+        children[place], children[place + 1] = left[e], right[e]
+        at[head[e] + 1] = place + 2
+    return at[:-1], children
+
+
+@allocating_kernel
+def renumber(
+    at: Ints, children: Indices, outcome: Ints, order: Ints, bounds: Ints
+) -> tuple[Indices, Ints, Ints, Ints]:
+    """Number the nodes of `order` as `Edges` wants them.
+
+    The result is the edges as three rows, the cycles, the leaves' outcomes and each node's number.
+    """
+    number = np.zeros(len(outcome), np.int64)
+    number[1] = 1
+    outcomes = np.empty(len(order), np.int64)
+    leaves = total = 0
+    for node in order:
+        total += (at[node + 1] - at[node]) // 2
+        if outcome[node] >= 0:
+            number[node], outcomes[leaves] = LEAVES + leaves, outcome[node]
+            leaves += 1
+    size = LEAVES + leaves
+    for node in order:
+        if at[node + 1] > at[node]:
+            number[node] = size
+            size += 1
+    rows = np.empty((3, total), np.uint32)
+    cycles = np.empty(2 * len(bounds), np.int64)
+    e = found = 0
+    for c in range(len(bounds) - 1):
+        first, cyclic = e, bounds[c + 1] - bounds[c] > 1
+        for member in range(bounds[c], bounds[c + 1]):
+            node = order[member]
+            for place in range(at[node], at[node + 1], 2):
+                left, right = children[place], children[place + 1]
+                rows[0, e], rows[1, e], rows[2, e] = number[node], number[left], number[right]
+                cyclic |= left == node or right == node
+                e += 1
+        if cyclic:
+            cycles[found], cycles[found + 1] = first, e
+            found += 2
+    return rows, cycles[:found], outcomes[:leaves], number

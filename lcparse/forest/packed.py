@@ -1,0 +1,118 @@
+"""Packed forests: built once, and swept at every step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Floats, Ints, ints, log, ratio, sums
+from lcparse.forest import ordering, viterbi
+from lcparse.forest.edges import LEAVES, ONE, ZERO, Edges
+from lcparse.forest.interface import Expectation
+from lcparse.forest.sweeps import Inside, sweep_inside, sweep_outside
+
+INNER = -1  # the outcome of a node that is no leaf
+
+# With roots inside these bounds, whatever underflows below them is too small to matter.
+_LEAST, _MOST = 1e-200, 1e200
+
+
+class Derivation(NamedTuple):
+    log_prob: float
+    leaves: list[int]  # places in the forest's `outcomes`, depth first and left first
+
+
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """A forest stored edge by edge. Observation `i` is node `roots[i]`, which may be `ZERO`."""
+
+    edges: Edges
+    outcomes: Ints
+    roots: Ints
+
+    def __len__(self) -> int:
+        return len(self.roots)
+
+    @property
+    def leaves(self) -> slice:
+        return slice(LEAVES, LEAVES + len(self.outcomes))
+
+    def inside(self, weights: Floats) -> Inside:
+        """Every node's inside value: in plain doubles if they suffice, or else with powers."""
+        inside = self._swept(weights, np.zeros(0, np.int64))
+        top = inside.value[self.roots]
+        if np.all((top > _LEAST) & (top < _MOST) | (self.roots == ZERO)):
+            return inside
+        power = np.zeros(self.edges.size, np.int64)
+        fractions, power[self.leaves] = np.frexp(weights)
+        return self._swept(fractions, power)
+
+    def _swept(self, weights: Floats, power: Ints) -> Inside:
+        inside = Inside(np.zeros(self.edges.size), power)
+        inside.value[ONE] = 1
+        inside.value[self.leaves] = weights
+        sweep_inside(self.edges, inside)
+        return inside
+
+    def probs(self, weights: Floats) -> Floats:
+        value, power = self.inside(weights)
+        with np.errstate(over="ignore"):
+            return np.ldexp(value[self.roots], power[self.roots] if len(power) else 0)
+
+    def log_probs(self, weights: Floats) -> Floats:
+        return logs(self.inside(weights), self.roots)
+
+    def expect(self, weights: Floats, times: Floats) -> Expectation:
+        inside = self.inside(weights)
+        outside = sums(self.roots, ratio(times, inside.value[self.roots]), self.edges.size)
+        sweep_outside(self.edges, inside, outside)
+        with np.errstate(invalid="ignore"):  # counts are not finite at a critical point
+            counts = outside[self.leaves] * inside.value[self.leaves]
+        return Expectation(logs(inside, self.roots), counts)
+
+    def best_edges(self, weights: Floats) -> tuple[Floats, Ints]:
+        """For every node, its best derivation's log-probability and top edge, or -1."""
+        score, best = np.full(self.edges.size, -np.inf), np.full(self.edges.size, -1)
+        score[ONE] = 0
+        score[self.leaves] = log(weights)
+        viterbi.sweep_best(self.edges, score, best)
+        return score, best
+
+    def best(self, weights: Floats) -> list[Derivation]:
+        """The best derivation of each observation. Its log-probability may be minus infinity."""
+        score, best = self.best_edges(weights)
+        walk = (self.edges, best, self.roots, self.leaves.stop)
+        at = viterbi.follow(*walk, np.zeros(0, np.int64))
+        leaves = np.empty(at[-1], np.int64)
+        viterbi.follow(*walk, leaves)
+        found = leaves.tolist()
+        return [
+            Derivation(log_prob, found[start:end])
+            for log_prob, (start, end) in zip(
+                score[self.roots].tolist(), pairwise(at.tolist()), strict=True
+            )
+        ]
+
+
+def logs(inside: Inside, nodes: Ints) -> Floats:
+    """The logarithms of some nodes' inside values."""
+    plain = log(inside.value[nodes])
+    return plain + inside.power[nodes] * np.log(2) if len(inside.power) else plain
+
+
+def pack(head: Any, left: Any, right: Any, outcome: Any, roots: Any) -> Packed:
+    """Make a forest of edges in any order, keeping what `roots` reach.
+
+    Node `v` is a leaf if `outcome[v]` is not `INNER`. Nodes 0 and 1 are `ZERO` and `ONE`.
+    """
+    head, left, right = (np.ascontiguousarray(row, np.uint32) for row in (head, left, right))
+    outcome, roots = ints(outcome), ints(roots)
+    at, children = ordering.children_by_head(head, left, right, len(outcome))
+    order, bounds = ordering.components(at, children, roots)
+    rows, cycles, outcomes, number = ordering.renumber(at, children, outcome, order, bounds)
+    size = max(int(number.max()) + 1, LEAVES)
+    edges = Edges(rows[0], rows[1], rows[2], cycles.reshape(-1, 2).copy(), size)
+    return Packed(edges, outcomes.copy(), number[roots])

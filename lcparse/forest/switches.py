@@ -1,0 +1,32 @@
+"""Switches: the categorical distributions that a model is made of."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Floats, Ints, log, sums
+
+FIXED = -1  # the switch of an outcome whose weight is never learned
+
+
+class Switches(NamedTuple):
+    """For each outcome, its switch, its probability, and what its prior adds to its count."""
+
+    switch: Ints
+    probs: Floats
+    prior: Floats
+
+    def normalised(self, masses: Floats) -> "Switches":
+        """With probabilities in proportion to `masses`. A switch with no mass stays as it is."""
+        slots = self.switch - FIXED
+        totals = sums(slots, masses, 1)
+        totals[0] = 0
+        totals = totals[slots]
+        probs = np.divide(masses, totals, out=self.probs.copy(), where=totals > 0)
+        probs[probs < 1e-300] = 0  # denormal numbers are slow, and have lost their precision
+        return self._replace(probs=probs)
+
+    def log_prior(self) -> float:
+        """The logarithm of the Dirichlet prior's density, up to a constant."""
+        smoothed = self.prior > 0
+        return float((self.prior[smoothed] * log(self.probs[smoothed])).sum())

@@ -1,0 +1,111 @@
+"""A grammar's core: its useful rules, with empty rules compiled out. Charts are built over it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Floats, Ints, ints
+from lcparse.forest.builder import Builder
+from lcparse.forest.edges import ONE
+from lcparse.forest.packed import Packed
+from lcparse.grammar import analysis
+from lcparse.grammar.rules import Grammar, Rule
+
+MOST_NULLABLE = 4  # a rule with more is cut into pieces, since k of them make 2^k core rules
+PIECE = -1  # the source of a piece other than the first, which has probability 1
+
+
+class Origin(NamedTuple):
+    """One way to use a rule of the grammar: the symbols at the places `dropped` derive nothing."""
+
+    lhs: int
+    rhs: tuple[int, ...]
+    source: int
+    dropped: tuple[int, ...] = ()
+
+    @property
+    def rule(self) -> Rule:
+        if not self.dropped:
+            return Rule(self.lhs, self.rhs)
+        return Rule(self.lhs, tuple(x for i, x in enumerate(self.rhs) if i not in self.dropped))
+
+
+class Core:
+    """The core `rules`, and their `origins` in the grammar.
+
+    Nonterminals keep their numbers. After them, up to `size`, come the `joints` between the
+    pieces of rules that were cut. With no empty rules, rule `r` has the one origin `r`.
+    """
+
+    def __init__(self, grammar: Grammar) -> None:
+        self.grammar = grammar
+        self.size = len(grammar.nonterminals)
+        sources = analysis.useful(grammar.rules)
+        self.rules = [grammar.rules[r] for r in sources]
+        self.nullable = analysis.nullable(self.rules)
+        self.origins = [Origin(*grammar.rules[r], r) for r in sources]
+        if self.nullable:
+            pieces = [piece for origin in self.origins for piece in self._pieces(origin)]
+            self.origins = [origin for piece in pieces for origin in self._droppings(piece)]
+            rules = list(dict.fromkeys(filter(lambda r: r.rhs, (o.rule for o in self.origins))))
+            self.rules = [rules[r] for r in analysis.useful(rules)]
+        self.joints = self.size - len(grammar.nonterminals)
+        self.lhs = ints([rule.lhs for rule in self.rules])
+        self.sources = ints([origin.source for origin in self.origins])
+
+    def _pieces(self, origin: Origin) -> Iterator[Origin]:
+        lhs, rhs, source, _ = origin
+        while len(places := [i for i, x in enumerate(rhs) if x in self.nullable]) > MOST_NULLABLE:
+            cut, joint = places[MOST_NULLABLE - 1], self.size
+            self.size += 1
+            if self.nullable.issuperset(rhs[cut:]):
+                self.nullable.add(joint)
+            yield Origin(lhs, (*rhs[:cut], joint), source)
+            lhs, rhs, source = joint, rhs[cut:], PIECE
+        yield Origin(lhs, rhs, source)
+
+    def _droppings(self, piece: Origin) -> Iterator[Origin]:
+        places = [i for i, x in enumerate(piece.rhs) if x in self.nullable]
+        for count in range(len(places) + 1):
+            for dropped in combinations(places, count):
+                yield piece._replace(dropped=dropped)
+
+    @cached_property
+    def forest(self) -> Packed:
+        """A root for each rule, the sum over its origins, and then `e(A)` for each nonterminal.
+
+        Its outcomes are origins. In a derivation each comes just before those of the symbols that
+        it drops, from right to left.
+        """
+        builder = Builder()
+        leaves, empty = builder.leaves(range(len(self.origins))), builder.nodes(self.size)
+        if not self.nullable:
+            return builder.pack(np.concatenate((leaves, empty)))
+        heads = builder.nodes(len(self.rules) + 1)  # the last takes the origins of no use
+        nodes = dict(zip(self.rules, heads, strict=False))
+        nodes |= {Rule(a, ()): node for a, node in enumerate(empty)}
+        factors = np.full((MOST_NULLABLE, len(leaves)), ONE)
+        for o, origin in enumerate(self.origins):
+            for place, i in enumerate(reversed(origin.dropped)):
+                factors[place, o] = empty[origin.rhs[i]]
+        targets = [nodes.get(origin.rule, heads[-1]) for origin in self.origins]
+        builder.add(targets, leaves, builder.products(list(factors)))
+        return builder.pack(np.concatenate((heads[:-1], empty)))
+
+    def origin_probs(self, probs: Floats, origins: Ints) -> Floats:
+        """The probabilities of some origins, given those of the grammar's rules."""
+        return np.append(probs, 1)[self.sources[origins]]
+
+    def conditioned(self, probs: Floats) -> tuple[Floats, float]:
+        """Each rule's probability given that no symbol of it is empty, and the start's `e`."""
+        values = self.forest.probs(self.origin_probs(probs, self.forest.outcomes))
+        weights, empty = np.split(values, [len(self.rules)])
+        if self.nullable:
+            full = np.maximum(1 - empty, 0)
+            for r, (lhs, rhs) in enumerate(self.rules):
+                kept = full[[x for x in rhs if x >= 0]].prod()
+                weights[r] *= kept / full[lhs] if full[lhs] else 0
+        return weights, float(empty[0])

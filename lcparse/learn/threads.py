@@ -1,0 +1,74 @@
+"""Batches of work on threads. The batches are fixed first, so no result depends on the threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+import numpy as np
+
+from lcparse.arrays import Floats, offsets
+from lcparse.forest.interface import Expectation, Forest
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def cores() -> int:
+    """The number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_order(
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int | None = None
+) -> Iterator[Result]:
+    """`map` on threads, only a few jobs ahead of the reader. `None` means all cores."""
+    threads, jobs = threads or cores(), iter(jobs)
+    first = list(islice(jobs, 2))
+    if threads == 1 or len(first) < 2:
+        yield from map(work, chain(first, jobs))
+        return
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[Result]] = deque()
+    try:
+        for job in chain(first, jobs):
+            running.append(pool.submit(work, job))
+            if len(running) > 4 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class Batches:
+    """Forests side by side as one forest, swept on threads."""
+
+    def __init__(self, forests: Sequence[Forest], threads: int | None = None) -> None:
+        self.forests, self.threads = forests, threads
+        self.outcomes = np.unique(np.concatenate([forest.outcomes for forest in forests]))
+        self._places = [self.outcomes.searchsorted(forest.outcomes) for forest in forests]
+        self._starts = offsets([len(forest) for forest in forests])
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def log_probs(self, weights: Floats) -> Floats:
+        def work(b: int) -> Floats:
+            return self.forests[b].log_probs(weights[self._places[b]])
+
+        return np.concatenate(list(in_order(work, range(len(self.forests)), self.threads)))
+
+    def expect(self, weights: Floats, times: Floats) -> Expectation:
+        def work(b: int) -> Expectation:
+            own = times[self._starts[b] : self._starts[b + 1]]
+            return self.forests[b].expect(weights[self._places[b]], own)
+
+        log_probs, counts = [], np.zeros(len(weights))
+        results = in_order(work, range(len(self.forests)), self.threads)
+        for places, result in zip(self._places, results, strict=True):
+            log_probs.append(result.log_probs)
+            np.add.at(counts, places, result.counts)
+        return Expectation(np.concatenate(log_probs), counts)

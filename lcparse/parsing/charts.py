@@ -1,0 +1,155 @@
+"""Choosing between packed and dense charts, and cutting sentences into batches for them."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Bools, Floats, Ints, ints
+from lcparse.forest.interface import Forest
+from lcparse.forest.packed import Packed
+from lcparse.parsing.dense import Dense, chart_size
+from lcparse.parsing.family import Family
+from lcparse.parsing.items import Items, tabulate
+from lcparse.parsing.lattice import Lattice, Observation
+from lcparse.parsing.rows import Layout
+from lcparse.parsing.search import search
+
+MOST_EDGES = 200_000_000  # in one packed forest
+MOST_BYTES = 8 << 30  # in one sentence's chart
+KEPT_EDGES = 40_000_000  # training keeps packed forests of about this many edges, 12 bytes each
+MOST_WEIGHTS = 30_000_000  # rules times contexts, in a dense chart
+TOO_LARGE = "its chart is past the limit on memory; split the sentence"
+
+# Rough nanoseconds. They choose a storage form and the size of batches, and change no result.
+_BUILD, _SWEEP = 100, 5  # an edge
+_SPLIT, _SPAN = 0.12, 0.8  # an entry of a dense row, for each split and for each span
+_SHORT = 5e7  # a job so short that starting dense charts would cost more
+_PROBED = 3000  # splits and spans to pack before trusting the number of edges that each brings
+
+
+class Batch(NamedTuple):
+    members: Ints  # places among all the observations
+    dense: bool
+
+
+def _work(lengths: Ints) -> Floats:
+    """About the number of splits and spans of sentences."""
+    return lengths**3 / 6 + lengths**2 + 1.0
+
+
+class Charts:
+    """Makes the forests of one family."""
+
+    def __init__(self, family: Family) -> None:
+        self.family = family
+        self._edges = self._probed = 0.0
+
+    @cached_property
+    def items(self) -> Items:
+        return tabulate(self.family.rules, self.family.context)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.family.rules, self.family.context, self.family.occurs)
+
+    @property
+    def _density(self) -> float:
+        return (self._edges + 1) / (self._probed + 1)
+
+    def allowed(self, observation: Observation) -> Bools:
+        """The joints of cut rules are no constituents, and may cross brackets."""
+        rules = self.family.rules
+        if not observation.brackets:
+            return np.zeros((0, rules.spines), np.bool_)
+        joint = np.arange(rules.spines) >= rules.spines - self.family.core.joints
+        return observation.open_spans()[:, None] | joint
+
+    def search(
+        self, lattice: Lattice, allowed: Sequence[Bools], most: int = MOST_EDGES
+    ) -> Packed | None:
+        """The packed forest of a lattice, or None if it is too large."""
+        lengths = np.diff(lattice.starts)
+        if (lengths.max() + 1) * (lengths.max() // 8 + 17) * self.items.size > MOST_BYTES:
+            return None
+        narrowed = all(len(mask) for mask in allowed)
+        guess = 100 * lengths.sum() if narrowed else 1.5 * self._density * _work(lengths).sum()
+        room = int(min(guess, KEPT_EDGES)) + 10_000
+        return search(self.items, lattice, allowed, self.family.rule_keys, room, most)
+
+    def packed(self, observations: Sequence[Observation], most: int = MOST_EDGES) -> Packed | None:
+        allowed = [self.allowed(observation) for observation in observations]
+        return self.search(self.family.vocabulary.lattice(observations), allowed, most)
+
+    def packed_parts(
+        self, observations: Sequence[Observation]
+    ) -> Iterator[tuple[Sequence[Observation], Packed | None]]:
+        """One packed forest for all these sentences or, if that is too large, one for each."""
+        if (forest := self.packed(observations)) or len(observations) == 1:
+            yield observations, forest
+        else:
+            yield from (([one], self.packed([one])) for one in observations)
+
+    def dense(self, observations: Sequence[Observation]) -> Forest:
+        return Dense(self.family, self.layout, observations, lambda one: self.packed([one]))
+
+    def _probe(self, observations: Sequence[Observation], lengths: Ints) -> None:
+        """Learn how many edges a split brings, from the starts of the range of usual lengths."""
+        usual = np.argsort(abs(lengths - min(np.median(lengths), 12)), kind="stable")
+        for s in usual[:16]:
+            if self._probed > _PROBED or self._edges > 200_000:
+                return
+            work, most = _work(lengths[s]), 1_000_000
+            forest = self.packed([observations[s]], most)
+            if forest is None or len(forest.edges.head):
+                self._edges += len(forest.edges.head) if forest else most
+                self._probed += work if forest else min(work, _work(ints(12))[0])
+
+    def _dense_times(self, observations: Sequence[Observation], lengths: Ints) -> Floats:
+        """The time to fill each sentence's dense chart, or infinity if it cannot have one."""
+        family = self.family
+        if len(family.core.rules) * family.contexts > MOST_WEIGHTS:
+            return np.full(len(lengths), np.inf)
+        rows = self.layout.rows
+        span = _SPAN * (len(rows.rest) + len(rows.then)) + _SPLIT * self.layout.size
+        times = _SPLIT * (rows.row - len(rows.then)) * lengths**3 / 6 + span * lengths**2 / 2
+        for s, (tokens, brackets) in enumerate(observations):
+            fits = 16 * sum(chart_size(rows, len(tokens))) <= MOST_BYTES
+            if not fits or not tokens or (brackets and family.core.joints):
+                times[s] = np.inf
+        return times + 30_000
+
+    def plan(
+        self, observations: Sequence[Observation], kept: bool, packed: bool = False
+    ) -> list[Batch]:
+        """Batches for forests that are `kept` or else used once, and may have to be `packed`."""
+        lengths = ints([len(tokens) for tokens, _ in observations])
+        if not len(lengths):
+            return []
+        self._probe(observations, lengths)
+        edges = self._density * _work(lengths)
+        dense, times = np.zeros(len(lengths), np.bool_), edges * _BUILD
+        if not packed and (times.sum() > _SHORT or "layout" in vars(self)):
+            times = self._dense_times(observations, lengths)
+            dense = 3 * times < edges * (_SWEEP if kept else _BUILD)
+            if kept:
+                order = np.argsort(lengths, kind="stable")
+                dense[order] |= (edges * ~dense)[order].cumsum() > KEPT_EDGES
+                dense &= times < np.inf
+        # Sentences that start alike share nodes, and dense charts of like size share their room.
+        alike = ints(sorted(np.flatnonzero(~dense).tolist(), key=observations.__getitem__))
+        size = np.clip(edges[alike].sum() / 8, 100_000, 600_000)
+        longest = np.flatnonzero(dense)[np.argsort(-lengths[dense], kind="stable")]
+        time = max(times[longest].sum() / 64, 2e7) if kept else 2e7
+        return [Batch(members, True) for members in _cut(longest, times, time)] + [
+            Batch(members, False) for members in _cut(alike, edges, size)
+        ]
+
+
+def _cut(members: Ints, costs: Floats, size: float) -> list[Ints]:
+    """Runs of `members` that each cost about `size`. A costlier member stands alone."""
+    after = costs[members].cumsum() // size
+    large = costs[members] > size
+    cuts = np.flatnonzero((np.diff(after) > 0) | large[:-1]) + 1
+    return np.split(members, cuts) if len(members) else []

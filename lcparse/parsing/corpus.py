@@ -1,0 +1,87 @@
+"""A corpus as one model sees it: its distinct observations, and why some sentences fail."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Bools, Floats, Ints, ints
+from lcparse.forest.interface import Forest
+from lcparse.formats.corpus import Sentence
+from lcparse.grammar.checks import start_hint
+from lcparse.learn.threads import in_order
+from lcparse.parsing.charts import TOO_LARGE, Batch, Charts
+from lcparse.parsing.lattice import Observation
+from lcparse.parsing.vocabulary import Unreadable
+
+
+class Failure(NamedTuple):
+    sentence: Sentence
+    reason: str
+
+
+class Observed:
+    """Sentence `i` is `observations[which[i]]`, or could not be read if that place is -1."""
+
+    def __init__(self, charts: Charts, sentences: Sequence[Sentence]) -> None:
+        self.charts, self.sentences = charts, sentences
+        self.unreadable: dict[int, str] = {}
+        self.too_large: set[Observation] = set()
+        places: dict[Observation, int] = {}
+        which, observe = [], charts.family.vocabulary.observe
+        for i, sentence in enumerate(sentences):
+            try:
+                which.append(places.setdefault(observe(sentence), len(places)))
+            except Unreadable as reason:
+                which.append(-1)
+                self.unreadable[i] = str(reason)
+        self.observations, self.which = list(places), ints(which)
+
+    @property
+    def times(self) -> Floats:
+        return np.bincount(self.which + 1, minlength=1)[1:].astype(np.float64)
+
+    def members(self, batch: Batch) -> list[Observation]:
+        return [self.observations[s] for s in batch.members.tolist()]
+
+    def parts(self, batch: Batch) -> list[tuple[Ints, Forest]]:
+        """A batch's forests, each with the places of its observations."""
+        if batch.dense:
+            return [(batch.members, self.charts.dense(self.members(batch)))]
+        found: list[tuple[Ints, Forest]] = []
+        start = 0
+        for part, forest in self.charts.packed_parts(self.members(batch)):
+            if forest is None:
+                self.too_large.update(part)
+            else:
+                found.append((batch.members[start : start + len(part)], forest))
+            start += len(part)
+        return found
+
+    def forests(self, threads: int | None) -> Iterator[tuple[Ints, Forest]]:
+        """Forests to keep and sweep many times."""
+        for parts in in_order(self.parts, self.charts.plan(self.observations, True), threads):
+            yield from parts
+
+    @cached_property
+    def _no_parse(self) -> str:
+        hint = start_hint(self.charts.family.grammar)
+        return "no parse: the grammar does not derive these words" + (f"; {hint}" if hint else "")
+
+    def reason(self, i: int) -> str:
+        """Why sentence `i`, which has no probability, has none."""
+        if i in self.unreadable:
+            return self.unreadable[i]
+        observation = self.observations[self.which[i]]
+        if observation in self.too_large:
+            return TOO_LARGE
+        forest = self.charts.packed([observation], most=1000)
+        if forest is None or len(forest.edges.head) or forest.roots.any():
+            return "every parse has probability zero"
+        return "no parse keeps to the brackets" if observation.brackets else self._no_parse
+
+    def failures(self, possible: Bools) -> list[Failure]:
+        """The sentences that are unreadable, or whose observations are not `possible`."""
+        failed = np.flatnonzero(~np.append(possible, False)[self.which])
+        return [Failure(self.sentences[i], self.reason(i)) for i in failed.tolist()]

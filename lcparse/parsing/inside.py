@@ -1,0 +1,181 @@
+"""Kernels that fill a dense chart, a column of spans at a time, by the recurrences of `factored`.
+
+With `best` None they sum over derivations, and otherwise they take the best one. Each word's
+weights are multiplied by its `scale`, a power of two that keeps the chart within doubles.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from lcparse.arrays import Bools, Floats, Ints
+from lcparse.jit import int64, kernel, part
+from lcparse.parsing.recognise import span_number
+from lcparse.parsing.rows import Rows, Weights
+from lcparse.simd import WIDTH, add_product, load, reduce, store, zeros
+
+Best = bool | None
+
+
+class Words(NamedTuple):
+    """One sentence. Position `p` has the arcs from `at[p]`."""
+
+    at: Ints
+    terminal: Ints
+    weight: Floats
+    scale: Floats
+    open: Bools  # for each span, whether it may hold a constituent; empty if all may
+
+
+class Chart(NamedTuple):
+    cells: Floats  # for every span
+    rows: Floats  # for every start, of the spans that end at one position
+
+
+@part
+def stride(rows: Rows) -> int:
+    return 1 if rows.wide is None else WIDTH
+
+
+@part
+def clear(array: Floats, start: int, end: int) -> None:
+    for place in range(start, end, WIDTH):
+        store(array, place, zeros(True))
+
+
+@part
+def add_to(array: Floats, place: int, a: Any, b: Any, best: Best) -> None:
+    """`array[place] += a · b`, for doubles or blocks."""
+    store(array, place, add_product(load(array, place, b), a, b, best))
+
+
+@part
+def largest(array: Floats, start: int, end: int) -> float:
+    top = zeros(True)
+    for place in range(start, end, WIDTH):
+        top = add_product(top, 1.0, load(array, place, top), True)
+    return float(reduce(top, True))
+
+
+@part
+def _spines(
+    rows: Rows, weights: Weights, words: Words, chart: Chart, i: int, j: int, best: Best
+) -> None:
+    """Fill the cell of one span."""
+    cells, values, zero = chart.cells, weights.values, zeros(rows.wide)
+    cell, below = span_number(i, j) * rows.cell, (i + 1) * rows.row
+    clear(cells, cell, cell + rows.cell)
+    if len(words.open) and not words.open[span_number(i, j)]:
+        return
+    shortest = span_number(i, i + 1) * rows.cell
+    for s in range(len(rows.step)):
+        step, lhs, corner, lanes = rows.step[s]
+        for c in range(0, lanes, stride(rows)):
+            total, left, right = zero, shortest + corner + c, below + step + c
+            for k in range(i + 1, j):
+                spine = load(cells, left, zero)
+                total = add_product(total, spine, load(chart.rows, right, zero), best)
+                left, right = left + k * rows.cell, right + rows.row
+            add_to(cells, cell + lhs + c, 1.0, total, best)
+    for arc in range(words.at[i], words.at[i + 1]):
+        word, weight = words.terminal[arc], words.weight[arc] * words.scale[i]
+        for r in range(rows.word_at[word], rows.word_at[word + 1]):
+            rest = weight * load(chart.rows, below + rows.rest[r], 0.0)
+            if rows.wide is None or rest:
+                for c in range(0, rows.lanes[r], stride(rows)):
+                    rule = load(values, rows.weight[r] + c, zero)
+                    add_to(cells, cell + rows.lhs[r] + c, rest, rule, best)
+    for m in range(len(weights.moves)):
+        to, source, place, lanes = weights.moves[m]
+        for c in range(0, lanes, stride(rows)):
+            multiple = load(values, place + c, zero)
+            add_to(cells, cell + to + c, multiple, load(cells, cell + source + c, zero), best)
+    for a in range(len(rows.goal_lane)):
+        store(cells, cell + rows.goals + a, load(cells, cell + rows.goal_lane[a], 0.0))
+
+
+@part
+def _rests(
+    rows: Rows, weights: Weights, words: Words, chart: Chart, i: int, j: int, best: Best
+) -> None:
+    """Fill the rests of one span, whose cell is filled."""
+    cells, work, zero = chart.cells, chart.rows, zeros(True)
+    row, below = i * rows.row, (i + 1) * rows.row
+    clear(work, row, row + len(rows.then))
+    goals = span_number(i, j) * rows.cell + rows.goals
+    for a in range(0, len(rows.goal_lane), WIDTH):
+        store(work, row + a, load(cells, goals + a, zero))
+    shortest = span_number(i, i + 1) * rows.cell + rows.goals
+    for x in rows.leading:
+        for s in range(rows.first_at[x], rows.first_at[x + 1], WIDTH):
+            total, left, right = zero, shortest + x, below + rows.copies + s
+            for k in range(i + 1, j):
+                total = add_product(total, load(cells, left, 0.0), load(work, right, zero), best)
+                left, right = left + k * rows.cell, right + rows.row
+            store(work, row + s, total)
+    for arc in range(words.at[i], words.at[i + 1]):
+        word, weight = rows.empty + words.terminal[arc], words.weight[arc] * words.scale[i]
+        for s in range(rows.first_at[word], rows.first_at[word + 1]):
+            store(work, row + s, weight * load(work, below + rows.then[s], 0.0))
+    for r in range(rows.tails, len(rows.rest)):
+        weight, rest = load(weights.values, rows.weight[r], 0.0), row + rows.rest[r]
+        add_to(work, row + rows.lhs[r], weight, load(work, rest, 0.0), best)
+
+
+@part
+def _steps(rows: Rows, weights: Weights, chart: Chart, i: int, best: Best) -> None:
+    """Fill the copies and steps of one span, whose rests are filled."""
+    work, row, zero = chart.rows, i * rows.row, zeros(rows.wide)
+    for s in range(rows.first_at[0], rows.steps - rows.copies):
+        store(work, row + rows.copies + s, load(work, row + rows.then[s], 0.0))
+    for s in range(len(rows.step)):
+        step, lanes = rows.step[s, 0], rows.step[s, 3]
+        for c in range(0, lanes, stride(rows)):
+            total = zero
+            for r in range(rows.step_at[s], rows.step_at[s + 1]):
+                rule = load(weights.values, rows.weight[r] + c, zero)
+                total = add_product(total, load(work, row + rows.rest[r], 0.0), rule, best)
+            store(work, row + step + c, total)
+
+
+@kernel
+def fill_column(
+    rows: Rows,
+    weights: Weights,
+    words: Words,
+    chart: Chart,
+    low: int,
+    j: int,
+    again: bool,
+    best: Best,
+) -> None:
+    """Fill the spans from `low` on that end at `j`. If it is done `again`, fill only the rows."""
+    clear(chart.rows, j * rows.row, j * rows.row + len(rows.then))
+    chart.rows[j * rows.row + rows.empty] = 1
+    for i in range(j - 1, low - 1, -1):
+        if not again:
+            _spines(rows, weights, words, chart, i, j, best)
+        if i > low:
+            _rests(rows, weights, words, chart, i, j, best)
+            _steps(rows, weights, chart, i, best)
+
+
+@part
+def counterweight(value: float) -> float:
+    """The power of two that brings a value near to 1."""
+    return math.ldexp(1.0, max(-500, min(-math.frexp(value)[1], 500)))
+
+
+@kernel
+def fill(rows: Rows, weights: Weights, words: Words, chart: Chart, best: Best) -> float:
+    """Fill the chart and choose the scales. The result is the sentence's scaled value."""
+    length, scale = len(words.scale), 1.0
+    for j in range(1, length + 1):
+        words.scale[j - 1] = scale
+        fill_column(rows, weights, words, chart, int64(0), j, j == 0, best)
+        for i in range(j):  # the next word makes up for the widest span so far
+            cell = span_number(i, j) * rows.cell
+            scale = largest(chart.cells, cell, cell + rows.goals)
+            if scale:
+                break
+        scale = counterweight(scale)
+    return float(chart.cells[span_number(0, length) * rows.cell + rows.goals])

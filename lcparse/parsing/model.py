@@ -1,0 +1,86 @@
+"""A model: a family, and the probabilities of its outcomes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from lcparse.arrays import Floats, Ints
+from lcparse.errors import InputError
+from lcparse.grammar.lexicon import Lexicon
+from lcparse.grammar.rules import Grammar
+from lcparse.parsing.charts import Charts
+from lcparse.parsing.estimate import Estimate
+from lcparse.parsing.family import Family
+from lcparse.parsing.pcfg import PCFG
+from lcparse.parsing.plcg import PLCG
+from lcparse.parsing.rows import Weights
+
+FAMILIES: dict[str, type[Family]] = {"plcg": PLCG, "pcfg": PCFG}
+
+
+def family_of(kind: str, grammar: Grammar, lexicon: Lexicon | None = None) -> Family:
+    if kind not in FAMILIES:
+        raise InputError(f"there is no model '{kind}'; choose {' or '.join(FAMILIES)}")
+    return FAMILIES[kind](grammar, lexicon)
+
+
+@dataclass(frozen=True, eq=False)
+class GrammarModel:
+    charts: Charts
+    estimate: Estimate
+
+    @classmethod
+    def of(cls, kind: str, grammar: Grammar, lexicon: Lexicon | None = None) -> GrammarModel:
+        """The model that is this PCFG, or that has uniform switches if it has no probabilities."""
+        return cls(Charts(family_of(kind, grammar, lexicon)), Estimate(grammar.probs is None))
+
+    @property
+    def family(self) -> Family:
+        return self.charts.family
+
+    def probs(self, outcomes: Ints) -> Floats:
+        return self.estimate.probs(self.family, outcomes)
+
+    def weights(self, keys: Ints) -> Floats:
+        lower = self.family.weights(keys)
+        return lower.probs(self.probs(lower.outcomes))
+
+    @cached_property
+    def emissions(self) -> Floats:
+        """The probability of each entry of the lexicon, and then 1 for an arc that is CERTAIN."""
+        return np.append(self.probs(np.arange(self.family.entries)), 1)
+
+    @cached_property
+    def _dense_weights(self) -> Floats:
+        return self.weights(self.family.rule_keys + self.charts.layout.keys)
+
+    @cached_property
+    def summing(self) -> Weights:
+        """Weights for dense charts that sum over derivations."""
+        return self.charts.layout.weigh(self._dense_weights)
+
+    @cached_property
+    def maximising(self) -> Weights:
+        """Weights for dense charts that find the best derivation."""
+        family, layout = self.family, self.charts.layout
+        if not family.core.nullable:
+            return layout.weigh(self._dense_weights, best=True)
+        lower = family.weights(family.rule_keys + layout.keys)
+        scores = lower.best_edges(self.probs(lower.outcomes))[0]
+        return layout.weigh(np.exp(scores[lower.roots]), best=True)
+
+    def pcfg(self) -> Grammar:
+        """The grammar with this model's probabilities."""
+        if not isinstance(self.family, PCFG):
+            raise InputError("a PLCG has no rule probabilities; train with --model pcfg for those")
+        return replace(self.family.grammar, probs=self.family.rule_probs(self.probs))
+
+    def converted(self, kind: str) -> GrammarModel:
+        """The same distribution over trees, in the family `kind`."""
+        if kind == self.family.kind:
+            return self
+        lexicon = self.family.lexicon and replace(self.family.lexicon, probs=self.emissions[:-1])
+        return self.of(kind, self.pcfg(), lexicon)

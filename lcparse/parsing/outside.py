@@ -1,0 +1,205 @@
+"""Kernels that send outside values down a filled dense chart: those of `inside`, run backwards.
+
+`outside` mirrors `chart`, and the product of the two is the share of the sentence's probability
+that goes through an entry or, with `best`, that of the best derivation through it.
+"""
+
+from typing import NamedTuple
+
+from lcparse.arrays import Floats, Ints
+from lcparse.jit import kernel, part
+from lcparse.parsing.inside import Best, Chart, Words, add_to, clear, fill_column, stride
+from lcparse.parsing.recognise import span_number
+from lcparse.parsing.rows import Rows, Weights
+from lcparse.simd import WIDTH, add_product, load, reduce, zeros
+
+
+class Slopes(NamedTuple):
+    """The derivative of the log-probability by each weight. It is not found with `best`."""
+
+    rules: Floats
+    arcs: Floats
+
+
+@part
+def _peak(inside: Floats, outside: Floats, start: int, end: int) -> float:
+    top = zeros(True)
+    for place in range(start, end, WIDTH):
+        top = add_product(top, load(inside, place, top), load(outside, place, top), True)
+    return float(reduce(top, True))
+
+
+@part
+def _steps(
+    rows: Rows, weights: Weights, chart: Chart, outside: Chart, slopes: Slopes, i: int, best: Best
+) -> None:
+    work, above, row, zero = chart.rows, outside.rows, i * rows.row, zeros(rows.wide)
+    for s in range(rows.first_at[0], rows.steps - rows.copies):
+        add_to(above, row + rows.then[s], 1.0, load(above, row + rows.copies + s, 0.0), best)
+    for s in range(len(rows.step)):
+        step, lanes = row + rows.step[s, 0], rows.step[s, 3]
+        for r in range(rows.step_at[s], rows.step_at[s + 1]):
+            total, rest = zero, load(work, row + rows.rest[r], 0.0)
+            for c in range(0, 1 if rows.wide is None else lanes, stride(rows)):
+                share = load(above, step + c, zero)
+                rule = load(weights.values, rows.weight[r] + c, zero)
+                total = add_product(total, share, rule, best)
+                if best is None:
+                    add_to(slopes.rules, rows.weight[r] + c, rest, share, best)
+            add_to(above, row + rows.rest[r], 1.0, reduce(total, best), best)
+
+
+@part
+def _rests(
+    rows: Rows,
+    weights: Weights,
+    words: Words,
+    chart: Chart,
+    outside: Chart,
+    slopes: Slopes,
+    i: int,
+    j: int,
+    best: Best,
+) -> None:
+    work, above, zero = chart.rows, outside.rows, zeros(True)
+    row, below = i * rows.row, (i + 1) * rows.row
+    for r in range(rows.tails, len(rows.rest)):
+        share, rest = load(above, row + rows.lhs[r], 0.0), row + rows.rest[r]
+        add_to(above, rest, share, load(weights.values, rows.weight[r], 0.0), best)
+        if best is None:
+            add_to(slopes.rules, rows.weight[r], share, load(work, rest, 0.0), best)
+    for arc in range(words.at[i], words.at[i + 1]):
+        word, weight = rows.empty + words.terminal[arc], words.weight[arc] * words.scale[i]
+        slope = 0.0
+        for s in range(rows.first_at[word], rows.first_at[word + 1]):
+            share, then = load(above, row + s, 0.0), below + rows.then[s]
+            add_to(above, then, weight, share, best)
+            slope += share * load(work, then, 0.0)
+        if best is None:
+            slopes.arcs[arc] += slope * words.scale[i]
+    for x in rows.leading:
+        start, end = rows.first_at[x], rows.first_at[x + 1]
+        if best is not None and not _peak(work, above, row + start, row + end):
+            continue
+        left, right = span_number(i, i + 1) * rows.cell + rows.goals + x, below + rows.copies
+        for k in range(i + 1, j):
+            goal = load(chart.cells, left, 0.0)
+            if goal:
+                total = zero
+                for s in range(start, end, WIDTH):
+                    shares = load(above, row + s, zero)
+                    total = add_product(total, shares, load(work, right + s, zero), best)
+                    add_to(above, right + s, goal, shares, best)
+                add_to(outside.cells, left, 1.0, reduce(total, best), best)
+            left, right = left + k * rows.cell, right + rows.row
+    goals = span_number(i, j) * rows.cell + rows.goals
+    for a in range(len(rows.goal_lane)):
+        add_to(outside.cells, goals + a, 1.0, load(above, row + a, 0.0), best)
+
+
+@part
+def _spines(
+    rows: Rows,
+    weights: Weights,
+    words: Words,
+    chart: Chart,
+    outside: Chart,
+    slopes: Slopes,
+    i: int,
+    j: int,
+    best: Best,
+) -> None:
+    cells, above, values, zero = chart.cells, outside.cells, weights.values, zeros(rows.wide)
+    cell, below = span_number(i, j) * rows.cell, (i + 1) * rows.row
+    for a in range(len(rows.goal_lane)):
+        add_to(above, cell + rows.goal_lane[a], 1.0, load(above, cell + rows.goals + a, 0.0), best)
+    for m in range(len(weights.moves) - 1, -1, -1):
+        to, source, place, lanes = weights.moves[m]
+        for c in range(0, lanes, stride(rows)):
+            multiple = load(values, place + c, zero)
+            add_to(above, cell + source + c, multiple, load(above, cell + to + c, zero), best)
+    if best is None:
+        for r in range(rows.unary, rows.tails):
+            for c in range(0, rows.lanes[r], stride(rows)):
+                share = load(above, cell + rows.lhs[r] + c, zero)
+                corner = load(cells, cell + rows.corner[r] + c, zero)
+                add_to(slopes.rules, rows.weight[r] + c, share, corner, best)
+    for arc in range(words.at[i], words.at[i + 1]):
+        word, weight = words.terminal[arc], words.weight[arc] * words.scale[i]
+        slope = 0.0
+        for r in range(rows.word_at[word], rows.word_at[word + 1]):
+            total, rest = zero, load(chart.rows, below + rows.rest[r], 0.0)
+            if rows.wide is None or rest:
+                for c in range(0, 1 if rows.wide is None else rows.lanes[r], stride(rows)):
+                    share = load(above, cell + rows.lhs[r] + c, zero)
+                    total = add_product(total, share, load(values, rows.weight[r] + c, zero), best)
+                    if best is None:
+                        add_to(slopes.rules, rows.weight[r] + c, weight * rest, share, best)
+                add_to(outside.rows, below + rows.rest[r], weight, reduce(total, best), best)
+                slope += rest * reduce(total, best)
+        if best is None:
+            slopes.arcs[arc] += slope * words.scale[i]
+    shortest = span_number(i, i + 1) * rows.cell
+    for s in range(len(rows.step)):
+        step, lhs, corner, lanes = rows.step[s]
+        for c in range(0, lanes, stride(rows)):
+            share = load(above, cell + lhs + c, zero)
+            left, right = shortest + corner + c, below + step + c
+            for k in range(i + 1, j):
+                add_to(above, left, share, load(chart.rows, right, zero), best)
+                add_to(outside.rows, right, share, load(cells, left, zero), best)
+                left, right = left + k * rows.cell, right + rows.row
+
+
+@kernel
+def descend(
+    rows: Rows,
+    weights: Weights,
+    words: Words,
+    chart: Chart,
+    outside: Chart,
+    slopes: Slopes,
+    seed: float,
+    least: float,
+    best: Best,
+) -> None:
+    """Fill `outside` from `seed` at the root, passing over spans with no share above `least`."""
+    length = len(words.scale)
+    clear(outside.cells, 0, span_number(length, length) * rows.cell)
+    outside.cells[span_number(0, length) * rows.cell + rows.goals] = seed
+    for j in range(length, 0, -1):
+        low = j
+        for i in range(j - 1, -1, -1):
+            cell = span_number(i, j) * rows.cell
+            if _peak(chart.cells, outside.cells, cell, cell + rows.cell) > least:
+                low = i
+        if low == j:
+            continue
+        if j < length:  # the rows of the last column are still there
+            fill_column(rows, weights, words, chart, low, j, j > 0, best)
+        clear(outside.rows, (low + 1) * rows.row, (j + 1) * rows.row)
+        for i in range(low, j):
+            cell, row = span_number(i, j) * rows.cell, i * rows.row
+            if i > low and (
+                best is None or _peak(chart.rows, outside.rows, row, row + rows.row) > least
+            ):
+                _steps(rows, weights, chart, outside, slopes, i, best)
+                _rests(rows, weights, words, chart, outside, slopes, i, j, best)
+            if _peak(chart.cells, outside.cells, cell, cell + rows.cell) > least:
+                _spines(rows, weights, words, chart, outside, slopes, i, j, best)
+
+
+@kernel
+def shares(
+    rows: Rows, starts: Ints, chart: Chart, outside: Chart, result: Floats, best: Best
+) -> None:
+    """`result[span, A]`: the share of `A` over all its lanes, which start at `starts[A]`."""
+    zero = zeros(rows.wide)
+    for span in range(len(result)):
+        for a in range(result.shape[1]):
+            total = zero
+            for place in range(starts[a], starts[a + 1], stride(rows)):
+                inside = load(chart.cells, span * rows.cell + place, zero)
+                above = load(outside.cells, span * rows.cell + place, zero)
+                total = add_product(total, inside, above, best)
+            result[span, a] = reduce(total, best)

@@ -1,0 +1,104 @@
+"""Kernels that find, bottom-up and in bits, which items span which words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Bools, Ints
+from lcparse.jit import kernel, part
+from lcparse.parsing.factored import NONE
+from lcparse.parsing.items import Items
+from lcparse.parsing.lattice import Lattice
+
+
+class Found(NamedTuple):
+    """Room to recognise one sentence. It is all zero between sentences."""
+
+    starts: Ints  # [end, item, block]: where the item can start, 64 positions a block
+    ends: Bools  # [end, item]: whether it can start anywhere
+    live: Ints  # the items of `ends`, by end
+    live_at: Ints
+    agenda: Ints
+
+
+def room(items: Items, length: int) -> Found:
+    shape = (length + 1, items.size)
+    return Found(
+        np.zeros((*shape, length // 64 + 1), np.int64),
+        np.zeros(shape, np.bool_),
+        np.empty(shape[0] * shape[1], np.int64),
+        np.zeros(length + 2, np.int64),
+        np.empty(items.size + len(items.head), np.int64),
+    )
+
+
+@part
+def span_number(i: int, j: int) -> int:
+    """Spans are numbered by their end, and then by their start."""
+    return j * (j - 1) // 2 + i
+
+
+@part
+def spans(found: Found, item: int, i: int, j: int) -> bool:
+    return bool(found.starts[j, item, i >> 6] >> (i & 63) & 1)
+
+
+@part
+def _enliven(found: Found, item: int, j: int) -> None:
+    if not found.ends[j, item]:
+        found.ends[j, item] = True
+        found.live[found.live_at[j + 1]] = item
+        found.live_at[j + 1] += 1
+
+
+@part
+def _close(items: Items, found: Found, allowed: Bools, k: int, j: int) -> None:
+    """Follow up every item from `k` to `j`: in that span, and to spans that start earlier."""
+    starts, agenda, waiting = found.starts, found.agenda, 0
+    block, bit = k >> 6, 1 << (k & 63)
+    for place in range(found.live_at[j], found.live_at[j + 1]):
+        agenda[waiting] = found.live[place]
+        waiting += spans(found, found.live[place], k, j)
+    while waiting:
+        waiting -= 1
+        item = agenda[waiting]
+        if len(allowed) and item < items.spines and not allowed[span_number(k, j), item]:
+            starts[j, item, block] &= ~bit
+            continue
+        for place in range(items.up_at[item], items.up_at[item + 1]):
+            way = items.up[place]
+            head, after = items.head[way], items.after[way]
+            if after != NONE and not found.ends[k, after]:
+                continue
+            _enliven(found, head, j)
+            if items.right[way] != NONE:
+                for b in range(block + 1):
+                    starts[j, head, b] |= starts[k, after, b]
+            elif not starts[j, head, block] & bit:
+                starts[j, head, block] |= bit
+                agenda[waiting] = head
+                waiting += 1
+
+
+@kernel
+def recognise(items: Items, lattice: Lattice, s: int, allowed: Bools, found: Found) -> None:
+    """Fill `found` for sentence `s`. `allowed[span, symbol]` limits the spines, unless empty."""
+    first = lattice.starts[s]
+    for j in range(1, lattice.starts[s + 1] - first + 1):
+        found.live_at[j + 1] = found.live_at[j]
+        for arc in range(lattice.at[first + j - 1], lattice.at[first + j]):
+            word = items.words + lattice.terminal[arc]
+            _enliven(found, word, j)
+            found.starts[j, word, (j - 1) >> 6] = 1 << ((j - 1) & 63)
+        for k in range(j - 1, -1, -1):
+            _close(items, found, allowed, k, j)
+
+
+@part
+def forget(found: Found, length: int) -> None:
+    for j in range(1, length + 1):
+        for place in range(found.live_at[j], found.live_at[j + 1]):
+            item = found.live[place]
+            found.ends[j, item] = False
+            for b in range((j >> 6) + 1):
+                found.starts[j, item, b] = 0

@@ -1,0 +1,69 @@
+"""The probabilities of sentences, and their numbers of parses."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Floats, Ints
+from lcparse.forest.derivations import count_derivations
+from lcparse.formats.corpus import Sentence
+from lcparse.grammar.rules import Grammar
+from lcparse.learn.threads import in_order
+from lcparse.parsing.charts import TOO_LARGE, Batch
+from lcparse.parsing.corpus import Failure, Observed
+from lcparse.parsing.model import GrammarModel
+
+
+class Scores(NamedTuple):
+    log_probs: Floats  # of each sentence: minus infinity for the failures
+    failures: list[Failure]
+
+
+class Count(NamedTuple):
+    parses: int | float | None  # an exact integer or infinity; None if too large to find
+    reason: str | None = None
+
+
+def score(model: GrammarModel, sentences: Sequence[Sentence], threads: int | None = None) -> Scores:
+    observed = Observed(model.charts, sentences)
+
+    def work(batch: Batch) -> list[tuple[Ints, Floats]]:
+        return [
+            (places, forest.log_probs(model.weights(forest.outcomes)))
+            for places, forest in observed.parts(batch)
+        ]
+
+    log_probs = np.full(len(observed.observations) + 1, -np.inf)
+    for parts in in_order(work, model.charts.plan(observed.observations, False), threads):
+        for places, values in parts:
+            log_probs[places] = values
+    return Scores(log_probs[observed.which], observed.failures(log_probs[:-1] > -np.inf))
+
+
+def count_parses(
+    grammar: Grammar, sentences: Sequence[Sentence], threads: int | None = None
+) -> list[Count]:
+    """The number of trees of each sentence, whatever their probabilities."""
+    model = GrammarModel.of("pcfg", grammar)
+    observed = Observed(model.charts, sentences)
+
+    def work(batch: Batch) -> list[Count]:
+        counts = []
+        for _, forest in model.charts.packed_parts(observed.members(batch)):
+            if forest is None:
+                counts.append(Count(None, TOO_LARGE))
+            else:
+                counts += map(
+                    Count, count_derivations(model.family.explain(forest, model.probs)[0])
+                )
+        return counts
+
+    batches = model.charts.plan(observed.observations, False, packed=True)
+    found = {-1: Count(0)}
+    for batch, counts in zip(batches, in_order(work, batches, threads), strict=True):
+        found.update(zip(batch.members.tolist(), counts, strict=True))
+    return [
+        Count(0, observed.reason(i)) if found[s].parses == 0 else found[s]
+        for i, s in enumerate(observed.which.tolist())
+    ]
