@@ -1,1 +1,56 @@
-"""The command line."""
+"""The command line. A command imports the library only when it runs, so that help is quick."""
+
+import gc
+import io
+import os
+import sys
+from typing import Any
+
+import click
+
+from lcparse.errors import InputError
+
+from .check import check
+from .count import count
+from .parse import parse
+from .perplexity import perplexity
+from .show import show
+from .train import train
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except MemoryError:
+            raise click.ClickException("out of memory; try fewer or shorter sentences") from None
+
+
+@click.group(
+    cls=_Commands,
+    commands=[train, parse, count, perplexity, check, show],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="lcparse")
+def main() -> None:
+    """Train probabilistic left-corner grammars and PCFGs, and parse and score text with them.
+
+    \b
+    Example:
+      lcparse train --grammar grammar.cfg --corpus train.txt --output my.model
+      lcparse parse my.model test.txt
+    """
+
+
+def run() -> None:
+    """The entry point: `main`, in a process set up for it."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would slow ours
+    gc.set_threshold(1_000_000)  # we make many small objects and few cycles
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        main()
+    finally:
+        gc.freeze()  # spares a last collection, which takes a tenth of a second after Numba

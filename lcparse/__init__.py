@@ -1,1 +1,33 @@
-"""Probabilistic left-corner grammars and PCFGs."""
+"""Probabilistic left-corner grammars and PCFGs: train, parse, score and save."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lcparse.errors import InputError as InputError
+    from lcparse.loading import load as load
+    from lcparse.parsing.api import GrammarModel as GrammarModel
+    from lcparse.parsing.nltk_parser import LeftCornerParser as LeftCornerParser
+    from lcparse.training import train as train
+    from lcparse.training import train_treebank as train_treebank
+
+# Names are imported when first used, so that `lcparse --help` need not wait for Numba.
+_HOMES = {
+    "GrammarModel": "parsing.api",
+    "InputError": "errors",
+    "LeftCornerParser": "parsing.nltk_parser",
+    "load": "loading",
+    "train": "training",
+    "train_treebank": "training",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lcparse' has no attribute '{name}'")
+    return getattr(import_module(f"lcparse.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -5,6 +5,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
+
+from lcparse.messages import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -12,6 +15,25 @@ _OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrap
 
 # Numba compiles a function anew for each constant that it is called with, unless that is wrapped.
 int64 = cast(Callable[[Any], int], np.int64)
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Says once why a first run is slow."""
+
+    given = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.given and compiling.data["dispatcher"].__module__.startswith("lcparse."):
+            self.given = True
+            log.warning(
+                "Compiling kernels for this machine. This is done once; later runs start at once."
+            )
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def kernel(function: Function) -> Function:

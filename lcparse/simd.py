@@ -45,9 +45,10 @@ def _plus(builder: Any, a: Any, b: Any, best: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, to: Any) -> Any:
+def _pointer(context: Any, builder: Any, kind: Any, values: Any) -> Any:
+    array, index, like = values
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), to.as_pointer())
+    return builder.bitcast(builder.gep(data, [index]), like.type.as_pointer())
 
 
 @_intrinsic
@@ -62,7 +63,7 @@ def load(_: Any, array: Any, index: Any, like: Any) -> Any:
     """The block at `array[index]`, or the double there if `like` is a double."""
 
     def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *values[:2], values[2].type), align=8)
+        return builder.load(_pointer(context, builder, array, values), align=8)
 
     return like(array, types.int64, like), code
 
@@ -70,7 +71,7 @@ def load(_: Any, array: Any, index: Any, like: Any) -> Any:
 @_intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def code(context: Any, builder: Any, _: Any, values: Any) -> None:
-        pointer = _pointer(context, builder, array, *values[:2], values[2].type)
+        pointer = _pointer(context, builder, array, values)
         builder.store(values[2], pointer, align=8)
 
     return types.void(array, types.int64, value), code

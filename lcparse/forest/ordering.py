@@ -4,7 +4,7 @@ import numpy as np
 
 from lcparse.arrays import Indices, Ints
 from lcparse.forest.edges import LEAVES
-from lcparse.jit import int64, allocating_kernel
+from lcparse.jit import allocating_kernel, int64
 
 
 @allocating_kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from lcparse.arrays import Floats, Ints
 from lcparse.forest.edges import Edges
-from lcparse.jit import int64, allocating_kernel, part
+from lcparse.jit import allocating_kernel, int64, part
 
 _SINGULAR = 1e-12  # a cycle that keeps more than 1 minus this of its mass never ends
 _CRITICAL = 1e-7  # doubles place a double root only to about the square root of their precision

@@ -4,7 +4,7 @@ import numpy as np
 
 from lcparse.arrays import Floats, Ints
 from lcparse.forest.edges import LEAVES, Edges
-from lcparse.jit import int64, allocating_kernel, kernel, part
+from lcparse.jit import allocating_kernel, int64, kernel, part
 
 
 @part

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -25,6 +26,18 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
+
+
+def require_writable(path: str | os.PathLike[str], inputs: Iterable[str] = ()) -> None:
+    """Refuse, before long work, a file that cannot be written or that is one of the `inputs`."""
+    with _reported(path):
+        target = Path(os.path.realpath(path))
+        if target.exists() and any(Path(i).exists() and target.samefile(i) for i in inputs):
+            raise InputError("this is an input, and would be lost; name another file", str(path))
+        if target.is_dir():
+            raise InputError("this is a folder; name a file", str(path))
+        if target.is_file() or not Path(path).exists():
+            tempfile.TemporaryFile(dir=target.parent).close()
 
 
 def write_new(stem: str, suffix: str, data: bytes) -> Path:

@@ -45,7 +45,7 @@ class Lexicon:
 
     def likeliest_tag(self, type_: int) -> str:
         """A type's entries stand in order of how often they were seen."""
-        return self.tags[self.terminal[self.at[type_]]]
+        return self.tags[int(self.terminal[self.at[type_]])]
 
     def name(self, type_: int) -> str:
         """A word, or a class written as `<unknown aa -ing>`."""

@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from lcparse.arrays import Bools, Floats
+from lcparse.errors import InputError
 from lcparse.forest.interface import Forest
 from lcparse.forest.switches import Switches
 
+METHODS = ("em",)
 GAIN_PER_NAT = 1e-7  # the default tolerance, as a share of the log-likelihood
 
 
@@ -30,18 +33,40 @@ class Step(NamedTuple):
         return not np.isfinite(self.counts).all()
 
 
-def em(
-    forest: Forest,
-    times: Floats,
-    switches: Switches,
-    iterations: int | None = None,
-    tolerance: float | None = None,
-) -> Iterator[Step]:
-    """Yield the state after 0, 1, … steps, until `iterations` or a gain below `tolerance`.
+@dataclass(frozen=True)
+class Settings:
+    """How to learn. None leaves the choice to the model or the machine."""
+
+    method: str = "em"
+    prior: float | None = None  # added to every expected count
+    iterations: int | None = None  # the most steps; all are taken unless there is a tolerance too
+    tolerance: float | None = None  # the least gain in the objective for one more step
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"there is no method '{self.method}'; choose {', '.join(METHODS)}")
+        for name, least in (("prior", 0), ("iterations", 0), ("tolerance", 0), ("threads", 1)):
+            value = getattr(self, name)
+            if value is not None and not least <= value < math.inf:
+                raise InputError(f"{name} must be a number from {least} up, not {value}")
+
+    def stops(self, step: Step, gain: float) -> bool:
+        if self.tolerance is None:
+            least = GAIN_PER_NAT * max(1, -step.log_likelihood)
+            return self.iterations is None and not gain >= least
+        # With no limit on steps, a tolerance of zero must still end once nothing is gained.
+        ended = self.iterations is None and not gain > 0
+        return ended or (gain < self.tolerance and self.tolerance > 0)
+
+
+def em(forest: Forest, times: Floats, switches: Switches, settings: Settings) -> Iterator[Step]:
+    """Yield the state after 0, 1, … steps.
 
     `switches` holds the forest's outcomes first, and then any others of the same switches.
-    Observation `i` was seen `times[i]` times. With `iterations` alone, all of them are taken.
+    Observation `i` was seen `times[i]` times.
     """
+    iterations = settings.iterations
     used, left_out = len(forest.outcomes), np.zeros(len(times), np.bool_)
 
     def measure(number: int, switches: Switches) -> Step:
@@ -62,10 +87,7 @@ def em(
             start = max(nearby, key=lambda other: other.objective)
         last, step = step, measure(number, start.switches.normalised(start.counts + switches.prior))
         yield step
-        least = tolerance
-        if least is None:
-            least = GAIN_PER_NAT * max(1, -step.log_likelihood) if iterations is None else -math.inf
-        if step.objective - last.objective < least and not last.critical:
+        if settings.stops(step, step.objective - last.objective) and not last.critical:
             return
 
 

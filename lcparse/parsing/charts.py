@@ -95,16 +95,16 @@ class Charts:
         return Dense(self.family, self.layout, observations, lambda one: self.packed([one]))
 
     def _probe(self, observations: Sequence[Observation], lengths: Ints) -> None:
-        """Learn how many edges a split brings, from the starts of the range of usual lengths."""
+        """Learn how many edges a split brings, from a few sentences that are not long."""
         usual = np.argsort(abs(lengths - min(np.median(lengths), 12)), kind="stable")
         for s in usual[:16]:
             if self._probed > _PROBED or self._edges > 200_000:
                 return
-            work, most = _work(lengths[s]), 1_000_000
+            work, most = float(_work(lengths)[s]), 300_000
             forest = self.packed([observations[s]], most)
             if forest is None or len(forest.edges.head):
                 self._edges += len(forest.edges.head) if forest else most
-                self._probed += work if forest else min(work, _work(ints(12))[0])
+                self._probed += work if forest else min(work, _PROBED / 8)
 
     def _dense_times(self, observations: Sequence[Observation], lengths: Ints) -> Floats:
         """The time to fill each sentence's dense chart, or infinity if it cannot have one."""
@@ -118,7 +118,7 @@ class Charts:
             fits = 16 * sum(chart_size(rows, len(tokens))) <= MOST_BYTES
             if not fits or not tokens or (brackets and family.core.joints):
                 times[s] = np.inf
-        return times + 30_000
+        return np.asarray(times + 30_000)
 
     def plan(
         self, observations: Sequence[Observation], kept: bool, packed: bool = False

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +10,10 @@ from lcparse.forest.interface import Forest
 from lcparse.formats.corpus import Sentence
 from lcparse.grammar.checks import start_hint
 from lcparse.learn.threads import in_order
+from lcparse.model import Failure
 from lcparse.parsing.charts import TOO_LARGE, Batch, Charts
 from lcparse.parsing.lattice import Observation
 from lcparse.parsing.vocabulary import Unreadable
-
-
-class Failure(NamedTuple):
-    sentence: Sentence
-    reason: str
 
 
 class Observed:

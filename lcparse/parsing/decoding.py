@@ -22,7 +22,7 @@ from lcparse.parsing.corpus import Observed
 from lcparse.parsing.dense import Sweeper
 from lcparse.parsing.family import NONEMPTY, Explained
 from lcparse.parsing.lattice import Lattice, Observation
-from lcparse.parsing.model import GrammarModel
+from lcparse.parsing.model import ChartModel
 from lcparse.parsing.trees import TreeMaker
 from lcparse.parsing.vocabulary import Unreadable
 from lcparse.tree import Tree
@@ -48,7 +48,7 @@ class _Best(NamedTuple):
 
 
 class Decoder:
-    def __init__(self, model: GrammarModel) -> None:
+    def __init__(self, model: ChartModel) -> None:
         self.model, self.charts, self.family = model, model.charts, model.family
         self.trees = TreeMaker(model.family)
 

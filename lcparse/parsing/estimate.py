@@ -69,9 +69,8 @@ class Pooled:
         probs = self.shape if start is self.below else self._probs(start)
         return Switches(switch, probs, self.shape * strength[switch])
 
-    def estimate(self, learned: Switches, evidence: Floats | None = None) -> Estimate:
+    def estimate(self, learned: Switches) -> Estimate:
         probs, others = np.split(learned.probs, [len(self.outcomes)])
         spare = ratio(others, self.shape[len(probs) :])
-        evidence = np.zeros(0) if evidence is None else evidence
-        layer = Layer(self.outcomes, probs, self.keys, spare, evidence)
+        layer = Layer(self.outcomes, probs, self.keys, spare, np.zeros(0))
         return self.below._replace(layers=(*self.below.layers, layer))

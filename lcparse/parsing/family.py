@@ -9,7 +9,7 @@ switches are the terminals, which emit, and then the family's own. Model files h
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -35,7 +35,7 @@ class Explained(NamedTuple):
 
     forest: Packed
     weights: Floats
-    origins: list[tuple[int, ...]]
+    origins: Sequence[tuple[int, ...]]
 
 
 class Family(ABC):

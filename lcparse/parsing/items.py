@@ -46,7 +46,7 @@ def tabulate(rules: Factored, context: Ints) -> Items:
     only = np.where(rules.corner == NONE, rest[rules.rest], symbol[rules.corner])
     first = symbol[rules.first[longer]]
 
-    kinds = [  # head, left, right, rule, after
+    kinds: list[tuple[Ints | int, ...]] = [  # head, left, right, rule, after
         (lhs, corner, step_items, NONE, corner),
         (step_items[step], rest[rules.rest[stepped]], NONE, numbers[stepped], corner[step]),
         (rules.lhs[~stepped], only[~stepped], NONE, numbers[~stepped], NONE),

@@ -1,4 +1,4 @@
-"""A model: a family, and the probabilities of its outcomes."""
+"""A family with the probabilities of its outcomes, and the weights that they give to charts."""
 
 from __future__ import annotations
 
@@ -28,12 +28,12 @@ def family_of(kind: str, grammar: Grammar, lexicon: Lexicon | None = None) -> Fa
 
 
 @dataclass(frozen=True, eq=False)
-class GrammarModel:
+class ChartModel:
     charts: Charts
     estimate: Estimate
 
     @classmethod
-    def of(cls, kind: str, grammar: Grammar, lexicon: Lexicon | None = None) -> GrammarModel:
+    def of(cls, kind: str, grammar: Grammar, lexicon: Lexicon | None = None) -> ChartModel:
         """The model that is this PCFG, or that has uniform switches if it has no probabilities."""
         return cls(Charts(family_of(kind, grammar, lexicon)), Estimate(grammar.probs is None))
 
@@ -72,15 +72,18 @@ class GrammarModel:
         scores = lower.best_edges(self.probs(lower.outcomes))[0]
         return layout.weigh(np.exp(scores[lower.roots]), best=True)
 
-    def pcfg(self) -> Grammar:
-        """The grammar with this model's probabilities."""
-        if not isinstance(self.family, PCFG):
-            raise InputError("a PLCG has no rule probabilities; train with --model pcfg for those")
-        return replace(self.family.grammar, probs=self.family.rule_probs(self.probs))
+    def grammar(self) -> Grammar:
+        """The grammar, with this model's probabilities if it is a PCFG, and otherwise with none."""
+        family = self.family
+        probs = family.rule_probs(self.probs) if isinstance(family, PCFG) else None
+        return replace(family.grammar, probs=probs)
 
-    def converted(self, kind: str) -> GrammarModel:
-        """The same distribution over trees, in the family `kind`."""
-        if kind == self.family.kind:
+    def converted(self, kind: str) -> ChartModel:
+        """The same model in the family `kind`. Uniform switches become that family's own."""
+        family = self.family
+        if kind == family.kind:
             return self
-        lexicon = self.family.lexicon and replace(self.family.lexicon, probs=self.emissions[:-1])
-        return self.of(kind, self.pcfg(), lexicon)
+        if not isinstance(family, PCFG):
+            raise InputError("a PLCG cannot go on as a PCFG; train from its grammar instead")
+        lexicon = family.lexicon and replace(family.lexicon, probs=self.emissions[:-1])
+        return self.of(kind, self.grammar() if self.estimate.layers else family.grammar, lexicon)

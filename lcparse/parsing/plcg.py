@@ -158,7 +158,8 @@ class PLCG(Family):
         mass[rule] = probs[event[rule]] * np.where(tail, 1, reach[context[rule], lhs])
         mass[first] = totals[context[first], event[first] - self.firsts + rules.nonterminals]
         attach = 1 / reach[context[other], goal[other]]
-        mass[other] = np.choose(event[other] - self.others, (attach, 1 - attach, empty, 1 - empty))
+        yes = np.where(event[other] < self.others + IS_EMPTY, attach, empty)
+        mass[other] = np.where((event[other] - self.others) % 2, 1 - yes, yes)
         total = totals[context, self.event_switch[event]]
         # A switch that the PCFG never comes to is uniform.
         return np.where(total > 0, ratio(mass, total), 1 / self._choices(own))

@@ -8,16 +8,11 @@ import numpy as np
 from lcparse.arrays import Floats, Ints
 from lcparse.forest.derivations import count_derivations
 from lcparse.formats.corpus import Sentence
-from lcparse.grammar.rules import Grammar
 from lcparse.learn.threads import in_order
+from lcparse.model import Scores
 from lcparse.parsing.charts import TOO_LARGE, Batch
-from lcparse.parsing.corpus import Failure, Observed
-from lcparse.parsing.model import GrammarModel
-
-
-class Scores(NamedTuple):
-    log_probs: Floats  # of each sentence: minus infinity for the failures
-    failures: list[Failure]
+from lcparse.parsing.corpus import Observed
+from lcparse.parsing.model import ChartModel
 
 
 class Count(NamedTuple):
@@ -25,7 +20,7 @@ class Count(NamedTuple):
     reason: str | None = None
 
 
-def score(model: GrammarModel, sentences: Sequence[Sentence], threads: int | None = None) -> Scores:
+def score(model: ChartModel, sentences: Sequence[Sentence], threads: int | None = None) -> Scores:
     observed = Observed(model.charts, sentences)
 
     def work(batch: Batch) -> list[tuple[Ints, Floats]]:
@@ -42,10 +37,11 @@ def score(model: GrammarModel, sentences: Sequence[Sentence], threads: int | Non
 
 
 def count_parses(
-    grammar: Grammar, sentences: Sequence[Sentence], threads: int | None = None
+    model: ChartModel, sentences: Sequence[Sentence], threads: int | None = None
 ) -> list[Count]:
     """The number of trees of each sentence, whatever their probabilities."""
-    model = GrammarModel.of("pcfg", grammar)
+    if model.family.kind != "pcfg":
+        model = ChartModel.of("pcfg", model.family.grammar, model.family.lexicon)
     observed = Observed(model.charts, sentences)
 
     def work(batch: Batch) -> list[Count]:

@@ -15,10 +15,10 @@ from lcparse.forest.edges import LEAVES, ONE, ZERO
 from lcparse.forest.packed import INNER, Packed, pack
 from lcparse.jit import int64, kernel, part
 from lcparse.parsing.factored import NONE
+from lcparse.parsing.family import EMISSIONS, EMPTY, NONEMPTY
 from lcparse.parsing.items import Items
 from lcparse.parsing.lattice import CERTAIN, Lattice
 from lcparse.parsing.recognise import Found, forget, recognise, room, span_number, spans
-from lcparse.parsing.family import EMISSIONS, EMPTY, NONEMPTY
 
 MOST_KINDS = 2**30  # of items times contexts: a key holds one beside a span's name
 _SHARED = 32  # the widest span that is tabled by its words

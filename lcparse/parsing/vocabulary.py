@@ -1,11 +1,12 @@
 """From words to the numbers and lattices that charts read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 import numpy as np
 
 from lcparse.arrays import Ints, ints, offsets, ranges
+from lcparse.errors import InputError
 from lcparse.formats.corpus import Sentence
 from lcparse.grammar.lexicon import Lexicon
 from lcparse.grammar.rules import Grammar
@@ -17,7 +18,7 @@ LONGEST = 10_000  # words in a sentence
 _BRACKETS = dict(zip("(){}[]", ("-LRB-", "-RRB-", "-LCB-", "-RCB-", "-LSB-", "-RSB-"), strict=True))
 
 
-class Unreadable(Exception):
+class Unreadable(InputError):
     """A sentence that a model cannot take. The message is the reason."""
 
 
@@ -27,7 +28,7 @@ class Terminals:
     def __init__(self, grammar: Grammar) -> None:
         self.known = {word: w for w, word in enumerate(grammar.words)}
         self.size = len(grammar.words)
-        self.name = grammar.words.__getitem__
+        self.name: Callable[[int], str] = grammar.words.__getitem__
 
     def type_of(self, word: str) -> int | None:
         return self.known.get(word)

@@ -1,0 +1,92 @@
+"""`lcparse check`."""
+
+from collections import Counter
+from typing import Any
+
+import click
+
+from . import common
+from .common import plural, write
+
+_LISTED = 20
+
+
+def _listing(names: list[str]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more
+
+
+@click.command()
+@click.argument("grammar", type=common.PATH)
+@click.option("--corpus", type=common.PATH, help="Also report how much of this corpus parses.")
+@click.option("--strict", is_flag=True, help="Exit with status 1 if there is a problem.")
+@common.form
+@common.threads
+@common.encoding
+@common.as_json
+def check(
+    grammar: str,
+    corpus: str | None,
+    strict: bool,
+    form: str,
+    threads: int | None,
+    encoding: str,
+    as_json: bool,
+) -> None:
+    """Report what is wrong with a grammar.
+
+    It finds undefined, unproductive and unreachable symbols, cycles, probability lost to
+    derivations that never end, and the sentences of a corpus that do not parse.
+
+    \b
+    Example:
+      lcparse check grammar.cfg --corpus train.txt
+    """
+    from lcparse.grammar import checks
+    from lcparse.loading import load
+    from lcparse.messages import report
+
+    model = load(grammar, encoding)
+    rules = model.chart_model.family.grammar if model.is_grammar else model.chart_model.grammar()
+    found = checks.check(rules)
+    record: dict[str, Any] = {"rules": len(rules.rules), **found._asdict()}
+    problems = [
+        f"{title}: {_listing(names)}"
+        for title, names in (
+            ("Undefined symbols (a word needs quotes)", found.undefined),
+            ("Symbols that derive no sentence", found.unproductive),
+            ("Unreachable symbols", found.unreachable),
+            *(("A cycle, which gives infinitely many parses", cycle) for cycle in found.cycles),
+        )
+        if names
+    ]
+    problems += [found.hint] if found.hint else []
+    notes = [f"May be empty: {_listing(found.nullable)}"] if found.nullable else []
+    if found.mass < 1:
+        lost = f"only {found.mass:.6g} of the probability is on derivations that end"
+        if rules.probs is None:
+            notes.append(f"With uniform rule probabilities {lost}; training mends that")
+        else:
+            problems.append(f"Lost mass: {lost}")
+    if corpus:
+        sentences, source = read = model.read(corpus, form, encoding)
+        failures = model.score(read, threads=threads).failures
+        for sentence, reason in failures:
+            report(reason, source, sentence.line)
+        is_known = model.chart_model.family.vocabulary.is_known
+        unknown = Counter(w for failure in failures for w in failure[0].words if not is_known(w))
+        parsed = len(sentences) - len(failures)
+        record |= {"sentences": len(sentences), "parsed": parsed, "unknown_words": unknown}
+        coverage = f"Coverage: {parsed:,} of {plural(len(sentences), 'sentence')} parse"
+        (problems if failures else notes).append(coverage)
+        if unknown:
+            problems.append(f"Unknown words: {_listing([w for w, _ in unknown.most_common()])}")
+    if as_json:
+        common.write_json(**record, problems=problems)
+    else:
+        sizes = map(len, (rules.rules, rules.nonterminals, rules.words))
+        counts = ", ".join(map(plural, sizes, ("rule", "nonterminal", "word")))
+        write(f"{counts}; the start is {rules.nonterminals[0]}")
+        write("\n".join([*notes, *(problems or ["No problems found."])]))
+    if strict and problems:
+        raise click.exceptions.Exit(1)

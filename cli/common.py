@@ -1,0 +1,68 @@
+"""The options and the output that commands share."""
+
+import json
+import sys
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+encoding = click.option(
+    "--encoding",
+    default="utf-8",
+    show_default=True,
+    help="The encoding of text files that have no byte order mark.",
+)
+threads = click.option(
+    "--threads", type=click.IntRange(min=1), metavar="N", help="Threads.  [default: all cores]"
+)
+seed = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Seeds what is random."
+)
+form = click.option(
+    "--form",
+    type=click.Choice(["tokens", "tagged", "raw", "brackets"]),
+    default="tokens",
+    show_default=True,
+    help="How sentences are written: words between spaces, word/TAG, text to tokenize, "
+    "or words in partial brackets.",
+)
+sentences = click.argument("file", default="-", type=click.Path(allow_dash=True, readable=False))
+PATH = click.Path(readable=False)  # the library reports what is wrong with a path
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+def write(text: str) -> None:
+    sys.stdout.write(text + "\n")
+
+
+def write_json(**fields: Any) -> None:
+    write(_encode(fields))
+
+
+def say(text: str) -> None:
+    click.echo(text, err=True)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def write_table(rows: list[list[str]]) -> None:
+    """Columns of text, the first flush left and the others flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *rest in rows:
+        write("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))
+
+
+def was_given(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT
+
+
+def require_only_with(value: object, option: str, *names: str) -> None:
+    """Refuse options that would do nothing without another."""
+    for name in names:
+        if not value and was_given(name):
+            raise click.UsageError(f"--{name.replace('_', '-')} goes with {option}")

@@ -1,0 +1,125 @@
+"""`lcparse train`."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import common, transform
+from .common import PATH, plural, say
+
+
+@click.command()
+@click.option("--grammar", type=PATH, help="A grammar in NLTK's format, to train on --corpus.")
+@click.option("--resume", type=PATH, help="A model to go on from, on --corpus.")
+@click.option("--corpus", type=PATH, help="Sentences, one a line.")
+@click.option("--treebank", type=PATH, help="Bracketed trees to count on: a file, folder or glob.")
+@click.option(
+    "--model", "kind", type=click.Choice(["plcg", "pcfg"]), help="What to train.  [default: plcg]"
+)
+@click.option("--output", type=PATH, help="The model file to write.  [default: a new name]")
+@click.option("--method", default="em", show_default=True, help="How to learn.")
+@click.option(
+    "--prior",
+    type=float,
+    metavar="A",
+    help="Add A to every expected count; 0 is maximum likelihood.  "
+    "[default: 0.1, or a treebank model's own counts]",
+)
+@click.option(
+    "--iterations", type=int, metavar="N", help="Take N steps, unless --tolerance stops it."
+)
+@click.option(
+    "--tolerance",
+    type=float,
+    metavar="T",
+    help="Stop at a gain in the objective below T.  [default: 1e-7 of the log-likelihood]",
+)
+@transform.options
+@common.form
+@common.threads
+@common.encoding
+@common.as_json
+def train(
+    grammar: str | None,
+    resume: str | None,
+    corpus: str | None,
+    treebank: str | None,
+    kind: str | None,
+    output: str | None,
+    function_tags: bool,
+    encoding: str,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Train a model from a grammar and sentences, or from a treebank.
+
+    Ctrl-C stops EM and saves the model so far. With both --treebank and --corpus, EM goes on over
+    the sentences from the treebank's counts.
+
+    \b
+    Examples:
+      lcparse train --grammar grammar.cfg --corpus train.txt --output my.model
+      lcparse train --resume my.model --corpus train.txt --output my.model
+      lcparse train --treebank trees/ --model pcfg
+    """
+    source = grammar or resume or treebank
+    if source is None or [grammar, resume, treebank].count(None) != 2:
+        raise click.UsageError("give one of --grammar, --resume and --treebank")
+    if not treebank and corpus is None:
+        raise click.UsageError("give the sentences to train on, with --corpus")
+    common.require_only_with(treebank, "--treebank", *transform.NAMES, "function_tags")
+    common.require_only_with(corpus, "--corpus", "prior", "iterations", "tolerance", "form")
+
+    from lcparse import training
+    from lcparse.formats.files import require_writable, write_new
+    from lcparse.formats.model_file import encode, is_model_file
+    from lcparse.formats.treebank import read_treebank
+
+    from .progress import Bars
+
+    inputs = [path for path in (source, corpus) if path and not is_model_file(path)]
+    require_writable(output or "new.model", inputs)
+    changes = transform.taken_from(options)
+    record: dict[str, Any] = {}
+    model: Any = source
+    if treebank:
+        trees = read_treebank(treebank, encoding, function_tags=function_tags)
+        model = training.count_trees(trees, kind or "plcg", **changes)
+        record["trees"] = len(trees)
+        say(f"Counted a {model.kind.upper()} on {plural(len(trees), 'tree')}.")
+    if corpus:
+        with Bars(options["iterations"]) as bars:
+            model = training.train(model, corpus, kind, encoding=encoding, watcher=bars, **options)
+        record |= vars(model.training)
+        say(
+            f"{'Stopped' if record['interrupted'] else 'Trained'} a {model.kind.upper()} "
+            f"after {plural(len(record['log_likelihood']) - 1, 'step')} "
+            f"and {sum(record['seconds'].values()):.1f} s: "
+            f"log-likelihood {record['log_likelihood'][-1]:,.3f}, "
+            f"{plural(record['skipped'], 'sentence')} skipped."
+        )
+    if output:
+        model.save(output)
+    else:
+        stem = "".join(c for c in Path(source).stem if c.isalnum() or c in "_-").strip("-")
+        stem = (stem or "lcparse").removesuffix(f"-{model.kind}")
+        output = str(write_new(f"{stem}-{model.kind}", ".model", encode(model.stored())))
+    say(f"Saved {output}")
+    if as_json:
+        common.write_json(model=model.kind, output=output, **record)
+    if record.get("interrupted"):
+        again = ["--resume", output, "--corpus", str(corpus), "--output", output]
+        say(f"To go on: lcparse train {shlex.join(again + _carried(options, encoding))}")
+        raise click.exceptions.Exit(130)
+
+
+def _carried(options: dict[str, Any], encoding: str) -> list[str]:
+    """The options that a resumed run needs to do the same job."""
+    given = {**options, "encoding": encoding, "iterations": None, "threads": None}
+    return [
+        f"--{name}={value}"
+        for name, value in given.items()
+        if value is not None and common.was_given(name)
+    ]

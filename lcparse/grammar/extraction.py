@@ -1,0 +1,90 @@
+"""A treebank's PCFG, from the tally of its rules."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from lcparse.grammar.rules import Grammar, Production, Word
+from lcparse.grammar.transforms import Expansion, Symbol, Tally
+
+TO_PLAIN = 1.0  # the weight, for each distinct rule, of the same symbol with no parent
+LEAST = 0.01
+
+
+class Extracted(NamedTuple):
+    grammar: Grammar
+    nonterminals: list[Symbol]
+    terminals: list[Symbol]
+    rules: list[Expansion]
+
+
+def _names(symbols: Iterable[Symbol]) -> dict[Symbol, str]:
+    """A name for each symbol. Labels that hold `^` or `<` could otherwise share one."""
+    names, taken = {}, set()
+    for symbol in symbols:
+        name = symbol.name
+        while (name, symbol.is_tag) in taken:
+            name += "^"
+        taken.add((name, symbol.is_tag))
+        names[symbol] = name
+    return names
+
+
+def _plain(symbol: Symbol) -> Symbol:
+    return symbol._replace(parent=None)
+
+
+def _smoothed(counts: dict[Symbol, Counter[tuple[Symbol, ...]]]) -> dict[Expansion, float]:
+    """Witten-Bell: a symbol with a parent borrows the rules of its label under all parents.
+
+    It borrows only those that are likely, and that lead to a tail that it has.
+    """
+    plain: dict[Symbol, Counter[tuple[Symbol, ...]]] = defaultdict(Counter)
+    for lhs, own in counts.items():
+        for (*rhs, last), count in own.items():
+            plain[_plain(lhs)][(*rhs, last if last.before is None else _plain(last))] += count
+    masses: dict[Expansion, float] = {}
+    for lhs, own in counts.items():
+        masses |= {(lhs, rhs): count for rhs, count in own.items()}
+        shared = plain[_plain(lhs)]
+        weight = TO_PLAIN * len(own) / shared.total()
+        for (*rhs, last), count in shared.items():
+            if last.before is not None and last._replace(parent=lhs.parent) in counts:
+                last = last._replace(parent=lhs.parent)
+            rule = lhs, (*rhs, last)
+            if rule in masses or (
+                weight * count > LEAST * own.total() / 10
+                and (last.before is None or last in counts)
+            ):
+                masses[rule] = masses.get(rule, 0) + weight * count
+    return masses
+
+
+def extract(tally: Tally, smooth: bool) -> Extracted:
+    counts: dict[Symbol, Counter[tuple[Symbol, ...]]] = defaultdict(Counter)
+    for (_, (lhs, rhs)), count in tally.rules.items():
+        counts[lhs][rhs] += count
+    masses: dict[Expansion, float] = {
+        (lhs, rhs): count for lhs, own in counts.items() for rhs, count in own.items()
+    }
+    masses = _smoothed(counts) if smooth else masses
+    totals: dict[Symbol, float] = defaultdict(float)
+    for (lhs, _), mass in masses.items():
+        totals[lhs] += mass
+    names = _names(dict.fromkeys(symbol for lhs, rhs in masses for symbol in (lhs, *rhs)))
+    written = {symbol: Word(name) if symbol.is_tag else name for symbol, name in names.items()}
+    productions = (
+        Production(names[lhs], [written[symbol] for symbol in rhs], mass / totals[lhs])
+        for (lhs, rhs), mass in masses.items()
+    )
+    grammar = Grammar.intern(names[tally.start], productions)
+    symbols = {name: symbol for symbol, name in written.items()}
+    nonterminals = [symbols[name] for name in grammar.nonterminals]
+    grammar = replace(
+        grammar,
+        tails=frozenset(a for a, symbol in enumerate(nonterminals) if symbol.before is not None),
+        labels=tuple(symbol.label if symbol.before is None else "" for symbol in nonterminals),
+    )
+    terminals = [symbols[Word(word)] for word in grammar.words]
+    return Extracted(grammar, nonterminals, terminals, list(masses))

@@ -1,0 +1,127 @@
+"""Reading a grammar off trees, with symbols that carry some of their context."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypedDict, get_args
+
+from lcparse.errors import InputError
+from lcparse.tree import Tree
+
+Parents = Literal["none", "goals", "all"]
+
+
+@dataclass(frozen=True)
+class Transform:
+    """What symbols carry. The default is nothing: the treebank's own rules.
+
+    Every symbol keeps its label, so parses come back in the treebank's own labels and shape.
+    """
+
+    parents: Parents = "none"  # the phrases that carry their parent's label: goals are not first
+    tag_parents: bool = False  # whether tags carry their parent's label
+    markov: int | None = None  # children are drawn one by one, given this many before
+    unary: bool = False  # whether phrases with one child are marked
+    words: int = 0  # this many of the commonest words get tags of their own
+    tail_parents: bool = True
+
+    def __post_init__(self) -> None:
+        if self.parents not in get_args(Parents):
+            raise InputError(f"parents must be one of {', '.join(get_args(Parents))}")
+        if self.words < 0 or (self.markov or 0) < 0:
+            raise InputError("markov and words cannot be negative")
+
+
+class Changes(TypedDict, total=False):
+    """Some of the fields of a `Transform`."""
+
+    parents: Parents
+    tag_parents: bool
+    markov: int | None
+    unary: bool
+    words: int
+
+
+class Symbol(NamedTuple):
+    """A label and what it carries. A word that stands with no tag has the tag ""."""
+
+    label: str
+    is_tag: bool = False
+    parent: str | None = None
+    mark: str | None = None
+    before: tuple[str, ...] | None = None  # only a tail has this: the labels of earlier children
+
+    @property
+    def name(self) -> str:
+        extras = (extra for extra in (self.mark, self.parent) if extra is not None)
+        name = "^".join((self.label, *extras))
+        return name if self.before is None else f"{name}<{'-'.join(self.before)}>"
+
+
+Expansion = tuple[Symbol, tuple[Symbol, ...]]
+
+
+class Tally(NamedTuple):
+    """How often each rule is used under each goal, and each tag has each word."""
+
+    start: Symbol
+    rules: Counter[tuple[Symbol, Expansion]]
+    words: Counter[tuple[Symbol, str]]
+
+
+def _tagged(node: Tree | str) -> tuple[str, str] | None:
+    if isinstance(node, str):
+        return "", node
+    only = node.children[0]
+    return (node.label, only) if len(node.children) == 1 and isinstance(only, str) else None
+
+
+def _tagged_words(trees: Iterable[Tree]) -> Iterator[tuple[str, str]]:
+    stack = [child for tree in trees for child in tree.children]
+    while stack:
+        node = stack.pop()
+        if tagged := _tagged(node):
+            yield tagged
+        elif isinstance(node, Tree):
+            stack += node.children
+
+
+def _markovised(
+    lhs: Symbol, rhs: list[Symbol], order: int | None, keep: bool
+) -> Iterator[Expansion]:
+    if order is None:
+        yield lhs, tuple(rhs)
+        return
+    labels = [symbol.label for symbol in rhs]
+    for i in range(1, len(rhs)):
+        before = tuple(labels[max(0, i - order) : i])
+        tail = Symbol(lhs.label, False, lhs.parent if keep else None, None, before)
+        yield lhs, (rhs[i - 1], tail)
+        lhs = tail
+    yield lhs, (rhs[-1],)
+
+
+def tally(trees: Sequence[Tree], transform: Transform) -> Tally:
+    """Count the transformed rules of trees that have one root label and no empty nodes."""
+    common = Counter(_tagged_words(trees) if transform.words else ())
+    own_tags = {tagged for tagged, count in common.most_common(transform.words) if count >= 20}
+    start = Symbol(trees[0].label)
+    found = Tally(start, Counter(), Counter())
+    stack = [(tree, start, start) for tree in reversed(trees)]
+    while stack:
+        (label, children), lhs, goal = stack.pop()
+        rhs: list[Symbol] = []
+        for child in children:
+            if tagged := _tagged(child):
+                mark = tagged[1] if tagged in own_tags else None
+                symbol = Symbol(tagged[0], True, label if transform.tag_parents else None, mark)
+                found.words[symbol, tagged[1]] += 1
+            elif isinstance(child, Tree):
+                carries = transform.parents == "all" or (transform.parents == "goals" and bool(rhs))
+                mark = "U" if transform.unary and len(child.children) == 1 else None
+                symbol = Symbol(child.label, False, label if carries else None, mark)
+                stack.append((child, symbol, symbol if rhs else goal))
+            rhs.append(symbol)
+        for expansion in _markovised(lhs, rhs, transform.markov, transform.tail_parents):
+            found.rules[goal if expansion[0] is lhs else start, expansion] += 1
+    return found

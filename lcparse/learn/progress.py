@@ -1,0 +1,65 @@
+"""Following a run of the learner, for any model: its record, and who watches it."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from numba.core import event
+
+from lcparse.learn.em import Step
+from lcparse.messages import log
+
+
+class Watcher:
+    """Is told how training goes, and does nothing about it."""
+
+    def built(self, done: int, total: int) -> None:
+        """Forests are built for `done` of `total` distinct observations."""
+
+    def stepped(self, step: Step) -> None:
+        """A step is done."""
+
+
+@dataclass
+class Training:
+    """How a model was trained."""
+
+    log_likelihood: list[float] = field(default_factory=list)  # after 0, 1, … steps
+    skipped: int = 0  # observations that were left out
+    seconds: dict[str, float] = field(default_factory=dict)  # to `parse` and to `learn`
+    interrupted: bool = False
+
+    @contextmanager
+    def timing(self, name: str) -> Iterator[None]:
+        """Time a stage, leaving out the time to compile or load kernels."""
+        compiling: list[float] = []
+        start = time.perf_counter()
+        try:
+            with event.install_timer("numba:compiler_lock", compiling.append):
+                yield
+        finally:
+            spent = time.perf_counter() - start - sum(compiling)
+            self.seconds[name] = self.seconds.get(name, 0) + spent
+
+    def follow(self, steps: Iterable[Step], watcher: Watcher) -> Step:
+        """Take all the steps, or those before a KeyboardInterrupt. The result is the last one."""
+        last = None
+        with self.timing("learn"):
+            try:
+                for step in steps:
+                    last = step
+                    self.log_likelihood.append(step.log_likelihood)
+                    if step.critical:
+                        log.warning(
+                            "Step %d is at a critical point, where derivations are infinitely long "
+                            "on average. Training moves off it.",
+                            step.number,
+                        )
+                    watcher.stepped(step)
+            except KeyboardInterrupt:
+                if last is None:
+                    raise
+                self.interrupted = True
+        assert last is not None  # the learner always yields step 0
+        return last

@@ -1,0 +1,70 @@
+"""Opening a model of any kind."""
+
+from __future__ import annotations
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeAlias
+
+from lcparse.errors import InputError
+from lcparse.formats.model_file import Stored, is_model_file, read_model
+from lcparse.grammar.rules import Grammar
+from lcparse.model import Model, Path
+
+if TYPE_CHECKING:
+    import nltk
+
+    from lcparse.parsing.api import GrammarModel
+
+GrammarLike: TypeAlias = "Path | nltk.CFG | Grammar | Model"
+
+# The module whose `restore` reads each kind. A file can choose among these, and name no other.
+_READERS = {"plcg": "lcparse.parsing.api", "pcfg": "lcparse.parsing.api"}
+
+
+def _restore(stored: Stored) -> Model:
+    if stored.kind not in _READERS:
+        raise InputError(f"this is a model of kind '{stored.kind}', which this job does not take")
+    model: Model = import_module(_READERS[stored.kind]).restore(stored)
+    return model
+
+
+def load_any(source: GrammarLike, encoding: str = "utf-8") -> Model:
+    """Open a model file of any kind, or take a grammar as `load` does."""
+    if isinstance(source, Model):
+        return source
+    if isinstance(source, str | os.PathLike) and is_model_file(source):
+        return read_model(source, _restore)
+    from lcparse.parsing.api import GrammarModel
+
+    return GrammarModel.of(_grammar(source, encoding))
+
+
+def load(source: GrammarLike, encoding: str = "utf-8") -> GrammarModel:
+    """Open a PLCG or PCFG model file, or take a grammar file or an NLTK grammar as a PCFG.
+
+    A grammar with no probabilities gets uniform ones.
+    """
+    from lcparse.parsing.api import GrammarModel
+
+    model = load_any(source, encoding)
+    if not isinstance(model, GrammarModel):
+        name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+        raise InputError("this model is no PLCG or PCFG, which this job needs", name)
+    return model
+
+
+def _grammar(source: GrammarLike, encoding: str) -> Grammar:
+    if isinstance(source, Grammar):
+        return source
+    if isinstance(source, str | os.PathLike):
+        from lcparse.formats.grammar_text import read_grammar
+
+        if isinstance(source, str) and "->" in source and not os.path.lexists(source):
+            raise InputError("a string names a file; for rules, pass nltk.CFG.fromstring(rules)")
+        return read_grammar(source, encoding)
+    if not hasattr(source, "productions"):
+        raise InputError(f"a grammar is a path or an NLTK grammar, not {type(source).__name__}")
+    from lcparse.formats.nltk_objects import grammar_from_nltk
+
+    return grammar_from_nltk(source)
