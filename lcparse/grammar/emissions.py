@@ -16,12 +16,12 @@ from lcparse.grammar import shapes
 from lcparse.grammar.lexicon import Lexicon
 from lcparse.grammar.transforms import Symbol
 
-RARE = 3  # a word seen no more often stands for unknown ones
+RARE = 5  # a word seen no more often stands for unknown ones
 CLASS_SIZE = 3  # the rare words that it takes to make a class
 TO_WIDER = 3.0  # the weight, in words, of a wider class
 TO_CLASS = 0.3  # the weight, in tokens, of a word's class
 TO_TAG = 2.0  # the weight, in tokens, of how a tag at large divides among its terminals
-LEAST = 1e-3  # an unseen terminal with a smaller share of a type's tokens is dropped
+LEAST = 3e-3  # an unseen terminal with a smaller share of a type's tokens is dropped
 
 
 def _normalised(rows: Floats) -> Floats:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from lcparse.grammar.rules import Grammar, Production, Word
 from lcparse.grammar.transforms import Expansion, Symbol, Tally
 
-TO_PLAIN = 1.0  # the weight, for each distinct rule, of the same symbol with no parent
-LEAST = 0.01
+TO_PLAIN = 3.0  # the weight, for each distinct rule, of the same symbol with no parent
+LEAST = 0.02  # a rule is borrowed only if it gets this share of the symbol's own count
 
 
 class Extracted(NamedTuple):
@@ -54,8 +54,7 @@ def _smoothed(counts: dict[Symbol, Counter[tuple[Symbol, ...]]]) -> dict[Expansi
                 last = last._replace(parent=lhs.parent)
             rule = lhs, (*rhs, last)
             if rule in masses or (
-                weight * count > LEAST * own.total() / 10
-                and (last.before is None or last in counts)
+                weight * count > LEAST * own.total() and (last.before is None or last in counts)
             ):
                 masses[rule] = masses.get(rule, 0) + weight * count
     return masses

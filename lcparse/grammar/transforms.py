@@ -10,6 +10,9 @@ from lcparse.tree import Tree
 
 Parents = Literal["none", "goals", "all"]
 
+COMMON = 20  # a word needs this count to get a tag of its own, and a goal to carry its parent
+MOST_GOALS = 48  # that carry their parent: each is one more context in every chart of a PLCG
+
 
 @dataclass(frozen=True)
 class Transform:
@@ -23,7 +26,6 @@ class Transform:
     markov: int | None = None  # children are drawn one by one, given this many before
     unary: bool = False  # whether phrases with one child are marked
     words: int = 0  # this many of the commonest words get tags of their own
-    tail_parents: bool = True
 
     def __post_init__(self) -> None:
         if self.parents not in get_args(Parents):
@@ -76,26 +78,29 @@ def _tagged(node: Tree | str) -> tuple[str, str] | None:
     return (node.label, only) if len(node.children) == 1 and isinstance(only, str) else None
 
 
-def _tagged_words(trees: Iterable[Tree]) -> Iterator[tuple[str, str]]:
-    stack = [child for tree in trees for child in tree.children]
+def _census(trees: Iterable[Tree]) -> tuple[Counter[tuple[str, str]], Counter[tuple[str, str]]]:
+    """The counts of (tag, word), and those of (label, parent's label) for phrases not first."""
+    words, goals = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    stack = list(trees)
     while stack:
-        node = stack.pop()
-        if tagged := _tagged(node):
-            yield tagged
-        elif isinstance(node, Tree):
-            stack += node.children
+        label, children = stack.pop()
+        for place, child in enumerate(children):
+            if tagged := _tagged(child):
+                words[tagged] += 1
+            elif isinstance(child, Tree):
+                goals[child.label, label] += place > 0
+                stack.append(child)
+    return words, goals
 
 
-def _markovised(
-    lhs: Symbol, rhs: list[Symbol], order: int | None, keep: bool
-) -> Iterator[Expansion]:
+def _markovised(lhs: Symbol, rhs: list[Symbol], order: int | None) -> Iterator[Expansion]:
     if order is None:
         yield lhs, tuple(rhs)
         return
     labels = [symbol.label for symbol in rhs]
     for i in range(1, len(rhs)):
         before = tuple(labels[max(0, i - order) : i])
-        tail = Symbol(lhs.label, False, lhs.parent if keep else None, None, before)
+        tail = Symbol(lhs.label, False, lhs.parent, None, before)
         yield lhs, (rhs[i - 1], tail)
         lhs = tail
     yield lhs, (rhs[-1],)
@@ -103,8 +108,9 @@ def _markovised(
 
 def tally(trees: Sequence[Tree], transform: Transform) -> Tally:
     """Count the transformed rules of trees that have one root label and no empty nodes."""
-    common = Counter(_tagged_words(trees) if transform.words else ())
-    own_tags = {tagged for tagged, count in common.most_common(transform.words) if count >= 20}
+    words, goals = _census(trees)
+    own_tags = {tagged for tagged, count in words.most_common(transform.words) if count >= COMMON}
+    own_goals = {pair for pair, count in goals.most_common(MOST_GOALS) if count >= COMMON}
     start = Symbol(trees[0].label)
     found = Tally(start, Counter(), Counter())
     stack = [(tree, start, start) for tree in reversed(trees)]
@@ -117,11 +123,12 @@ def tally(trees: Sequence[Tree], transform: Transform) -> Tally:
                 symbol = Symbol(tagged[0], True, label if transform.tag_parents else None, mark)
                 found.words[symbol, tagged[1]] += 1
             elif isinstance(child, Tree):
-                carries = transform.parents == "all" or (transform.parents == "goals" and bool(rhs))
+                is_own = transform.parents == "goals" and rhs and (child.label, label) in own_goals
+                carries = is_own or transform.parents == "all"
                 mark = "U" if transform.unary and len(child.children) == 1 else None
                 symbol = Symbol(child.label, False, label if carries else None, mark)
                 stack.append((child, symbol, symbol if rhs else goal))
             rhs.append(symbol)
-        for expansion in _markovised(lhs, rhs, transform.markov, transform.tail_parents):
+        for expansion in _markovised(lhs, rhs, transform.markov):
             found.rules[goal if expansion[0] is lhs else start, expansion] += 1
     return found

@@ -17,11 +17,11 @@ from lcparse.parsing.estimate import Layer, Pooled
 from lcparse.parsing.model import ChartModel
 from lcparse.tree import Tree
 
-TO_PCFG = 4.0  # the weight of the PCFG, for each distinct outcome that a switch was seen to have
+TO_PCFG = 6.0  # the weight of the PCFG, for each distinct outcome that a switch was seen to have
 
 DEFAULTS = {
-    "plcg": Transform("goals", tag_parents=True, markov=1, unary=True),
-    "pcfg": Transform("all", tag_parents=True, markov=1, unary=True),
+    "plcg": Transform("goals", tag_parents=True, markov=1, words=100),
+    "pcfg": Transform("all", tag_parents=True, markov=1, unary=True, words=100),
 }
 
 

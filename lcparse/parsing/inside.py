@@ -7,6 +7,8 @@ weights are multiplied by its `scale`, a power of two that keeps the chart withi
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from lcparse.arrays import Bools, Floats, Ints
 from lcparse.jit import int64, kernel, part
 from lcparse.parsing.recognise import span_number
@@ -32,8 +34,27 @@ class Chart(NamedTuple):
 
 
 @part
-def stride(rows: Rows) -> int:
-    return 1 if rows.wide is None else WIDTH
+def places(start: int, end: int) -> range:
+    """A range of unsigned numbers, which Numba does not test for being negative as indices."""
+    return range(np.uint32(start), np.uint32(end))
+
+
+@part
+def each(wide: bool | None, lanes: int) -> range:
+    """Where each block of some lanes starts."""
+    return range(0, 1, 1) if wide is None else range(0, int64(lanes), WIDTH)
+
+
+@part
+def listed(at: Ints, words: Words, i: int, turn: int) -> range:
+    """The rules of `at` whose rests start with no word at turn 0, and then with each arc at `i`."""
+    place = 1 + words.terminal[words.at[i] + turn - 1] if turn else 0
+    return places(at[place], at[place + 1])
+
+
+@part
+def turns(words: Words, i: int) -> range:
+    return range(words.at[i + 1] - words.at[i] + 1)
 
 
 @part
@@ -69,7 +90,7 @@ def _spines(
     shortest = span_number(i, i + 1) * rows.cell
     for s in range(len(rows.step)):
         step, lhs, corner, lanes = rows.step[s]
-        for c in range(0, lanes, stride(rows)):
+        for c in each(rows.wide, lanes):
             total, left, right = zero, shortest + corner + c, below + step + c
             for k in range(i + 1, j):
                 spine = load(cells, left, zero)
@@ -78,15 +99,15 @@ def _spines(
             add_to(cells, cell + lhs + c, 1.0, total, best)
     for arc in range(words.at[i], words.at[i + 1]):
         word, weight = words.terminal[arc], words.weight[arc] * words.scale[i]
-        for r in range(rows.word_at[word], rows.word_at[word + 1]):
+        for r in places(rows.word_at[word], rows.word_at[word + 1]):
             rest = weight * load(chart.rows, below + rows.rest[r], 0.0)
             if rows.wide is None or rest:
-                for c in range(0, rows.lanes[r], stride(rows)):
+                for c in each(rows.wide, rows.lanes[r]):
                     rule = load(values, rows.weight[r] + c, zero)
-                    add_to(cells, cell + rows.lhs[r] + c, rest, rule, best)
+                    add_to(cells, cell + rows.target[r] + c, rest, rule, best)
     for m in range(len(weights.moves)):
         to, source, place, lanes = weights.moves[m]
-        for c in range(0, lanes, stride(rows)):
+        for c in each(rows.wide, lanes):
             multiple = load(values, place + c, zero)
             add_to(cells, cell + to + c, multiple, load(cells, cell + source + c, zero), best)
     for a in range(len(rows.goal_lane)):
@@ -97,10 +118,10 @@ def _spines(
 def _rests(
     rows: Rows, weights: Weights, words: Words, chart: Chart, i: int, j: int, best: Best
 ) -> None:
-    """Fill the rests of one span, whose cell is filled."""
+    """Fill the rests of one span, whose cell is filled. Those of other words than its stay zero."""
     cells, work, zero = chart.cells, chart.rows, zeros(True)
     row, below = i * rows.row, (i + 1) * rows.row
-    clear(work, row, row + len(rows.then))
+    clear(work, row, row + rows.first_at[0])
     goals = span_number(i, j) * rows.cell + rows.goals
     for a in range(0, len(rows.goal_lane), WIDTH):
         store(work, row + a, load(cells, goals + a, zero))
@@ -114,27 +135,28 @@ def _rests(
             store(work, row + s, total)
     for arc in range(words.at[i], words.at[i + 1]):
         word, weight = rows.empty + words.terminal[arc], words.weight[arc] * words.scale[i]
-        for s in range(rows.first_at[word], rows.first_at[word + 1]):
+        for s in places(rows.first_at[word], rows.first_at[word + 1]):
             store(work, row + s, weight * load(work, below + rows.then[s], 0.0))
-    for r in range(rows.tails, len(rows.rest)):
-        weight, rest = load(weights.values, rows.weight[r], 0.0), row + rows.rest[r]
-        add_to(work, row + rows.lhs[r], weight, load(work, rest, 0.0), best)
+    for turn in turns(words, i):
+        for r in listed(rows.tail_at, words, i, turn):
+            weight, rest = load(weights.values, rows.weight[r], 0.0), row + rows.rest[r]
+            add_to(work, row + rows.target[r], weight, load(work, rest, 0.0), best)
 
 
 @part
-def _steps(rows: Rows, weights: Weights, chart: Chart, i: int, best: Best) -> None:
+def _steps(rows: Rows, weights: Weights, words: Words, chart: Chart, i: int, best: Best) -> None:
     """Fill the copies and steps of one span, whose rests are filled."""
     work, row, zero = chart.rows, i * rows.row, zeros(rows.wide)
-    for s in range(rows.first_at[0], rows.steps - rows.copies):
+    for s in places(rows.first_at[0], rows.steps - rows.copies):
         store(work, row + rows.copies + s, load(work, row + rows.then[s], 0.0))
-    for s in range(len(rows.step)):
-        step, lanes = rows.step[s, 0], rows.step[s, 3]
-        for c in range(0, lanes, stride(rows)):
-            total = zero
-            for r in range(rows.step_at[s], rows.step_at[s + 1]):
-                rule = load(weights.values, rows.weight[r] + c, zero)
-                total = add_product(total, load(work, row + rows.rest[r], 0.0), rule, best)
-            store(work, row + step + c, total)
+    clear(work, row + rows.steps, row + rows.row)
+    for turn in turns(words, i):
+        for r in listed(rows.step_at, words, i, turn):
+            rest = load(work, row + rows.rest[r], 0.0)
+            if rows.wide is None or rest:
+                for c in each(rows.wide, rows.lanes[r]):
+                    rule = load(weights.values, rows.weight[r] + c, zero)
+                    add_to(work, row + rows.target[r] + c, rest, rule, best)
 
 
 @kernel
@@ -156,7 +178,7 @@ def fill_column(
             _spines(rows, weights, words, chart, i, j, best)
         if i > low:
             _rests(rows, weights, words, chart, i, j, best)
-            _steps(rows, weights, chart, i, best)
+            _steps(rows, weights, words, chart, i, best)
 
 
 @part

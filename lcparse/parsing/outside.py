@@ -8,10 +8,21 @@ from typing import NamedTuple
 
 from lcparse.arrays import Floats, Ints
 from lcparse.jit import kernel, part
-from lcparse.parsing.inside import Best, Chart, Words, add_to, clear, fill_column, stride
+from lcparse.parsing.inside import (
+    Best,
+    Chart,
+    Words,
+    add_to,
+    clear,
+    each,
+    fill_column,
+    listed,
+    places,
+    turns,
+)
 from lcparse.parsing.recognise import span_number
 from lcparse.parsing.rows import Rows, Weights
-from lcparse.simd import WIDTH, add_product, load, reduce, zeros
+from lcparse.simd import WIDTH, add_product, load, reduce, store, zeros
 
 
 class Slopes(NamedTuple):
@@ -30,23 +41,58 @@ def _peak(inside: Floats, outside: Floats, start: int, end: int) -> float:
 
 
 @part
+def _clear_row(rows: Rows, words: Words, above: Floats, i: int) -> None:
+    """Clear all of a row that is read: the rests that start with other words than its are not."""
+    row = i * rows.row
+    clear(above, row, row + rows.first_at[rows.empty])
+    clear(above, row + len(rows.then), row + rows.row)
+    for arc in range(words.at[i], words.at[min(i + 1, len(words.scale))]):
+        word = rows.empty + words.terminal[arc]
+        for s in places(rows.first_at[word], rows.first_at[word + 1]):
+            store(above, row + s, 0.0)
+
+
+@part
+def _rule(
+    rows: Rows,
+    weights: Weights,
+    above: Floats,
+    slopes: Slopes,
+    r: int,
+    start: int,
+    rest: float,
+    best: Best,
+) -> float:
+    """The outside value of a rest by way of rule `r`, whose target is in `above` from `start`."""
+    total = zero = zeros(rows.wide)
+    for c in each(rows.wide, rows.lanes[r]):
+        share = load(above, start + rows.target[r] + c, zero)
+        total = add_product(total, share, load(weights.values, rows.weight[r] + c, zero), best)
+        if best is None:
+            add_to(slopes.rules, rows.weight[r] + c, rest, share, best)
+    return float(reduce(total, best))
+
+
+@part
 def _steps(
-    rows: Rows, weights: Weights, chart: Chart, outside: Chart, slopes: Slopes, i: int, best: Best
+    rows: Rows,
+    weights: Weights,
+    words: Words,
+    chart: Chart,
+    outside: Chart,
+    slopes: Slopes,
+    i: int,
+    best: Best,
 ) -> None:
-    work, above, row, zero = chart.rows, outside.rows, i * rows.row, zeros(rows.wide)
-    for s in range(rows.first_at[0], rows.steps - rows.copies):
+    work, above, row = chart.rows, outside.rows, i * rows.row
+    for s in places(rows.first_at[0], rows.steps - rows.copies):
         add_to(above, row + rows.then[s], 1.0, load(above, row + rows.copies + s, 0.0), best)
-    for s in range(len(rows.step)):
-        step, lanes = row + rows.step[s, 0], rows.step[s, 3]
-        for r in range(rows.step_at[s], rows.step_at[s + 1]):
-            total, rest = zero, load(work, row + rows.rest[r], 0.0)
-            for c in range(0, 1 if rows.wide is None else lanes, stride(rows)):
-                share = load(above, step + c, zero)
-                rule = load(weights.values, rows.weight[r] + c, zero)
-                total = add_product(total, share, rule, best)
-                if best is None:
-                    add_to(slopes.rules, rows.weight[r] + c, rest, share, best)
-            add_to(above, row + rows.rest[r], 1.0, reduce(total, best), best)
+    for turn in turns(words, i):
+        for r in listed(rows.step_at, words, i, turn):
+            rest = load(work, row + rows.rest[r], 0.0)
+            if rows.wide is None or rest:
+                share = _rule(rows, weights, above, slopes, r, row, rest, best)
+                add_to(above, row + rows.rest[r], 1.0, share, best)
 
 
 @part
@@ -63,15 +109,16 @@ def _rests(
 ) -> None:
     work, above, zero = chart.rows, outside.rows, zeros(True)
     row, below = i * rows.row, (i + 1) * rows.row
-    for r in range(rows.tails, len(rows.rest)):
-        share, rest = load(above, row + rows.lhs[r], 0.0), row + rows.rest[r]
-        add_to(above, rest, share, load(weights.values, rows.weight[r], 0.0), best)
-        if best is None:
-            add_to(slopes.rules, rows.weight[r], share, load(work, rest, 0.0), best)
+    for turn in turns(words, i):
+        for r in listed(rows.tail_at, words, i, turn):
+            share, rest = load(above, row + rows.target[r], 0.0), row + rows.rest[r]
+            add_to(above, rest, share, load(weights.values, rows.weight[r], 0.0), best)
+            if best is None:
+                add_to(slopes.rules, rows.weight[r], share, load(work, rest, 0.0), best)
     for arc in range(words.at[i], words.at[i + 1]):
         word, weight = rows.empty + words.terminal[arc], words.weight[arc] * words.scale[i]
         slope = 0.0
-        for s in range(rows.first_at[word], rows.first_at[word + 1]):
+        for s in places(rows.first_at[word], rows.first_at[word + 1]):
             share, then = load(above, row + s, 0.0), below + rows.then[s]
             add_to(above, then, weight, share, best)
             slope += share * load(work, then, 0.0)
@@ -115,34 +162,30 @@ def _spines(
         add_to(above, cell + rows.goal_lane[a], 1.0, load(above, cell + rows.goals + a, 0.0), best)
     for m in range(len(weights.moves) - 1, -1, -1):
         to, source, place, lanes = weights.moves[m]
-        for c in range(0, lanes, stride(rows)):
+        for c in each(rows.wide, lanes):
             multiple = load(values, place + c, zero)
             add_to(above, cell + source + c, multiple, load(above, cell + to + c, zero), best)
     if best is None:
-        for r in range(rows.unary, rows.tails):
-            for c in range(0, rows.lanes[r], stride(rows)):
-                share = load(above, cell + rows.lhs[r] + c, zero)
+        for r in places(rows.word_at[-1], len(rows.rest)):
+            for c in each(rows.wide, rows.lanes[r]):
+                share = load(above, cell + rows.target[r] + c, zero)
                 corner = load(cells, cell + rows.corner[r] + c, zero)
                 add_to(slopes.rules, rows.weight[r] + c, share, corner, best)
     for arc in range(words.at[i], words.at[i + 1]):
         word, weight = words.terminal[arc], words.weight[arc] * words.scale[i]
         slope = 0.0
-        for r in range(rows.word_at[word], rows.word_at[word + 1]):
-            total, rest = zero, load(chart.rows, below + rows.rest[r], 0.0)
+        for r in places(rows.word_at[word], rows.word_at[word + 1]):
+            rest = load(chart.rows, below + rows.rest[r], 0.0)
             if rows.wide is None or rest:
-                for c in range(0, 1 if rows.wide is None else rows.lanes[r], stride(rows)):
-                    share = load(above, cell + rows.lhs[r] + c, zero)
-                    total = add_product(total, share, load(values, rows.weight[r] + c, zero), best)
-                    if best is None:
-                        add_to(slopes.rules, rows.weight[r] + c, weight * rest, share, best)
-                add_to(outside.rows, below + rows.rest[r], weight, reduce(total, best), best)
-                slope += rest * reduce(total, best)
+                share = _rule(rows, weights, above, slopes, r, cell, weight * rest, best)
+                add_to(outside.rows, below + rows.rest[r], weight, share, best)
+                slope += rest * share
         if best is None:
             slopes.arcs[arc] += slope * words.scale[i]
     shortest = span_number(i, i + 1) * rows.cell
     for s in range(len(rows.step)):
         step, lhs, corner, lanes = rows.step[s]
-        for c in range(0, lanes, stride(rows)):
+        for c in each(rows.wide, lanes):
             share = load(above, cell + lhs + c, zero)
             left, right = shortest + corner + c, below + step + c
             for k in range(i + 1, j):
@@ -177,13 +220,14 @@ def descend(
             continue
         if j < length:  # the rows of the last column are still there
             fill_column(rows, weights, words, chart, low, j, j > 0, best)
-        clear(outside.rows, (low + 1) * rows.row, (j + 1) * rows.row)
+        for i in range(low + 1, j + 1):
+            _clear_row(rows, words, outside.rows, i)
         for i in range(low, j):
             cell, row = span_number(i, j) * rows.cell, i * rows.row
             if i > low and (
                 best is None or _peak(chart.rows, outside.rows, row, row + rows.row) > least
             ):
-                _steps(rows, weights, chart, outside, slopes, i, best)
+                _steps(rows, weights, words, chart, outside, slopes, i, best)
                 _rests(rows, weights, words, chart, outside, slopes, i, j, best)
             if _peak(chart.cells, outside.cells, cell, cell + rows.cell) > least:
                 _spines(rows, weights, words, chart, outside, slopes, i, j, best)
@@ -198,8 +242,8 @@ def shares(
     for span in range(len(result)):
         for a in range(result.shape[1]):
             total = zero
-            for place in range(starts[a], starts[a + 1], stride(rows)):
-                inside = load(chart.cells, span * rows.cell + place, zero)
-                above = load(outside.cells, span * rows.cell + place, zero)
+            for c in each(rows.wide, starts[a + 1] - starts[a]):
+                place = span * rows.cell + starts[a] + c
+                inside, above = load(chart.cells, place, zero), load(outside.cells, place, zero)
                 total = add_product(total, inside, above, best)
             result[span, a] = reduce(total, best)

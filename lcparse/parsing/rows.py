@@ -33,14 +33,13 @@ class Rows(NamedTuple):
     then: Indices  # for each rest, its `β`
     leading: Ints  # the nonterminals that start a rest of two or more
     step: Ints  # rows of (its place in a row, that of `A` in a cell, that of `B`, lanes)
-    step_at: Ints  # the rules of each step
-    word_at: Ints  # the rules whose corner is each word
-    unary: int  # rules from here on are `A → B`
-    tails: int  # and from here on, the rules of tails
+    step_at: Ints  # the rules of steps: those whose rest starts with no word, then word by word
+    tail_at: Ints  # likewise the rules of tails
+    word_at: Ints  # the rules whose corner is each word; after them come the rules `A → B`
     weight: Indices  # for each rule, the place of its weights,
-    rest: Indices  # its rest,
-    lhs: Indices  # the place of its left side in a cell, or of a tail in a row,
-    corner: Indices  # and that of its corner, if that is a nonterminal
+    rest: Indices  # that of its rest,
+    target: Indices  # that of its step or tail in a row, or else of its left side in a cell,
+    corner: Indices  # and that of its corner in a cell, if that is a nonterminal
     lanes: Indices
 
 
@@ -59,10 +58,45 @@ def _blocks(sizes: Ints, width: int) -> Ints:
     return -(-sizes // width) * width
 
 
+def _odd_blocks(size: int) -> int:
+    """Rounded up so that the same place in many cells or rows falls in different cache sets."""
+    return int(-(-size // WIDTH) | 1) * WIDTH
+
+
+def _place_rests(rules: Factored) -> tuple[Ints, Ints, Indices]:
+    """Each rest's place in a row, and `Rows.first_at` and `Rows.then`."""
+    longer = rules.empty + 1
+    sizes = np.bincount(rules.first[longer:], minlength=rules.symbols)
+    padded = np.where(np.arange(len(sizes)) < rules.spines, _blocks(sizes, WIDTH), sizes)
+    first_at = _blocks(ints([longer]), WIDTH) + offsets(padded)
+    place = np.concatenate((np.arange(longer), ranges(first_at[:-1], sizes)))
+    # Padding copies the empty rest, which is zero in every row that is copied from.
+    then = np.full(_blocks(first_at[-1], WIDTH), rules.empty, np.uint32)
+    then[place[longer:]] = place[rules.then[longer:]]
+    return place, first_at, then
+
+
+def _sort_rules(rules: Factored) -> tuple[Ints, Ints, Ints, Ints]:
+    """The order of the rules, and `Rows.step_at`, `Rows.tail_at` and `Rows.word_at`."""
+    lists = rules.symbols - rules.nonterminals + 1
+    by_rest = np.maximum(rules.first[rules.rest] - rules.nonterminals + 1, 0)
+    by_corner = rules.corner - rules.nonterminals
+    label = np.select(
+        [rules.corner == NONE, by_corner >= 0, rules.rest == rules.empty],
+        [lists + by_rest, 2 * lists + by_corner, 3 * lists - 1],
+        by_rest,
+    )
+    at = offsets(np.bincount(label, minlength=3 * lists))
+    # Scattered within their lists, neighbours add to different places and need not wait in turn.
+    order = np.lexsort((np.arange(len(label)) * 40503 % 65536, label))
+    return order, at[: lists + 1], at[lists : 2 * lists + 1], at[2 * lists : 3 * lists]
+
+
 class Layout:
     """`rows` for the kernels, and the `keys` (rule · contexts + context) of the weights they read.
 
-    `occurs[c, A]` says whether spine symbol `A` occurs in context `c`.
+    `occurs[c, A]` says whether spine symbol `A` occurs in context `c`. Its lanes in a cell start at
+    `lane_at[A]`, and that of context `c` is `origin[A] + c`.
     """
 
     def __init__(self, rules: Factored, context: Ints, occurs: Bools) -> None:
@@ -70,73 +104,51 @@ class Layout:
         self._low = low = occurs.argmax(axis=0) // width * width
         self._lanes = lanes = _blocks(len(occurs) - occurs[::-1].argmax(axis=0), width) - low
         lanes[~occurs.any(axis=0)] = width
-        self.origin = origin = offsets(lanes)[:-1] - low  # where context 0 would be, in a cell
+        self.lane_at = offsets(lanes)
+        self.origin = origin = self.lane_at[:-1] - low
         goals = int(_blocks(lanes.sum(), WIDTH))
+        place, first_at, then = _place_rests(rules)
+        steps = len(then) + int(first_at[rules.spines] - first_at[0])
 
-        longer = rules.empty + 1
-        sizes = np.bincount(rules.first[longer:], minlength=rules.symbols)
-        padded = np.where(np.arange(len(sizes)) < rules.spines, _blocks(sizes, WIDTH), sizes)
-        first_at = _blocks(ints([longer]), WIDTH) + offsets(padded)
-        place = np.concatenate((np.arange(longer), ranges(first_at[:-1], sizes)))
-        rests = int(_blocks(first_at[-1], WIDTH))
-        then = np.full(rests, rules.empty)  # padding: zero in every row that is copied from
-        then[place[longer:]] = place[rules.then[longer:]]
-        steps = rests + int(first_at[rules.spines] - first_at[0])
-
-        tail, word = rules.corner == NONE, rules.corner >= rules.nonterminals
-        kind = np.select([tail, word, rules.rest == rules.empty], [3, 1, 2], 0)
-        order = np.lexsort((np.where(tail, rules.rest, rules.lhs), rules.corner, kind))
-        order = order[np.lexsort((np.where(kind == 0, rules.lhs, 0)[order], kind[order]))]
-        kind_at = offsets(np.bincount(kind, minlength=4))
-        tail, word, corner = tail[order], word[order], rules.corner[order]
-        spine = np.where(tail, 0, rules.lhs[order])
-        below = np.where(tail | word, spine, corner)
+        order, step_at, tail_at, word_at = _sort_rules(rules)
+        lhs, corner = rules.lhs[order], rules.corner[order]
+        tail = corner == NONE
+        spine = np.where(tail, 0, lhs)
+        below = np.where(tail | (corner >= rules.spines), spine, corner)
         rule_lanes, rule_low = np.where(tail, 1, lanes[spine]), np.where(tail, 0, low[spine])
-        lhs = np.where(tail, rules.lhs[order], origin[spine] + rule_low)
+        target, source = np.where(tail, lhs, origin[spine] + rule_low), origin[below] + rule_low
+        pairs = (spine * rules.spines + below)[: step_at[-1]]
+        _, firsts, step_of = np.unique(pairs, return_index=True, return_inverse=True)
+        step_places = steps + offsets(rule_lanes[firsts])
+        step = step_places[:-1], target[firsts], source[firsts], rule_lanes[firsts]
+        target[: len(pairs)] = step_places[step_of]
         weight = offsets(rule_lanes)
-
-        pairs = (spine * rules.spines + below)[: kind_at[1]]
-        starts = np.unique(pairs, return_index=True)[1]
-        step_places = steps + offsets(rule_lanes[starts])
-        columns = step_places[:-1], lhs[starts], (origin[below] + rule_low)[starts]
-        words = corner[kind_at[1] : kind_at[2]] - rules.nonterminals
+        by_rule = weight[:-1], place[rules.rest[order]], target, source, rule_lanes
         self.rows = Rows(
             True if width > 1 else None,
-            goals + int(_blocks(ints([rules.spines]), WIDTH)[0]),
+            _odd_blocks(goals + rules.spines),
             goals,
-            int(_blocks(step_places[-1], WIDTH)),
+            _odd_blocks(step_places[-1]),
             rules.empty,
-            rests - int(first_at[0]),
+            len(then) - int(first_at[0]),
             steps,
             origin + np.clip(context, low, low + lanes - 1),
             first_at,
-            then.astype(np.uint32),
-            np.flatnonzero(sizes[: rules.spines]),
-            ints(np.column_stack((*columns, rule_lanes[starts]))),
-            np.append(starts, kind_at[1]),
-            kind_at[1] + group(words, rules.symbols - rules.nonterminals)[0],
-            int(kind_at[2]),
-            int(kind_at[3]),
-            *(
-                column.astype(np.uint32)
-                for column in (
-                    weight[:-1],
-                    place[rules.rest[order]],
-                    lhs,
-                    origin[below] + rule_low,
-                    rule_lanes,
-                )
-            ),
+            then,
+            np.flatnonzero(np.diff(first_at[: rules.spines + 1])),
+            ints(np.column_stack(step)),
+            step_at,
+            tail_at,
+            word_at,
+            *(column.astype(np.uint32) for column in by_rule),
         )
-        self.lane_at = offsets(lanes)
         self.size = int(weight[-1])
-        contexts = ranges(rule_low, rule_lanes)
-        owner = np.repeat(np.arange(len(order)), rule_lanes)
+        contexts, owner = ranges(rule_low, rule_lanes), np.arange(len(order)).repeat(rule_lanes)
         real = np.pad(occurs, ((0, width), (0, 0)))[contexts, spine[owner]] | tail[owner]
         keys = (order[owner] * len(occurs) + contexts)[real]
         self.keys = np.sort(keys)
         self.places = np.flatnonzero(real)[keys.argsort()]  # of the weights that are not padding
-        self._unary = spine[kind_at[2] : kind_at[3]], below[kind_at[2] : kind_at[3]]
+        self._unary = spine[word_at[-1] :], below[word_at[-1] :]
 
     def weigh(self, weights: Floats, best: bool = False) -> Weights:
         """Lay out the weights of `keys`, to sum over derivations or find the best."""
@@ -154,11 +166,11 @@ class Layout:
             within = np.zeros((len(index), len(index), lanes))
             for a in index:
                 for u in order[at[a] : at[a + 1]]:
-                    r = rows.unary + u
+                    r = rows.word_at[-1] + u
                     if corner[u] in index:
                         within[index[a], index[corner[u]]] = values[0][rows.weight[r] :][:lanes]
                     else:
-                        moves.append((rows.lhs[r], rows.corner[r], rows.weight[r], lanes))
+                        moves.append((rows.target[r], rows.corner[r], rows.weight[r], lanes))
             places = self.origin[members] + low
             for a, b, multiple in _eliminate(within, best):
                 moves.append((places[a], places[b], size, lanes))
