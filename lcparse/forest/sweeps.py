@@ -90,7 +90,7 @@ def _inside_cycle(edges: Edges, inside: Inside, first: int, end: int) -> None:
         left, right = edges.left[e], edges.right[e]
         linear &= min(left, right) < low
         if len(power) and value[left] and value[right]:
-            top = max(top, power[left] + power[right])
+            top = max(top, power[left] + power[right] + math.frexp(value[left] * value[right])[1])
     if top > _NO_POWER:
         for node in range(low, high):
             power[node] = top
