@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lcparse.arrays import Bools, Floats, Ints, ints
+from lcparse.forest.edges import ZERO
 from lcparse.forest.interface import Forest
 from lcparse.forest.packed import Packed
+from lcparse.grammar.rules import START
 from lcparse.parsing.dense import Dense, chart_size
 from lcparse.parsing.family import Family
 from lcparse.parsing.items import Items, tabulate
@@ -76,7 +78,10 @@ class Charts:
         narrowed = all(len(mask) for mask in allowed)
         guess = 100 * lengths.sum() if narrowed else 1.5 * self._density * _work(lengths).sum()
         room = int(min(guess, KEPT_EDGES)) + 10_000
-        return search(self.items, lattice, allowed, self.family.rule_keys, room, most)
+        forest = search(self.items, lattice, allowed, self.family.rule_keys, room, most)
+        if forest and START not in self.family.core.nullable:
+            forest.roots[lengths == 0] = ZERO  # no derivation, rather than one of weight zero
+        return forest
 
     def packed(self, observations: Sequence[Observation], most: int = MOST_EDGES) -> Packed | None:
         allowed = [self.allowed(observation) for observation in observations]
