@@ -11,6 +11,7 @@ from lcparse.grammar.lexicon import Lexicon
 from lcparse.grammar.rules import Grammar, Rule
 from lcparse.parsing.charts import Charts
 from lcparse.parsing.estimate import Estimate, Layer
+from lcparse.parsing.family import Family
 from lcparse.parsing.model import ChartModel, family_of
 
 
@@ -89,12 +90,16 @@ class _Reader:
         probs = self.floats("lexicon.probs", len(terminal))
         return Lexicon(words, classes, self.names(fields["tags"], terminals), at, terminal, probs)
 
-    def layer(self, name: str) -> Layer:
+    def layer(self, name: str, family: Family) -> Layer:
         outcomes, switches = self.ints(f"{name}.outcomes"), self.ints(f"{name}.switches")
+        probs = self.floats(f"{name}.probs", len(outcomes))
+        for sound in (np.diff(outcomes) > 0, np.diff(switches) > 0, probs < 1 + 1e-9):
+            require(sound)
+        require(family.choices(outcomes[-1:]))  # an IndexError if the family has no such outcome
         counted = len(self.arrays[f"{name}.evidence"]) > 0
         return Layer(
             outcomes,
-            self.floats(f"{name}.probs", len(outcomes)),
+            probs,
             switches,
             self.floats(f"{name}.spare", len(switches)),
             self.floats(f"{name}.evidence", len(switches) * counted),
@@ -105,5 +110,5 @@ def restore(stored: Stored) -> ChartModel:
     reader = _Reader(stored)
     grammar = reader.grammar()
     family = family_of(stored.kind, grammar, reader.lexicon(len(grammar.words)))
-    layers = tuple(reader.layer(f"layer{number}") for number in range(stored.fields["layers"]))
+    layers = tuple(reader.layer(f"layer{n}", family) for n in range(stored.fields["layers"]))
     return ChartModel(Charts(family), Estimate(bool(stored.fields["uniform"]), layers))
