@@ -34,6 +34,12 @@ def lookup(keys: Ints, values: Floats, wanted: Ints, default: Floats | float) ->
     return np.where(np.append(keys, -1)[places] == wanted, np.append(values, 0)[places], default)
 
 
+def find(keys: Ints, wanted: Ints) -> Ints:
+    """The places of some of `keys`, which are distinct and in any order."""
+    order = keys.argsort()
+    return order[keys.searchsorted(wanted, sorter=order)]
+
+
 def group(labels: Ints, size: int) -> tuple[Ints, Ints]:
     """`(at, order)`, where `order[at[x]:at[x + 1]]` are the places of label `x`, ascending."""
     return offsets(np.bincount(labels, minlength=size)), np.argsort(labels, kind="stable")

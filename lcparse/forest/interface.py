@@ -28,3 +28,9 @@ class Forest(Protocol):
 
     def expect(self, weights: Floats, times: Floats) -> Expectation:
         """Expected counts, where observation `i` was seen `times[i]` times."""
+
+    def best_counts(self, weights: Floats, times: Floats) -> Expectation:
+        """As `expect`, as if each observation had only its best derivation."""
+
+    def select(self, observations: Ints) -> "Forest":
+        """The forest of some observations, given in ascending order. It may have fewer outcomes."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lcparse.arrays import Floats, sums
+from lcparse.arrays import Floats, Ints, find, sums
 from lcparse.forest.interface import Expectation, Forest
 from lcparse.forest.packed import Packed
 
@@ -29,3 +29,14 @@ class Layered:
         log_probs, uses = self.upper.expect(self.lower.probs(leaves), times)
         counts = self.lower.expect(leaves, uses).counts
         return Expectation(log_probs, sums(self._places, counts, len(weights)))
+
+    def best_counts(self, weights: Floats, times: Floats) -> Expectation:
+        leaves = weights[self._places]
+        scores = self.lower.best_edges(leaves)[0][self.lower.roots]
+        log_probs, uses = self.upper.best_counts(np.exp(scores), times)
+        counts = self.lower.best_counts(leaves, uses).counts
+        return Expectation(log_probs, sums(self._places, counts, len(weights)))
+
+    def select(self, observations: Ints) -> "Layered":
+        upper = self.upper.select(observations)
+        return Layered(upper, self.lower.select(find(self.upper.outcomes, upper.outcomes)))

@@ -81,20 +81,32 @@ class Packed:
         viterbi.sweep_best(self.edges, score, best)
         return score, best
 
-    def best(self, weights: Floats) -> list[Derivation]:
-        """The best derivation of each observation. Its log-probability may be minus infinity."""
+    def _best_leaves(self, weights: Floats) -> tuple[Floats, Ints, Ints]:
         score, best = self.best_edges(weights)
         walk = (self.edges, best, self.roots, self.leaves.stop)
         at = viterbi.follow(*walk, np.zeros(0, np.int64))
         leaves = np.empty(at[-1], np.int64)
         viterbi.follow(*walk, leaves)
+        return score[self.roots], at, leaves
+
+    def best(self, weights: Floats) -> list[Derivation]:
+        """The best derivation of each observation. Its log-probability may be minus infinity."""
+        scores, at, leaves = self._best_leaves(weights)
         found = leaves.tolist()
         return [
             Derivation(log_prob, found[start:end])
-            for log_prob, (start, end) in zip(
-                score[self.roots].tolist(), pairwise(at.tolist()), strict=True
-            )
+            for log_prob, (start, end) in zip(scores.tolist(), pairwise(at.tolist()), strict=True)
         ]
+
+    def best_counts(self, weights: Floats, times: Floats) -> Expectation:
+        scores, at, leaves = self._best_leaves(weights)
+        uses = np.repeat(times * (scores > -np.inf), np.diff(at))
+        return Expectation(scores, sums(leaves, uses, len(weights)))
+
+    def select(self, observations: Ints) -> Packed:
+        outcome = np.full(self.edges.size, INNER)
+        outcome[self.leaves] = self.outcomes
+        return pack(*self.edges[:3], outcome, self.roots[observations])
 
 
 def logs(inside: Inside, nodes: Ints) -> Floats:

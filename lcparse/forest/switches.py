@@ -26,6 +26,16 @@ class Switches(NamedTuple):
         probs[probs < 1e-300] = 0  # denormal numbers are slow, and have lost their precision
         return self._replace(probs=probs)
 
+    def updated(self, counts: Floats) -> "Switches":
+        """EM's update: the likeliest probabilities given these counts and the prior."""
+        return self.normalised(counts + self.prior)
+
+    @property
+    def parameters(self) -> int:
+        """How many probabilities are free to be learned."""
+        switch = self.switch[(self.switch != FIXED) & ((self.probs > 0) | (self.prior > 0))]
+        return len(switch) - len(np.unique(switch))
+
     def log_prior(self) -> float:
         """The logarithm of the Dirichlet prior's density, up to a constant."""
         smoothed = self.prior > 0

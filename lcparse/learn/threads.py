@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from lcparse.arrays import Floats, offsets
+from lcparse.arrays import Floats, Ints, offsets
 from lcparse.forest.interface import Expectation, Forest
 
 Job = TypeVar("Job")
@@ -62,9 +62,25 @@ class Batches:
         return np.concatenate(list(in_order(work, range(len(self.forests)), self.threads)))
 
     def expect(self, weights: Floats, times: Floats) -> Expectation:
+        return self._counted([forest.expect for forest in self.forests], weights, times)
+
+    def best_counts(self, weights: Floats, times: Floats) -> Expectation:
+        return self._counted([forest.best_counts for forest in self.forests], weights, times)
+
+    def select(self, observations: Ints) -> "Batches":
+        shares = np.split(observations, observations.searchsorted(self._starts[1:-1]))
+
+        def work(b: int) -> Forest:
+            return self.forests[b].select(shares[b] - self._starts[b])
+
+        needed = [b for b, share in enumerate(shares) if len(share)]
+        return Batches(list(in_order(work, needed, self.threads)), self.threads)
+
+    def _counted(
+        self, sweeps: list[Callable[[Floats, Floats], Expectation]], weights: Floats, times: Floats
+    ) -> Expectation:
         def work(b: int) -> Expectation:
-            own = times[self._starts[b] : self._starts[b + 1]]
-            return self.forests[b].expect(weights[self._places[b]], own)
+            return sweeps[b](weights[self._places[b]], times[self._starts[b] : self._starts[b + 1]])
 
         log_probs, counts = [], np.zeros(len(weights))
         results = in_order(work, range(len(self.forests)), self.threads)

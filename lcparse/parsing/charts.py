@@ -97,7 +97,9 @@ class Charts:
             yield from (([one], self.packed([one])) for one in observations)
 
     def dense(self, observations: Sequence[Observation]) -> Forest:
-        return Dense(self.family, self.layout, observations, lambda one: self.packed([one]))
+        return Dense(
+            self.family, self.layout, observations, lambda one: self.packed([one]), self.search
+        )
 
     def _probe(self, observations: Sequence[Observation], lengths: Ints) -> None:
         """Learn how many edges a split brings, from a few sentences that are not long."""

@@ -88,7 +88,8 @@ class Sweeper:
 class Dense:
     """A forest over sentences that are not empty, recomputed at every sweep.
 
-    `rescue` builds the packed forest of a sentence that the charts cannot be trusted with.
+    `rescue` builds the packed forest of a sentence that the charts cannot be trusted with, and
+    `narrow` that of a lattice's sentences with only some constituents allowed.
     """
 
     def __init__(
@@ -97,9 +98,10 @@ class Dense:
         layout: Layout,
         observations: Sequence[Observation],
         rescue: Callable[[Observation], Packed | None],
+        narrow: Callable[[Lattice, Sequence[Bools]], Packed | None],
     ) -> None:
         self.family, self.layout, self.observations = family, layout, observations
-        self.rescue = rescue
+        self.rescue, self.narrow = rescue, narrow
         self.lattice = family.vocabulary.lattice(observations)
         # An arc that is CERTAIN gets the key just below the emissions, which is set aside for it.
         self._arc_keys, self._arc_places = np.unique(
@@ -116,11 +118,36 @@ class Dense:
     def log_probs(self, weights: Floats) -> Floats:
         return self.expect(weights, np.zeros(len(self))).log_probs
 
-    def expect(self, weights: Floats, times: Floats) -> Expectation:
-        words, rules = np.split(weights, [len(self._arc_keys)])
+    def select(self, observations: Ints) -> "Dense":
+        chosen = [self.observations[s] for s in observations]
+        return Dense(self.family, self.layout, chosen, self.rescue, self.narrow)
+
+    def _sweeper(self, words: Floats) -> Sweeper:
         places = self._arc_places[:-1]
         arcs = np.where(places == 0, 1, words[places])
-        sweeper = Sweeper(self.layout, self.lattice, self.observations, arcs)
+        return Sweeper(self.layout, self.lattice, self.observations, arcs)
+
+    def best_counts(self, weights: Floats, times: Floats) -> Expectation:
+        words, rules = np.split(weights, [len(self._arc_keys)])
+        sweeper, laid_out = self._sweeper(words), self.layout.weigh(rules, best=True)
+        log_probs, counts = np.full(len(self), -np.inf), np.zeros(len(weights))
+        outcomes = self.outcomes
+        for s, observation in enumerate(self.observations):
+            if sweeper.fill(s, laid_out, True) is None:
+                packed = self.rescue(observation)
+            else:
+                lattice = self.family.vocabulary.lattice([observation])
+                packed = self.narrow(lattice, [sweeper.within(0)])
+            if packed:
+                own = outcomes.searchsorted(packed.outcomes)
+                (log_probs[s],), more = packed.best_counts(weights[own], times[s : s + 1])
+                counts[own] += more
+        return Expectation(log_probs, counts)
+
+    def expect(self, weights: Floats, times: Floats) -> Expectation:
+        words, rules = np.split(weights, [len(self._arc_keys)])
+        sweeper = self._sweeper(words)
+        places, arcs = self._arc_places[:-1], sweeper.arcs
         laid_out, nonempty = self.layout.weigh(rules), float(log(words[0]))
         log_probs, counts = np.full(len(self), -np.inf), np.zeros(len(weights))
         for s, observation in enumerate(self.observations if words[0] else ()):
