@@ -6,8 +6,11 @@ from typing import Any
 
 import click
 
-from . import common, transform
+from . import common, learning, transform
 from .common import PATH, plural, say
+
+_NEED_CORPUS = [name for name in learning.NAMES if name not in ("threads", "seed")]
+_NEED_CORPUS += ["held_out", "capped_at", "form"]
 
 
 @click.command()
@@ -19,26 +22,15 @@ from .common import PATH, plural, say
     "--model", "kind", type=click.Choice(["plcg", "pcfg"]), help="What to train.  [default: plcg]"
 )
 @click.option("--output", type=PATH, help="The model file to write.  [default: a new name]")
-@click.option("--method", default="em", show_default=True, help="How to learn.")
+@learning.options(prior="0.1, or a treebank model's own counts")
 @click.option(
-    "--prior",
-    type=float,
-    metavar="A",
-    help="Add A to every expected count; 0 is maximum likelihood.  "
-    "[default: 0.1, or a treebank model's own counts]",
-)
-@click.option(
-    "--iterations", type=int, metavar="N", help="Take N steps, unless --tolerance stops it."
-)
-@click.option(
-    "--tolerance",
-    type=float,
-    metavar="T",
-    help="Stop at a gain in the objective below T.  [default: 1e-7 of the log-likelihood]",
+    "--capped-at",
+    type=int,
+    metavar="N",
+    help="Correct for a corpus from which sentences of over N words were dropped.",
 )
 @transform.options
 @common.form
-@common.threads
 @common.encoding
 @common.as_json
 def train(
@@ -70,7 +62,8 @@ def train(
     if not treebank and corpus is None:
         raise click.UsageError("give the sentences to train on, with --corpus")
     common.require_only_with(treebank, "--treebank", *transform.NAMES, "function_tags")
-    common.require_only_with(corpus, "--corpus", "prior", "iterations", "tolerance", "form")
+    common.require_only_with(corpus, "--corpus", *_NEED_CORPUS)
+    learning.check(options)
 
     from lcparse import training
     from lcparse.formats.files import require_writable, write_new
@@ -79,7 +72,9 @@ def train(
 
     from .progress import Bars
 
-    inputs = [path for path in (source, corpus) if path and not is_model_file(path)]
+    inputs = [
+        path for path in (source, corpus, options["held_out"]) if path and not is_model_file(path)
+    ]
     require_writable(output or "new.model", inputs)
     changes = transform.taken_from(options)
     record: dict[str, Any] = {}
@@ -90,7 +85,7 @@ def train(
         record["trees"] = len(trees)
         say(f"Counted a {model.kind.upper()} on {plural(len(trees), 'tree')}.")
     if corpus:
-        with Bars(options["iterations"]) as bars:
+        with Bars(learning.steps(options)) as bars:
             model = training.train(model, corpus, kind, encoding=encoding, watcher=bars, **options)
         record |= vars(model.training)
         say(
@@ -100,6 +95,7 @@ def train(
             f"log-likelihood {record['log_likelihood'][-1]:,.3f}, "
             f"{plural(record['skipped'], 'sentence')} skipped."
         )
+        say(learning.scores(record))
     if output:
         model.save(output)
     else:
@@ -119,7 +115,7 @@ def _carried(options: dict[str, Any], encoding: str) -> list[str]:
     """The options that a resumed run needs to do the same job."""
     given = {**options, "encoding": encoding, "iterations": None, "threads": None}
     return [
-        f"--{name}={value}"
+        f"--{name.replace('_', '-')}={value}"
         for name, value in given.items()
         if value is not None and common.was_given(name)
     ]

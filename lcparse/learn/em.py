@@ -1,98 +1,108 @@
-"""Graphical EM: the one learner."""
+"""Graphical EM: the one entry to every method, with restarts and the rules for stopping."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Bools, Floats
+from lcparse.arrays import Floats
 from lcparse.errors import InputError
 from lcparse.forest.interface import Forest
-from lcparse.forest.switches import Switches
+from lcparse.forest.switches import FIXED, Switches
+from lcparse.learn.methods import BY_NAME, drawn
+from lcparse.learn.objective import Data, Objective, Step
+from lcparse.learn.settings import METHODS, Settings
 
-METHODS = ("em",)
-GAIN_PER_NAT = 1e-7  # the default tolerance, as a share of the log-likelihood
+__all__ = ["METHODS", "Data", "Settings", "Step", "em", "learn"]
 
-
-class Step(NamedTuple):
-    """The state of learning after `number` steps."""
-
-    number: int
-    switches: Switches
-    log_likelihood: float
-    objective: float  # the log-likelihood plus the log prior
-    counts: Floats
-    left_out: Bools  # the observations that were impossible at the start
-
-    @property
-    def critical(self) -> bool:
-        """Whether derivations are infinitely long on average, so that counts are not finite."""
-        return not np.isfinite(self.counts).all()
-
-
-@dataclass(frozen=True)
-class Settings:
-    """How to learn. None leaves the choice to the model or the machine."""
-
-    method: str = "em"
-    prior: float | None = None  # added to every expected count
-    iterations: int | None = None  # the most steps; all are taken unless there is a tolerance too
-    tolerance: float | None = None  # the least gain in the objective for one more step
-    threads: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise InputError(f"there is no method '{self.method}'; choose {', '.join(METHODS)}")
-        for name, least in (("prior", 0), ("iterations", 0), ("tolerance", 0), ("threads", 1)):
-            value = getattr(self, name)
-            if value is not None and not least <= value < math.inf:
-                raise InputError(f"{name} must be a number from {least} up, not {value}")
-
-    def stops(self, step: Step, gain: float) -> bool:
-        if self.tolerance is None:
-            least = GAIN_PER_NAT * max(1, -step.log_likelihood)
-            return self.iterations is None and not gain >= least
-        # With no limit on steps, a tolerance of zero must still end once nothing is gained.
-        ended = self.iterations is None and not gain > 0
-        return ended or (gain < self.tolerance and self.tolerance > 0)
+_ADJUSTABLE = ("accelerated", "em", "map")
 
 
 def em(forest: Forest, times: Floats, switches: Switches, settings: Settings) -> Iterator[Step]:
-    """Yield the state after 0, 1, … steps.
+    """`learn`, where `switches` holds the forest's outcomes first, and then any others."""
+    return learn(Data(forest, times, np.arange(len(forest.outcomes))), switches, settings)
 
-    `switches` holds the forest's outcomes first, and then any others of the same switches.
-    Observation `i` was seen `times[i]` times.
+
+def learn(
+    data: Data,
+    switches: Switches,
+    settings: Settings,
+    held_out: Data | None = None,
+    condition: Data | None = None,
+    parameters: int | None = None,
+) -> Iterator[Step]:
+    """Yield the state after 0, 1, … steps. The last state is the result.
+
+    Restarts go on in the same numbering. If the best run, or the best step on `held_out`, was
+    not the last, it is yielded once more. The data, held-out ones too, were seen only on the
+    `condition` that one of its observations holds; they exclude each other, and have no `times`.
+    `parameters` is the number of free ones, for BIC, where `switches` do not list every outcome.
     """
-    iterations = settings.iterations
-    used, left_out = len(forest.outcomes), np.zeros(len(times), np.bool_)
+    if condition and settings.chosen not in _ADJUSTABLE:
+        raise InputError(f"data seen on a condition need the method {' or '.join(_ADJUSTABLE)}")
+    if settings.method in ("map", "vb") and settings.prior is None and not switches.prior.any():
+        switches = switches._replace(prior=1.0 * (switches.switch != FIXED) * (switches.probs > 0))
+    objective, numbers = Objective(data, switches, condition), count()
+    parameters = switches.parameters if parameters is None else parameters
+    best: _Judged | None = None
+    for run in range(settings.runs):
+        random = np.random.default_rng([settings.seed, run])
+        start = objective.measure(drawn(switches, random)) if run else objective.first
+        own: _Judged | None = None
+        waited = 0
+        for step in _run(objective, start, settings, random):
+            step = step._replace(
+                number=next(numbers), passes=objective.passes, parameters=parameters
+            )
+            now = _judge(step, held_out, condition)
+            if own is None or held_out is None or now.beats(own):
+                own, waited = now, 0
+            elif not step.warming:
+                waited += 1
+            leader = own if best is None or own.beats(best) else best
+            yield now.step if leader is now else now.step._replace(better=leader.step)
+            if waited >= settings.patience:
+                break
+        best = leader
+    if leader is not now:
+        yield leader.step._replace(number=next(numbers), passes=objective.passes)
 
-    def measure(number: int, switches: Switches) -> Step:
-        log_probs, counts = forest.expect(switches.probs[:used], times * ~left_out)
-        if number == 0:
-            left_out[:] = log_probs == -np.inf
-        log_likelihood = float((times[~left_out] * log_probs[~left_out]).sum())
-        objective = log_likelihood + switches.log_prior()
-        counts = np.pad(counts, (0, len(switches.probs) - used))
-        return Step(number, switches, log_likelihood, objective, counts, left_out)
 
-    step = measure(0, switches)
-    yield step
-    for number in count(1) if iterations is None else range(1, iterations + 1):
-        start = step
-        if step.critical:
-            nearby = (measure(number, tilted) for tilted in _tilts(step))
-            start = max(nearby, key=lambda other: other.objective)
-        last, step = step, measure(number, start.switches.normalised(start.counts + switches.prior))
+def _run(
+    objective: Objective, last: Step, settings: Settings, random: np.random.Generator
+) -> Iterator[Step]:
+    yield last
+    steps = BY_NAME[settings.chosen](objective, last, settings, random)
+    for step in islice(steps, settings.iterations):
         yield step
-        if settings.stops(step, step.objective - last.objective) and not last.critical:
+        unsure = last.critical or last.warming or step.warming
+        if not unsure and settings.stops(step.log_likelihood, step.objective - last.objective):
             return
+        last = step
 
 
-def _tilts(step: Step) -> Iterator[Switches]:
-    """A point on each side of a critical one, from which EM can go on."""
-    tilt = np.random.default_rng(0).normal(0, 0.1, len(step.counts)) * ~np.isfinite(step.counts)
-    for sign in (1, -1):
-        yield step.switches.normalised(step.switches.probs * np.exp(sign * tilt))
+class _Judged(NamedTuple):
+    step: Step
+    scores: Floats | None  # each held-out observation's part of the log-likelihood
+
+    def beats(self, other: "_Judged") -> bool:
+        if self.scores is None or other.scores is None:
+            # A run's start has the plain objective, which is no match for a method's own.
+            alike = (self.step.free_energy is None) == (other.step.free_energy is None)
+            return alike and self.step.objective > other.step.objective
+        # With no prior, one step can make held-out observations impossible for good.
+        both = np.isfinite(self.scores) & np.isfinite(other.scores)
+        return bool(self.scores[both].sum() > other.scores[both].sum())
+
+
+def _judge(step: Step, held_out: Data | None, condition: Data | None) -> _Judged:
+    if held_out is None:
+        return _Judged(step, None)
+    scores = held_out.log_probs(step.switches.probs)
+    if condition:
+        scores = scores - np.logaddexp.reduce(condition.log_probs(step.switches.probs))
+    scores = held_out.times * scores
+    if not np.isfinite(scores).any():
+        raise InputError("every held-out observation has probability zero; check them, or smooth")
+    return _Judged(step._replace(held_out=float(scores[np.isfinite(scores)].sum())), scores)

@@ -1,5 +1,6 @@
 """Following a run of the learner, for any model: its record, and who watches it."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -29,6 +30,11 @@ class Training:
     skipped: int = 0  # observations that were left out
     seconds: dict[str, float] = field(default_factory=dict)  # to `parse` and to `learn`
     interrupted: bool = False
+    passes: int = 0  # over the data, that found counts
+    objective: float | None = None  # at the end; None if it is not finite
+    bic: float | None = None  # the log-likelihood, less half the parameters times log(observations)
+    free_energy: float | None = None  # of variational Bayes: a lower bound on the log evidence
+    held_out: list[float] = field(default_factory=list)  # the log-likelihood, step by step
 
     @contextmanager
     def timing(self, name: str) -> Iterator[None]:
@@ -48,8 +54,7 @@ class Training:
         with self.timing("learn"):
             try:
                 for step in steps:
-                    last = step
-                    self.log_likelihood.append(step.log_likelihood)
+                    last = self._record(step)
                     if step.critical:
                         log.warning(
                             "Step %d is at a critical point, where derivations are infinitely long "
@@ -62,4 +67,17 @@ class Training:
                     raise
                 self.interrupted = True
         assert last is not None  # the learner always yields step 0
+        if last.better:
+            return self._record(last.better._replace(number=last.number + 1, passes=last.passes))
         return last
+
+    def _record(self, step: Step) -> Step:
+        self.log_likelihood.append(step.log_likelihood)
+        if step.held_out is not None:
+            self.held_out.append(step.held_out)
+        self.passes, self.free_energy = step.passes, step.free_energy
+        self.objective = step.objective if math.isfinite(step.objective) else None
+        if step.observations:
+            penalty = step.parameters / 2 * math.log(step.observations)
+            self.bic = step.log_likelihood - penalty
+        return step

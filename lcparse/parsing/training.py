@@ -5,19 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, lookup
+from lcparse.arrays import Bools, Floats, Ints, ints, lookup, offsets
+from lcparse.errors import InputError
+from lcparse.forest.interface import Forest
 from lcparse.forest.layered import Layered
 from lcparse.formats.corpus import Corpus
-from lcparse.learn.em import Settings, Step, em
+from lcparse.learn.em import Data, Settings, Step, learn
 from lcparse.learn.progress import Training, Watcher
 from lcparse.learn.threads import Batches
 from lcparse.messages import report
 from lcparse.model import nothing_parses
 from lcparse.parsing.corpus import Observed
 from lcparse.parsing.estimate import Estimate, Pooled
+from lcparse.parsing.lattice import CERTAIN, Lattice, Observation
 from lcparse.parsing.model import ChartModel
 
 PRIOR = 0.1
+MOST_CAP = 200  # words
 
 
 def _prior(model: ChartModel, outcomes: Ints, prior: float | None) -> tuple[Pooled, Floats]:
@@ -30,45 +34,104 @@ def _prior(model: ChartModel, outcomes: Ints, prior: float | None) -> tuple[Pool
     return pooled, prior * pooled.choices.astype(np.float64)
 
 
+def _gather(observed: Observed, threads: int | None, watcher: Watcher) -> tuple[Ints, list[Forest]]:
+    """Forests, and the place among the distinct observations of each of theirs."""
+    places, forests, done = [ints([])], [], 0
+    for members, part in observed.forests(threads):
+        places.append(members)
+        forests.append(part)
+        watcher.built(done := done + len(members), len(observed.observations))
+    return np.concatenate(places), forests
+
+
+class _Sentences:
+    """A corpus as one forest over the model's outcomes."""
+
+    def __init__(
+        self, model: ChartModel, corpus: Corpus, threads: int | None, watcher: Watcher
+    ) -> None:
+        self.corpus, self.observed = corpus, Observed(model.charts, corpus.sentences)
+        self.order, forests = _gather(self.observed, threads, watcher)
+        if not forests:
+            self.report(np.zeros(0, np.bool_))
+        batches = Batches(forests, threads)
+        self.forest = Layered(batches, model.family.weights(batches.outcomes))
+
+    def data(self, outcomes: Ints) -> Data:
+        places = outcomes.searchsorted(self.forest.outcomes)
+        return Data(self.forest, self.observed.times[self.order], places)
+
+    def report(self, impossible: Bools) -> int:
+        """Tell of the sentences that are left out, and count them."""
+        possible = np.zeros(len(self.observed.observations), np.bool_)
+        possible[self.order] = ~impossible
+        failures = self.observed.failures(possible)
+        if not possible.any():
+            raise nothing_parses(self.corpus, failures)
+        for sentence, reason in failures:
+            report(reason, self.corpus.source, sentence.line)
+        return len(failures)
+
+
+def _any_sentence(model: ChartModel, cap: int, corpora: Iterable[Corpus]) -> Layered:
+    """A forest with an observation for each length up to `cap`: all sentences of that length."""
+    if not 1 <= cap <= MOST_CAP:
+        raise InputError(f"the cap on length must be from 1 to {MOST_CAP}, not {cap}")
+    for sentences, source in corpora:
+        for sentence in sentences:
+            if len(sentence.words) > cap:
+                cause = f"{len(sentence.words)} words are past the cap of {cap}; raise the cap"
+                raise InputError(cause, source, sentence.line)
+    starts, words = offsets(np.arange(cap + 1)), len(model.family.grammar.words)
+    size = int(starts[-1])
+    terminal = np.tile(np.arange(words), size)
+    at, certain = np.arange(size + 1) * words, np.full(len(terminal), CERTAIN)
+    lattice = Lattice(starts, np.zeros(size, np.int64), at, terminal, certain)
+    forest = model.charts.search(lattice, [model.charts.allowed(Observation(()))] * (cap + 1))
+    if forest is None:
+        raise InputError(f"the chart of all sentences of {cap} words is too large; lower the cap")
+    return Layered(forest, model.family.weights(forest.outcomes))
+
+
 def train(
-    model: ChartModel, corpus: Corpus, settings: Settings, watcher: Watcher
+    model: ChartModel,
+    corpus: Corpus,
+    settings: Settings,
+    watcher: Watcher,
+    held_out: Corpus | None = None,
+    capped_at: int | None = None,
 ) -> tuple[ChartModel, Training]:
     """Learn from `model` on. A KeyboardInterrupt ends it early, with the model so far.
 
     The default prior adds `PRIOR` to every expected count, or, for a model that was counted on a
-    treebank, the treebank's smoothed counts.
+    treebank, the treebank's smoothed counts. Sentences longer than `capped_at` were never seen.
     """
-    training = Training()
+    training, threads = Training(), settings.threads
     with training.timing("parse"):
-        observed = Observed(model.charts, corpus.sentences)
-        possible = np.zeros(len(observed.observations), np.bool_)
-        places, forests, done = [], [], 0
-        for members, part in observed.forests(settings.threads):
-            places.append(members)
-            forests.append(part)
-            watcher.built(done := done + len(members), len(possible))
-        if not forests:
-            raise nothing_parses(corpus, observed.failures(possible))
-        order, batches = np.concatenate(places), Batches(forests, settings.threads)
-        forest = Layered(batches, model.family.weights(batches.outcomes))
-        pooled, strength = _prior(model, forest.outcomes, settings.prior)
-        switches = pooled.switches(model.estimate, strength)
+        corpora = [corpus, held_out] if held_out else [corpus]
+        short = None if capped_at is None else _any_sentence(model, capped_at, corpora)
+        seen = _Sentences(model, corpus, threads, watcher)
+        unseen = held_out and _Sentences(model, held_out, threads, Watcher())
+        forests = [seen.forest, *([unseen.forest] if unseen else []), *([short] if short else [])]
+        outcomes = np.unique(np.concatenate([forest.outcomes for forest in forests]))
+        pooled, strength = _prior(model, outcomes, settings.prior)
+        switches, data = pooled.switches(model.estimate, strength), seen.data(outcomes)
+        test = unseen.data(outcomes) if unseen else None
+        if unseen and test:
+            unseen.report(test.log_probs(switches.probs) == -np.inf)
+        condition = None
+        if short:
+            condition = Data(short, np.ones(len(short)), outcomes.searchsorted(short.outcomes))
+        parameters = int((pooled.choices[np.unique(pooled.switch[data.places])] - 1).sum())
 
     def reporting(steps: Iterable[Step]) -> Iterator[Step]:
         for step in steps:
             if step.number == 0:
-                possible[order] = ~step.left_out
-                failures = observed.failures(possible)
-                if not possible.any():
-                    raise nothing_parses(corpus, failures)
-                for sentence, reason in failures:
-                    report(reason, corpus.source, sentence.line)
-                training.skipped = len(failures)
+                training.skipped = seen.report(step.left_out)
             yield step
 
-    last = training.follow(
-        reporting(em(forest, observed.times[order], switches, settings)), watcher
-    )
+    steps = learn(data, switches, settings, test, condition, parameters)
+    last = training.follow(reporting(steps), watcher)
     if last.number:
         model = replace(model, estimate=pooled.estimate(last.switches))
     return model, training

@@ -1,0 +1,166 @@
+"""The methods of learning. Each yields the steps after a given one, without end."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import count
+
+import numpy as np
+
+from lcparse.arrays import Floats, log, ratio
+from lcparse.forest.switches import FIXED, Switches
+from lcparse.learn.objective import Objective, Step
+from lcparse.learn.settings import Settings
+
+Random = np.random.Generator
+Method = Callable[[Objective, Step, Settings, Random], Iterator[Step]]
+
+_PLAIN_STEPS = 3  # EM's first steps are long, and tell little of the next ones
+_OVERSHOOT = 0.3
+_FARTHEST = 1.0  # from EM's own step, in the logarithm of any probability
+_FORGETTING = 0.6  # online EM's k-th update has the weight (k + 2) to the minus this
+_COOLING_STEPS = 30
+_JITTER = 0.05
+
+
+def plain(objective: Objective, step: Step, settings: Settings, random: Random) -> Iterator[Step]:
+    while True:
+        yield (step := objective.improve(step))
+
+
+def _log_ratio(top: Floats, bottom: Floats) -> Floats:
+    return log(np.where((top > 0) & (bottom > 0), ratio(top, bottom), 1))
+
+
+def accelerated(
+    objective: Objective, step: Step, settings: Settings, random: Random
+) -> Iterator[Step]:
+    """EM with Nesterov's momentum. Where `M` is EM's update, and in logarithms,
+
+        p[k+1] = M(p[k]) + k / (k + 2) · (M(p[k]) − M(p[k−1])) + OVERSHOOT · (M(p[k]) − p[k])
+
+    A step must gain at least what EM's own is sure to. If not, EM's is taken and `k` is halved.
+    """
+    k, before = -_PLAIN_STEPS, step.switches.probs
+    while True:
+        if step.critical:
+            k = -_PLAIN_STEPS
+            yield (step := objective.improve(step))
+            continue
+        k, target = k + 1, step.switches.updated(step.counts)
+        leap = None
+        if k > 0:
+            own = _log_ratio(target.probs, step.switches.probs)
+            push = k / (k + 2) * _log_ratio(target.probs, before) + _OVERSHOOT * own
+            push = np.exp(push.clip(-_FARTHEST, _FARTHEST))
+            leap = objective.measure(target.normalised(target.probs * push))
+            sure = max(float(((step.counts + target.prior) * own).sum()), 0)
+            if leap.critical or not leap.objective - step.objective >= sure:
+                k, leap = k // 2, None
+        before, step = target.probs, leap or objective.improve(step)
+        yield step
+
+
+def viterbi(objective: Objective, step: Step, settings: Settings, random: Random) -> Iterator[Step]:
+    """Count only each observation's best derivation, whose probability the objective then holds."""
+    switches, counts = step.switches, objective.expect(step.switches.probs, best=True).counts
+    for number in count():
+        switches = switches.updated(counts)
+        log_probs, counts = objective.expect(switches.probs, best=True)
+        best = objective.total(log_probs) + switches.log_prior()
+        yield objective.report(switches, counts)._replace(objective=best, warming=number == 0)
+
+
+def variational(
+    objective: Objective, step: Step, settings: Settings, random: Random
+) -> Iterator[Step]:
+    """Variational Bayes. The posterior is Dirichlet, with `a = prior + counts` for each switch.
+
+    Counts are found with the weights `exp(ψ(a) − ψ(Σ a))`. The free energy is the log-likelihood
+    under those, less the posterior's divergence from the prior. A step holds the posterior mean.
+    """
+    from scipy.special import digamma, gammaln
+
+    if step.critical:
+        step = objective.improve(step)
+    switches, counts = step.switches, step.counts
+    free = (switches.switch != FIXED) & (switches.prior > 0)
+    switch, prior = np.unique(switches.switch[free], return_inverse=True)[1], switches.prior[free]
+
+    def log_beta(a: Floats) -> float:
+        return float(gammaln(a).sum() - gammaln(np.bincount(switch, a)).sum())
+
+    for number in count():
+        switches, posterior = switches.updated(counts), prior + counts[free]
+        expected = digamma(posterior) - digamma(np.bincount(switch, posterior))[switch]
+        divergence = log_beta(prior) - log_beta(posterior) + float((counts[free] * expected).sum())
+        weights = switches.probs.copy()
+        weights[free] = np.exp(expected) * (expected > -690)  # no denormal numbers
+        log_probs, counts = objective.expect(weights)
+        energy = objective.total(log_probs) - divergence
+        step = objective.report(switches, counts)
+        yield step._replace(objective=energy, free_energy=energy, warming=number == 0)
+
+
+def online(objective: Objective, step: Step, settings: Settings, random: Random) -> Iterator[Step]:
+    """Stepwise EM (Liang & Klein 2009). A step is one pass, with an update after each batch:
+
+        counts += (k + 2)^−FORGETTING · (number of batches · the batch's counts − counts)
+
+    The copies of a repeated observation are dealt evenly, so that each batch is like the whole.
+    """
+    step = objective.improve(step) if step.critical else step
+    data, switches, counts = objective.data, step.switches, step.counts
+    size = int(np.clip(objective.seen, 1, settings.batches))
+    rounds, over = np.divmod(data.times, size)
+    order = random.permutation(len(over))
+    starts = np.empty(len(over))
+    starts[order] = over[order].cumsum() - over[order]
+    batches = []
+    for b in range(size):
+        times = rounds + (over - (b - np.floor(starts)) % size).clip(0, 1)
+        if len(members := np.flatnonzero(times)):
+            batches.append(data._replace(times=times).select(members))
+    updates = count(2)
+    while True:
+        for b in random.permutation(len(batches)):
+            switches = switches.updated(counts)
+            seen = len(batches) * batches[b].expect(switches.probs).counts
+            counts = counts + next(updates) ** -_FORGETTING * (seen - counts)
+        objective.passes += 1
+        yield objective.report(switches.updated(counts), counts)
+
+
+def annealed(
+    objective: Objective, step: Step, settings: Settings, random: Random
+) -> Iterator[Step]:
+    """Deterministic annealing: counts under the weights `p^(1/T)` while `T` falls, and then EM.
+
+    Heat makes hidden states alike, so each step adds a little noise that lets them part again.
+    """
+    steps = _COOLING_STEPS if settings.iterations is None else settings.iterations // 2
+    switches = step.switches
+    for power in np.geomspace(1 / settings.temperature, 1, steps, endpoint=False):
+        log_probs, counts = objective.expect(switches.probs**power)
+        # Heated weights sum to more than one, so a cycle may have no finite sum.
+        if math.isfinite(objective.total(log_probs) + counts.sum()):
+            switches = switches.updated(counts * random.lognormal(0, _JITTER, len(counts)))
+            yield objective.report(switches, counts)._replace(warming=True)
+    rest = accelerated if settings.iterations is None else plain
+    yield from rest(objective, objective.measure(switches), settings, random)
+
+
+def drawn(switches: Switches, random: Random) -> Switches:
+    """Probabilities drawn evenly at random. Zeros stay, unless a prior would lift them."""
+    allowed = (switches.probs > 0) | (switches.prior > 0)
+    return switches.normalised(random.exponential(size=len(allowed)) * allowed)
+
+
+BY_NAME: dict[str, Method] = {
+    "accelerated": accelerated,
+    "em": plain,
+    "map": plain,
+    "vb": variational,
+    "viterbi": viterbi,
+    "online": online,
+    "anneal": annealed,
+}

@@ -1,0 +1,144 @@
+"""What every method climbs: the likelihood of some data, with its expected counts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Bools, Floats, Ints, find, ratio, sums
+from lcparse.errors import InputError
+from lcparse.forest.interface import Expectation, Forest
+from lcparse.forest.switches import FIXED, Switches
+
+_HALVINGS = 30
+
+
+class Step(NamedTuple):
+    """The state of learning after `number` steps."""
+
+    number: int
+    switches: Switches
+    log_likelihood: float
+    objective: float  # the log-likelihood plus the log prior, or what the method has in its place
+    counts: Floats
+    left_out: Bools  # the observations that were impossible at the start
+    observations: float = 0  # the number of the others, with their repeats
+    parameters: int = 0  # that are free
+    passes: int = 0  # over the data, so far
+    warming: bool = False  # whether a small gain says nothing yet
+    free_energy: float | None = None
+    held_out: float | None = None  # the log-likelihood of the held-out data that are possible
+    better: Step | None = None  # an earlier step, to take if learning is cut short here
+
+    @property
+    def critical(self) -> bool:
+        """Whether derivations are infinitely long on average, so that counts are not finite."""
+        return not np.isfinite(self.counts).all()
+
+
+class Data(NamedTuple):
+    """Observation `i` of `forest` was seen `times[i]` times.
+
+    The forest's outcomes stand at the distinct `places` among the outcomes of the switches.
+    """
+
+    forest: Forest
+    times: Floats
+    places: Ints
+
+    def log_probs(self, weights: Floats) -> Floats:
+        return self.forest.log_probs(weights[self.places])
+
+    def expect(self, weights: Floats, best: bool = False) -> Expectation:
+        """Counts of all the switches' outcomes, over all derivations or the `best` ones."""
+        sweep = self.forest.best_counts if best else self.forest.expect
+        log_probs, own = sweep(weights[self.places], self.times)
+        counts = np.zeros(len(weights))
+        counts[self.places] = own
+        return Expectation(log_probs, counts)
+
+    def select(self, observations: Ints) -> Data:
+        forest = self.forest.select(observations)
+        own = find(self.forest.outcomes, forest.outcomes)
+        return Data(forest, self.times[observations], self.places[own])
+
+
+class Objective:
+    """Measures switches on `data`, leaving out the observations that `start` makes impossible.
+
+    If the data were seen only on a `condition`, whose observations' probabilities sum to `Z`, each
+    observation's probability is divided by `Z`.
+    """
+
+    def __init__(self, data: Data, start: Switches, condition: Data | None = None) -> None:
+        self.condition, self.passes = condition, 1
+        log_probs, counts = data.expect(start.probs)
+        self.left_out = log_probs == -np.inf
+        self.data = data._replace(times=data.times * ~self.left_out)
+        self.seen = float(self.data.times.sum())
+        self.first = self._step(start, log_probs, counts)
+
+    def total(self, log_probs: Floats) -> float:
+        seen = self.data.times > 0
+        return float((self.data.times[seen] * log_probs[seen]).sum())
+
+    def expect(self, weights: Floats, best: bool = False) -> Expectation:
+        self.passes += 1
+        return self.data.expect(weights, best)
+
+    def measure(self, switches: Switches) -> Step:
+        return self._step(switches, *self.expect(switches.probs))
+
+    def report(self, switches: Switches, counts: Floats) -> Step:
+        """A step whose counts the method has found in its own way."""
+        return self._step(switches, self.data.log_probs(switches.probs), counts)
+
+    def _step(self, switches: Switches, log_probs: Floats, counts: Floats) -> Step:
+        log_likelihood = self.total(log_probs)
+        if self.condition and (seen := self.seen):
+            log_chance, failed = _failures(self.condition, switches)
+            log_likelihood, counts = log_likelihood - seen * log_chance, counts + seen * failed
+        objective = log_likelihood + switches.log_prior()
+        return Step(0, switches, log_likelihood, objective, counts, self.left_out, self.seen)
+
+    def improve(self, step: Step) -> Step:
+        """One step of EM."""
+        if step.critical:
+            step = max(map(self.measure, _tilts(step)), key=lambda other: other.objective)
+        switches = step.switches.updated(step.counts)
+        for _ in range(_HALVINGS):
+            after = self.measure(switches)
+            if not self.condition or after.objective >= step.objective:
+                return after
+            # Too few failures were imputed. More of them would shorten the step like this.
+            switches = switches.normalised(switches.probs + step.switches.probs)
+        return step
+
+
+def _failures(condition: Data, switches: Switches) -> tuple[float, Floats]:
+    """`log Z`, and the counts in the runs that failed for each one that was seen (Cussens 2001).
+
+    Those counts are `D · p − s`, where `s` are the counts given the condition and `D` is the
+    number of draws from the switch in all the runs. A forest of successes does not tell `D`, so
+    it is taken as the least that leaves no count negative. The fixed points do not depend on it.
+    """
+    probs, slots = switches.probs, switches.switch - FIXED
+    log_probs = condition.log_probs(probs)
+    log_chance = float(np.logaddexp.reduce(log_probs))
+    if log_chance == -math.inf:
+        raise InputError("the condition on which the data were seen has probability zero")
+    given = condition._replace(times=np.exp(log_probs - log_chance)).expect(probs).counts
+    draws = sums(slots, given, 1)
+    with np.errstate(invalid="ignore"):  # at a critical point
+        np.maximum.at(draws, slots, ratio(given, probs))
+        return log_chance, np.maximum(draws[slots] * probs - given, 0)
+
+
+def _tilts(step: Step) -> Iterator[Switches]:
+    """A point on each side of a critical one, from which EM can go on."""
+    tilt = np.random.default_rng(0).normal(0, 0.1, len(step.counts)) * ~np.isfinite(step.counts)
+    for sign in (1, -1):
+        yield step.switches.normalised(step.switches.probs * np.exp(sign * tilt))

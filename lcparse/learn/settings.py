@@ -1,0 +1,76 @@
+"""How to learn. The command line reads this file for its help, so it imports nothing slow."""
+
+import math
+from dataclasses import dataclass
+from typing import TypedDict
+
+from lcparse.errors import InputError
+
+METHODS = ("accelerated", "em", "map", "vb", "viterbi", "online", "anneal", "restarts")
+GAIN_PER_NAT = 1e-7  # the default tolerance, as a share of the log-likelihood
+RESTARTS = 4  # of the method that is named after them
+
+_LEAST = {"prior": 0, "iterations": 0, "tolerance": 0, "threads": 1, "restarts": 0, "seed": 0}
+_LEAST |= {"patience": 1, "batches": 1, "temperature": 1}
+
+
+class Options(TypedDict, total=False):
+    """The fields of `Settings`, for a function that takes them as keywords."""
+
+    method: str | None
+    prior: float | None
+    iterations: int | None
+    tolerance: float | None
+    threads: int | None
+    restarts: int | None
+    seed: int
+    patience: int
+    batches: int
+    temperature: float
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to learn. None leaves the choice to the model or the machine."""
+
+    method: str | None = None  # "em" if `iterations` are given, and otherwise "accelerated"
+    prior: float | None = None  # added to every expected count
+    iterations: int | None = None  # the most steps of a run; all, unless something else stops it
+    tolerance: float | None = None  # the least gain in the objective for one more step
+    threads: int | None = None
+    restarts: int | None = None  # more runs, each from random probabilities
+    seed: int = 0
+    patience: int = 5  # steps with no gain on held-out data that end a run
+    batches: int = 20  # online EM's updates in one step
+    temperature: float = 3.0  # at which annealing starts
+
+    def __post_init__(self) -> None:
+        if self.method not in (None, *METHODS):
+            raise InputError(f"there is no method '{self.method}'; choose {', '.join(METHODS)}")
+        for name, least in _LEAST.items():
+            value = getattr(self, name)
+            if value is not None and not least <= value < math.inf:
+                raise InputError(f"{name} must be a number from {least} up, not {value}")
+        if self.method == "vb" and self.prior == 0:
+            raise InputError("variational Bayes needs a prior above 0")
+
+    @property
+    def chosen(self) -> str:
+        """The method of each run."""
+        if self.method in (None, "restarts"):
+            return "accelerated" if self.iterations is None else "em"
+        return str(self.method)
+
+    @property
+    def runs(self) -> int:
+        usual = RESTARTS if self.method == "restarts" else 0
+        return 1 + (usual if self.restarts is None else self.restarts)
+
+    def stops(self, log_likelihood: float, gain: float) -> bool:
+        if self.tolerance is None:
+            # Online EM's steps shrink and are noisy, so it would never meet the usual tolerance.
+            least = GAIN_PER_NAT * (1000 if self.method == "online" else 1)
+            return self.iterations is None and not gain >= least * max(1, -log_likelihood)
+        # With no limit on steps, a tolerance of zero must still end once nothing is gained.
+        ended = self.iterations is None and not gain > 0
+        return ended or (gain < self.tolerance and self.tolerance > 0)
