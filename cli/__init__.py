@@ -12,9 +12,14 @@ from lcparse.errors import InputError
 
 from .check import check
 from .count import count
+from .evaluate import evaluate
+from .extract import extract
+from .generate import generate
 from .parse import parse
 from .perplexity import perplexity
+from .predict import predict
 from .show import show
+from .surprisal import surprisal
 from .train import train
 
 
@@ -30,7 +35,19 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, parse, count, perplexity, check, show],
+    commands=[
+        check,
+        count,
+        evaluate,
+        extract,
+        generate,
+        parse,
+        perplexity,
+        predict,
+        show,
+        surprisal,
+        train,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="lcparse")

@@ -28,6 +28,13 @@ form = click.option(
     help="How sentences are written: words between spaces, word/TAG, text to tokenize, "
     "or words in partial brackets.",
 )
+decode = click.option(
+    "--decode",
+    type=click.Choice(["best", "constituents"]),
+    default="best",
+    show_default=True,
+    help="Choose the most probable tree, or the one with the most expected correct constituents.",
+)
 sentences = click.argument("file", default="-", type=click.Path(allow_dash=True, readable=False))
 PATH = click.Path(readable=False)  # the library reports what is wrong with a path
 

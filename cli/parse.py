@@ -1,15 +1,37 @@
 """`lcparse parse`."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
 from . import common
+
+if TYPE_CHECKING:
+    from lcparse.parsing.decoding import Parse
 
 
 @click.command()
 @click.argument("model", type=common.PATH)
 @common.sentences
+@common.decode
+@click.option("--kbest", type=click.IntRange(min=1), metavar="K", help="List the K best trees.")
+@click.option(
+    "--sample", type=click.IntRange(min=1), metavar="N", help="List N trees drawn by probability."
+)
+@click.option(
+    "--spans",
+    type=click.FloatRange(0, 1),
+    metavar="P",
+    help="List the constituents whose posterior is above P.",
+)
 @click.option("--draw", is_flag=True, help="Draw the trees as text.")
+@click.option("--svg", type=common.PATH, metavar="FOLDER", help="Also draw each tree as LINE.svg.")
 @click.option("--probs", is_flag=True, help="Put each tree's log-probability and a tab before it.")
+@common.seed
 @common.form
 @common.threads
 @common.encoding
@@ -17,8 +39,14 @@ from . import common
 def parse(
     model: str,
     file: str,
+    decode: str,
+    kbest: int | None,
+    sample: int | None,
+    spans: float | None,
     draw: bool,
+    svg: str | None,
     probs: bool,
+    seed: int,
     form: str,
     threads: int | None,
     encoding: str,
@@ -27,28 +55,69 @@ def parse(
     """Print the best tree of each sentence.
 
     MODEL is a model or a grammar. FILE has a sentence on each line, and is standard input if
-    missing. A sentence with no parse prints (()) and is reported on standard error.
+    missing. A sentence with no parse is reported on standard error, and prints (()), or a flat
+    fallback tree if the model comes from a treebank.
 
     \b
-    Example:
+    Examples:
       echo "book a flight to kyoto" | lcparse parse travel.model --draw
+      lcparse parse wsj.model news.txt --form raw --kbest 5 --probs
     """
+    if kbest and sample:
+        raise click.UsageError("give --kbest or --sample, not both")
+
+    from lcparse.formats.files import make_folder, write_atomically
     from lcparse.formats.trees import format_tree
     from lcparse.loading import load
     from lcparse.messages import report
+    from lcparse.parsing.decoding import Parse
 
     loaded = load(model, encoding)
     sentences, source = loaded.read(file, form, encoding)
-    parses = loaded.decoder.best(sentences, threads, summed=as_json)
+    if svg:
+        make_folder(svg)
+    parses = loaded.decode(sentences, decode, threads, summed=as_json)
     for sentence, found in zip(sentences, parses, strict=True):
+        listed, more = [found], dict[str, Any]()
         if found.reason:
-            report(found.reason, source, sentence.line)
-        text = found.tree and format_tree(found.tree)
+            report(
+                found.reason + "; the tree is a fallback" * found.fallback, source, sentence.line
+            )
+        elif kbest:
+            listed = list(loaded.ranked(sentence, kbest))
+        elif sample:
+            listed = [Parse(tree) for tree in loaded.decoder.samples(sentence, sample, seed)]
+        if kbest or sample:
+            more["parses"] = [
+                {"tree": format_tree(one.tree), "log_prob": one.log_prob}
+                for one in listed
+                if one.tree
+            ]
+        if spans is not None:
+            more["spans"] = [[*span, p] for span, p in loaded.spans(sentence, spans).items()]
+        if svg and found.tree:
+            from lcparse.formats.pictures import draw_svg
+
+            write_atomically(Path(svg, f"{sentence.line}.svg"), draw_svg(found.tree).encode())
         if as_json:
-            common.write_json(**found._asdict() | {"tree": text}, line=sentence.line)
-        elif draw and found.tree:
+            tree = found.tree and format_tree(found.tree)
+            common.write_json(**found._asdict() | {"tree": tree}, line=sentence.line, **more)
+            continue
+        _write_trees(listed, draw, probs)
+        for label, start, end, posterior in more.get("spans", ()):
+            common.write(f"{posterior:.4f}\t{label}\t{' '.join(sentence.words[start:end])}")
+        if more:
+            common.write("")
+
+
+def _write_trees(parses: Sequence[Parse], draw: bool, probs: bool) -> None:
+    from lcparse.formats.trees import format_tree
+
+    for tree, log_prob, *_ in parses:
+        before = f"{'NA' if log_prob is None else log_prob}\t" * probs
+        if draw and tree:
             from lcparse.formats.pictures import draw_text
 
-            common.write(draw_text(found.tree))
+            common.write(before.replace("\t", "\n") + draw_text(tree))
         else:
-            common.write(f"{found.log_prob}\t" * probs + (text or "(())"))
+            common.write(before + (format_tree(tree) if tree else "(())"))

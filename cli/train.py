@@ -68,12 +68,13 @@ def train(
     from lcparse import training
     from lcparse.formats.files import require_writable, write_new
     from lcparse.formats.model_file import encode, is_model_file
-    from lcparse.formats.treebank import read_treebank
+    from lcparse.formats.treebank import read_treebank, treebank_files
 
     from .progress import Bars
 
+    given = treebank_files(treebank) if treebank else [source]
     inputs = [
-        path for path in (source, corpus, options["held_out"]) if path and not is_model_file(path)
+        path for path in (*given, corpus, options["held_out"]) if path and not is_model_file(path)
     ]
     require_writable(output or "new.model", inputs)
     changes = transform.taken_from(options)

@@ -5,13 +5,17 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from lcparse.arrays import Floats
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Corpus, Sentence, parse_sentence, read_corpus
 from lcparse.formats.files import write_atomically
 from lcparse.formats.model_file import Stored, encode
+from lcparse.tree import Tree
+
+if TYPE_CHECKING:
+    import nltk
 
 Path: TypeAlias = str | os.PathLike[str]
 # A line of text, a list of words, or a list of (word, tag).
@@ -82,6 +86,12 @@ class Model(ABC):
     def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
         """What the model has learned: the `top` outcomes of each switch, for these `symbols`."""
 
+    @abstractmethod
+    def sample(
+        self, n: int, seed: int = 0, prefix: Sequence[str] = (), length: int | None = None
+    ) -> Iterator[Tree]:
+        """`n` random trees, of sentences that start with `prefix` and have `length` words."""
+
     def read(self, path: Path, form: str = "tokens", encoding: str = "utf-8") -> Corpus:
         """Read a corpus as this model takes it."""
         return read_corpus(path, encoding, form)
@@ -89,6 +99,14 @@ class Model(ABC):
     def log_prob(self, sentence: SentenceLike) -> float:
         """The log-probability of a sentence, which is minus infinity if it is impossible."""
         return float(self.score([sentence]).log_probs[0])
+
+    def generate(
+        self, n: int = 1, *, seed: int = 0, prefix: SentenceLike = (), length: int | None = None
+    ) -> list[nltk.Tree]:
+        """`sample` as NLTK's trees. A tree's `leaves()` are its sentence."""
+        from lcparse.formats.nltk_objects import tree_to_nltk
+
+        return list(map(tree_to_nltk, self.sample(n, seed, as_sentence(prefix).words, length)))
 
     def perplexity(self, corpus: CorpusLike, *, threads: int | None = None) -> float:
         """Perplexity by token, ends included. Sentences that fail are logged and left out."""

@@ -18,7 +18,7 @@ from lcparse.errors import InputError
 from lcparse.formats.cleaning import TOP, clean
 from lcparse.tree import Tree, leaves, spans
 
-PUNCTUATION = frozenset({",", ":", "``", "''", "."})
+PUNCTUATION = frozenset({",", ":", "``", "''", ".", "PU"})  # COLLINS.prm's, and CorpusSearch's
 _SAME_LABEL = {"PRT": "ADVP"}
 _LENGTHS = {
     "1-10": (1, 10),
@@ -100,9 +100,10 @@ class _Comparison(NamedTuple):
 def score_brackets(
     gold: Sequence[Tree],
     parses: Sequence[Tree | None],
-    punctuation: Collection[str] = PUNCTUATION,
+    punctuation: Collection[str] | None = None,
 ) -> BracketScores:
     """Score parses, None for a failed one. Words whose gold tag is in `punctuation` are deleted."""
+    punctuation = PUNCTUATION if punctuation is None else punctuation
     if len(gold) != len(parses):
         raise InputError(f"there are {len(parses)} parses for {len(gold)} trees; give one for each")
     rows = []

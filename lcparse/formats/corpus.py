@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lcparse.errors import InputError
 from lcparse.formats.text import excerpt, read_text
-from lcparse.formats.trees import split_brackets, unescape
+from lcparse.formats.trees import escape, split_brackets, unescape
 
 
 class Sentence(NamedTuple):
@@ -44,6 +44,19 @@ def parse_sentence(
         return FORMS[form](text, line)
     except InputError as error:
         raise InputError(error.cause, source, line) from None
+
+
+def format_sentence(sentence: Sentence) -> str:
+    """One line: tagged if the sentence has tags, in brackets if it has those, and else plain."""
+    if sentence.tags:
+        return " ".join(map("/".join, zip(sentence.words, sentence.tags, strict=True)))
+    if not sentence.brackets:
+        return " ".join(sentence.words)
+    words = list(map(escape, sentence.words))
+    for start, end in sentence.brackets:
+        words[start] = "( " + words[start]
+        words[end - 1] += " )"
+    return " ".join(words)
 
 
 def _tokens(text: str, line: int | None) -> Sentence:

@@ -40,6 +40,11 @@ def require_writable(path: str | os.PathLike[str], inputs: Iterable[str] = ()) -
             tempfile.TemporaryFile(dir=target.parent).close()
 
 
+def make_folder(path: str | os.PathLike[str]) -> None:
+    with _reported(path):
+        Path(path).mkdir(parents=True, exist_ok=True)
+
+
 def write_new(stem: str, suffix: str, data: bytes) -> Path:
     """Write to the first free name of stem+suffix, stem-2+suffix, and so on, and return it."""
     names = (Path(f"{stem}-{n}{suffix}" if n > 1 else stem + suffix) for n in count(1))

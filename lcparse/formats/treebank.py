@@ -13,9 +13,10 @@ from typing import Protocol, TypeAlias
 
 from lcparse.errors import InputError
 from lcparse.formats.cleaning import clean
+from lcparse.formats.corpus import Sentence
 from lcparse.formats.text import read_text
 from lcparse.formats.trees import parse_trees
-from lcparse.tree import Tree
+from lcparse.tree import Tree, leaves, spans
 
 _NOT_TREES = (".", "readme", "license", "licence")
 
@@ -71,6 +72,19 @@ def read_parses(
     return list(map(dict(found).get, range(1, sentences + 1)))
 
 
+def sentence_of(tree: Tree, tagged: bool = False, bracketed: bool = False) -> Sentence:
+    """A tree's words, with their tags or its brackets if asked. A bare word has the tag ""."""
+    words, found = tuple(leaves(tree)), spans(tree) if tagged or bracketed else []
+    tags = {start: node.label for node, start, _ in found if node.children == [words[start]]}
+    return Sentence(
+        words,
+        tags=tuple(tags.get(i, "") for i in range(len(words))) if tagged else None,
+        brackets=tuple(
+            sorted({(i, j) for _, i, j in found if bracketed and (j - i > 1 or len(words) == 1)})
+        ),
+    )
+
+
 def _clean_at(
     tree: Tree, source: str | None, line: int | None, function_tags: bool = False
 ) -> Tree | None:
@@ -90,7 +104,7 @@ def _trees(source: TreebankSource, encoding: str) -> Iterator[tuple[Tree, str | 
 
         yield tree_from_nltk(source), None, None
     elif isinstance(source, str | os.PathLike):
-        for path in _files(os.fspath(source)):
+        for path in treebank_files(os.fspath(source)):
             content, name = read_text(path, encoding)
             yield from ((tree, name, line) for line, tree in parse_trees(content, name))
     elif hasattr(source, "parsed_sents"):
@@ -103,7 +117,8 @@ def _trees(source: TreebankSource, encoding: str) -> Iterator[tuple[Tree, str | 
         raise InputError(f"a treebank is a path, an NLTK corpus reader or trees, not {kind}")
 
 
-def _files(name: str) -> list[str]:
+def treebank_files(name: str) -> list[str]:
+    """The files of a path, a folder or a glob."""
     # Unlike Path's, these tests never raise, which leaves a bad name for `read_text` to explain.
     if os.path.isdir(name):  # noqa: PTH112
         patterns = [f"{glob.escape(name)}/**"]

@@ -9,7 +9,7 @@ from lcparse.arrays import group, ints
 from lcparse.forest.ordering import components
 from lcparse.grammar import analysis
 from lcparse.grammar.core import Core
-from lcparse.grammar.mass import finite_masses
+from lcparse.grammar.mass import finite_mass
 from lcparse.grammar.rules import START, Grammar, Rule
 
 
@@ -60,6 +60,6 @@ def check(grammar: Grammar) -> Findings:
         names(everything - analysis.reachable(grammar.rules)),
         names(analysis.nullable(grammar.rules)),
         [names(cycle) for cycle in _cycles(Core(grammar))],
-        float(finite_masses(grammar.rules, grammar.weights, len(everything))[START]),
+        finite_mass(grammar),
         start_hint(grammar),
     )

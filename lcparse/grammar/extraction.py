@@ -1,12 +1,13 @@
 """A treebank's PCFG, from the tally of its rules."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from lcparse.grammar.rules import Grammar, Production, Word
-from lcparse.grammar.transforms import Expansion, Symbol, Tally
+from lcparse.grammar.transforms import Expansion, Symbol, Tally, Transform, tally
+from lcparse.tree import Tree, fold
 
 TO_PLAIN = 3.0  # the weight, for each distinct rule, of the same symbol with no parent
 LEAST = 0.02  # a rule is borrowed only if it gets this share of the symbol's own count
@@ -24,9 +25,9 @@ def _names(symbols: Iterable[Symbol]) -> dict[Symbol, str]:
     names, taken = {}, set()
     for symbol in symbols:
         name = symbol.name
-        while (name, symbol.is_tag) in taken:
+        while (name, symbol.is_terminal) in taken:
             name += "^"
-        taken.add((name, symbol.is_tag))
+        taken.add((name, symbol.is_terminal))
         names[symbol] = name
     return names
 
@@ -60,9 +61,9 @@ def _smoothed(counts: dict[Symbol, Counter[tuple[Symbol, ...]]]) -> dict[Expansi
     return masses
 
 
-def extract(tally: Tally, smooth: bool) -> Extracted:
+def extract(tallied: Tally, smooth: bool) -> Extracted:
     counts: dict[Symbol, Counter[tuple[Symbol, ...]]] = defaultdict(Counter)
-    for (_, (lhs, rhs)), count in tally.rules.items():
+    for (_, (lhs, rhs)), count in tallied.rules.items():
         counts[lhs][rhs] += count
     masses: dict[Expansion, float] = {
         (lhs, rhs): count for lhs, own in counts.items() for rhs, count in own.items()
@@ -72,12 +73,12 @@ def extract(tally: Tally, smooth: bool) -> Extracted:
     for (lhs, _), mass in masses.items():
         totals[lhs] += mass
     names = _names(dict.fromkeys(symbol for lhs, rhs in masses for symbol in (lhs, *rhs)))
-    written = {symbol: Word(name) if symbol.is_tag else name for symbol, name in names.items()}
+    written = {symbol: Word(name) if symbol.is_terminal else name for symbol, name in names.items()}
     productions = (
         Production(names[lhs], [written[symbol] for symbol in rhs], mass / totals[lhs])
         for (lhs, rhs), mass in masses.items()
     )
-    grammar = Grammar.intern(names[tally.start], productions)
+    grammar = Grammar.intern(names[tallied.start], productions)
     symbols = {name: symbol for symbol, name in written.items()}
     nonterminals = [symbols[name] for name in grammar.nonterminals]
     grammar = replace(
@@ -87,3 +88,21 @@ def extract(tally: Tally, smooth: bool) -> Extracted:
     )
     terminals = [symbols[Word(word)] for word in grammar.words]
     return Extracted(grammar, nonterminals, terminals, list(masses))
+
+
+def tags_as_words(tree: Tree) -> Tree:
+    """The tree with each tagged word replaced by its tag."""
+
+    def convert(label: str, children: list[Tree | Word | str]) -> Tree | Word:
+        if len(children) == 1 and isinstance(children[0], str):
+            return Word(label)
+        return Tree(label, [x.text if isinstance(x, Word) else x for x in children])
+
+    root = fold(tree, convert)
+    return root if isinstance(root, Tree) else tree
+
+
+def read_off(trees: Sequence[Tree], transform: Transform) -> Grammar:
+    """The trees' own rules, down to their words, with their relative frequencies."""
+    counts = tally(trees, transform, lexical=True)
+    return extract(counts, smooth=False).grammar

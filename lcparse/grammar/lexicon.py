@@ -48,7 +48,7 @@ class Lexicon:
         return self.tags[int(self.terminal[self.at[type_]])]
 
     def name(self, type_: int) -> str:
-        """A word, or a class written as `<unknown aa -ing>`."""
+        """A word, or a class written as `<unk:aa:ing>`."""
         if type_ < len(self.words):
             return self.words[type_]
-        return f"<unknown {self.classes[type_ - len(self.words)].replace(' ', ' -')}".strip() + ">"
+        return f"<{':'.join(['unk', *self.classes[type_ - len(self.words)].split()])}>"

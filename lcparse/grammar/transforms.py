@@ -48,7 +48,7 @@ class Symbol(NamedTuple):
     """A label and what it carries. A word that stands with no tag has the tag ""."""
 
     label: str
-    is_tag: bool = False
+    is_terminal: bool = False
     parent: str | None = None
     mark: str | None = None
     before: tuple[str, ...] | None = None  # only a tail has this: the labels of earlier children
@@ -106,8 +106,11 @@ def _markovised(lhs: Symbol, rhs: list[Symbol], order: int | None) -> Iterator[E
     yield lhs, (rhs[-1],)
 
 
-def tally(trees: Sequence[Tree], transform: Transform) -> Tally:
-    """Count the transformed rules of trees that have one root label and no empty nodes."""
+def tally(trees: Sequence[Tree], transform: Transform, lexical: bool = False) -> Tally:
+    """Count the transformed rules of trees that have one root label and no empty nodes.
+
+    The terminals are tags or, in a `lexical` tally, the words themselves.
+    """
     words, goals = _census(trees)
     own_tags = {tagged for tagged, count in words.most_common(transform.words) if count >= COMMON}
     own_goals = {pair for pair, count in goals.most_common(MOST_GOALS) if count >= COMMON}
@@ -121,7 +124,13 @@ def tally(trees: Sequence[Tree], transform: Transform) -> Tally:
             if tagged := _tagged(child):
                 mark = tagged[1] if tagged in own_tags else None
                 symbol = Symbol(tagged[0], True, label if transform.tag_parents else None, mark)
-                found.words[symbol, tagged[1]] += 1
+                if not lexical:
+                    found.words[symbol, tagged[1]] += 1
+                elif isinstance(child, str):
+                    symbol = Symbol(child, True)
+                else:
+                    symbol = symbol._replace(is_terminal=False)
+                    found.rules[start, (symbol, (Symbol(tagged[1], True),))] += 1
             elif isinstance(child, Tree):
                 is_own = transform.parents == "goals" and rhs and (child.label, label) in own_goals
                 carries = is_own or transform.parents == "all"

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import TYPE_CHECKING
 
 from lcparse.errors import InputError
+from lcparse.formats.corpus import Sentence
 from lcparse.formats.model_file import Stored
 from lcparse.grammar.rules import Grammar
 from lcparse.learn.progress import Training
@@ -16,17 +19,24 @@ from lcparse.model import CorpusLike, Model, Scores, SentenceLike, Shown, as_cor
 from lcparse.parsing import saving, scoring
 from lcparse.parsing.decoding import Decoder, Parse
 from lcparse.parsing.model import ChartModel
+from lcparse.parsing.vocabulary import LONGEST, Unreadable
+from lcparse.tree import Tree
 
 if TYPE_CHECKING:
     import nltk
 
+    from lcparse.evaluate.brackets import BracketScores
+    from lcparse.formats.treebank import TreebankSource
+    from lcparse.parsing.constituents import Constituents
+    from lcparse.parsing.prefixes import Prefix, Reader, Reading
 
-def _to_nltk(parse: Parse) -> nltk.ProbabilisticTree | None:
+
+def _to_nltk(parse: Parse) -> nltk.Tree | None:
     from lcparse.formats.nltk_objects import tree_to_nltk
 
     if parse.tree is None:
         return None
-    return tree_to_nltk(parse.tree, float("-inf") if parse.log_prob is None else parse.log_prob)
+    return tree_to_nltk(parse.tree, -math.inf if parse.fallback else parse.log_prob)
 
 
 class GrammarModel(Model):
@@ -65,35 +75,124 @@ class GrammarModel(Model):
 
         return grammar_to_nltk(self.chart_model.grammar())
 
-    def parse(self, sentence: SentenceLike) -> nltk.ProbabilisticTree | None:
-        """The most probable tree, or None. A treebank model's fallback tree has probability 0."""
-        return self.parse_all([as_sentence(sentence)])[0]
+    @cached_property
+    def constituents(self) -> Constituents:
+        from lcparse.parsing.constituents import Constituents
+
+        return Constituents(self.decoder)
+
+    @cached_property
+    def reader(self) -> Reader:
+        from lcparse.parsing.prefixes import Reader
+
+        return Reader(self.chart_model)
+
+    def decode(
+        self,
+        sentences: Sequence[Sentence],
+        decode: str = "best",
+        threads: int | None = None,
+        summed: bool = False,
+    ) -> Iterator[Parse]:
+        """A parse of each sentence, in plain trees. `summed` asks for `sentence_log_prob` too."""
+        if decode == "best":
+            return self.decoder.best(sentences, threads, summed)
+        if decode == "constituents":
+            return self.constituents.best(sentences, threads)
+        raise InputError(f"there is no decoding '{decode}'; choose best or constituents")
+
+    def parse(self, sentence: SentenceLike, *, decode: str = "best") -> nltk.Tree | None:
+        """The most probable tree, as a `ProbabilisticTree`, or None if there is none.
+
+        With `decode="constituents"` it is the tree with the most expected correct constituents.
+        A treebank model always gives a tree: a fallback one has probability 0.
+        """
+        return self.parse_all([as_sentence(sentence)], decode=decode)[0]
 
     def parse_all(
-        self, corpus: CorpusLike, *, threads: int | None = None
-    ) -> list[nltk.ProbabilisticTree | None]:
+        self, corpus: CorpusLike, *, decode: str = "best", threads: int | None = None
+    ) -> list[nltk.Tree | None]:
         """`parse` for each sentence, much faster than one by one. Failures are logged."""
         sentences, source = as_corpus(corpus)
         trees = []
-        for sentence, parse in zip(
-            sentences, self.decoder.best(sentences, threads, summed=False), strict=True
-        ):
+        for sentence, parse in zip(sentences, self.decode(sentences, decode, threads), strict=True):
             if parse.reason:
                 report(parse.reason, source, sentence.line)
             trees.append(_to_nltk(parse))
         return trees
 
-    def parses(
-        self, sentence: SentenceLike, n: int | None = None
-    ) -> Iterator[nltk.ProbabilisticTree]:
+    def ranked(self, sentence: Sentence, n: int | None = None) -> Iterator[Parse]:
+        """`parses` in plain trees. If there are none, what `decode` gives is the only one."""
+        found = False
+        with suppress(Unreadable):
+            for parse in islice(self.decoder.ranked(sentence), n):
+                found = True
+                yield parse
+        if not found and n != 0:
+            yield from self.decode([sentence])
+
+    def parses(self, sentence: SentenceLike, n: int | None = None) -> Iterator[nltk.Tree]:
         """The `n` best trees, or all, which may have no end. Each is found when it is asked for."""
-        return map(_to_nltk, islice(self.decoder.ranked(as_sentence(sentence)), n))
+        return (_to_nltk(parse) for parse in self.ranked(as_sentence(sentence), n) if parse.tree)
 
     def sample_parses(
         self, sentence: SentenceLike, n: int = 1, *, seed: int = 0
-    ) -> list[nltk.ProbabilisticTree]:
+    ) -> list[nltk.Tree]:
         """Trees of a sentence, each drawn with its probability given the sentence."""
-        return list(map(_to_nltk, self.decoder.samples(as_sentence(sentence), n, seed)))
+        return [
+            _to_nltk(Parse(tree)) for tree in self.decoder.samples(as_sentence(sentence), n, seed)
+        ]
+
+    def spans(self, sentence: SentenceLike, least: float = 0) -> dict[tuple[str, int, int], float]:
+        """The posterior of each (label, start, end) above `least`, likeliest first.
+
+        It is an expected count, which passes 1 only where a label can stand over itself.
+        """
+        found = next(self.constituents.posteriors([as_sentence(sentence)]))
+        return self.constituents.spans(found, least) if found else {}
+
+    def evaluate(
+        self,
+        treebank: TreebankSource,
+        *,
+        decode: str = "best",
+        gold_tags: bool = False,
+        punctuation: Collection[str] | None = None,
+        threads: int | None = None,
+        encoding: str = "utf-8",
+    ) -> BracketScores:
+        """Parse a treebank's sentences, and score the parses as EVALB does."""
+        from lcparse.evaluate.brackets import score_brackets
+        from lcparse.formats.treebank import read_treebank, sentence_of
+
+        gold = read_treebank(treebank, encoding)
+        parses = self.decode([sentence_of(tree, gold_tags) for tree in gold], decode, threads)
+        return score_brackets(gold, [parse.tree for parse in parses], punctuation)
+
+    def surprisal(self, sentence: SentenceLike) -> list[float | None]:
+        """The surprisal in bits of each word and then of the end; None from an impossible word."""
+        return self.readings([as_sentence(sentence)])[0].surprisal
+
+    def readings(self, corpus: CorpusLike, *, threads: int | None = None) -> list[Reading]:
+        """Each sentence's surprisal, entropy and stack depth, word by word."""
+        return list(self.reader.read(as_corpus(corpus).sentences, threads))
+
+    def start(self, words: SentenceLike = ()) -> Prefix:
+        """The state after some first words, to feed more to or to ask what comes next."""
+        state, sentence = self.reader.start(), as_sentence(words)
+        for word, tag in zip_longest(sentence.words, sentence.tags or ()):
+            state = state.feed(word, tag)
+        return state
+
+    def sample(
+        self, n: int, seed: int = 0, prefix: Sequence[str] = (), length: int | None = None
+    ) -> Iterator[Tree]:
+        from lcparse.parsing.sampling import Sampler
+
+        if n < 0 or seed < 0 or not 0 <= (length or 0) <= LONGEST:
+            raise InputError(f"n and seed must be from 0 up, and length from 0 to {LONGEST:,}")
+        trees = Sampler(self.chart_model, seed).trees_given(Sentence(tuple(prefix)), length)
+        return islice(trees, n)
 
     def count(self, sentence: SentenceLike) -> int | float:
         """The number of trees of a sentence under the grammar, which may be `math.inf`."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lcparse.arrays import Bools, Floats, Ints, ints
+from lcparse.errors import InputError
 from lcparse.forest.edges import ZERO
 from lcparse.forest.interface import Forest
 from lcparse.forest.packed import Packed
@@ -55,6 +56,22 @@ class Charts:
     @cached_property
     def layout(self) -> Layout:
         return Layout(self.family.rules, self.family.context, self.family.occurs)
+
+    @property
+    def has_layout(self) -> bool:
+        return len(self.family.core.rules) * self.family.contexts <= MOST_WEIGHTS
+
+    def required_layout(self) -> Layout:
+        """The layout, for a job that only dense charts do."""
+        if not self.has_layout:
+            raise InputError(
+                f"this job takes at most {MOST_WEIGHTS:,} rules times goals; use a PCFG instead"
+            )
+        return self.layout
+
+    def fits(self, length: int) -> bool:
+        """Whether there is room for a sentence's dense charts, inside and outside."""
+        return 16 * sum(chart_size(self.layout.rows, length)) <= MOST_BYTES
 
     @property
     def _density(self) -> float:
@@ -116,14 +133,13 @@ class Charts:
     def _dense_times(self, observations: Sequence[Observation], lengths: Ints) -> Floats:
         """The time to fill each sentence's dense chart, or infinity if it cannot have one."""
         family = self.family
-        if len(family.core.rules) * family.contexts > MOST_WEIGHTS:
+        if not self.has_layout:
             return np.full(len(lengths), np.inf)
         rows = self.layout.rows
         span = _SPAN * (len(rows.rest) + len(rows.then)) + _SPLIT * self.layout.size
         times = _SPLIT * (rows.row - len(rows.then)) * lengths**3 / 6 + span * lengths**2 / 2
         for s, (tokens, brackets) in enumerate(observations):
-            fits = 16 * sum(chart_size(rows, len(tokens))) <= MOST_BYTES
-            if not fits or not tokens or (brackets and family.core.joints):
+            if not self.fits(len(tokens)) or not tokens or (brackets and family.core.joints):
                 times[s] = np.inf
         return np.asarray(times + 30_000)
 
@@ -148,7 +164,8 @@ class Charts:
         alike = ints(sorted(np.flatnonzero(~dense).tolist(), key=observations.__getitem__))
         size = np.clip(edges[alike].sum() / 8, 100_000, 600_000)
         longest = np.flatnonzero(dense)[np.argsort(-lengths[dense], kind="stable")]
-        time = max(times[longest].sum() / 64, 2e7) if kept else 2e7
+        time = max(times[longest].sum() / (64 if kept else 16), 2e7)
+        time = time if kept else min(time, 2e8)
         return [Batch(members, True) for members in _cut(longest, times, time)] + [
             Batch(members, False) for members in _cut(alike, edges, size)
         ]

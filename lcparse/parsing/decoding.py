@@ -14,21 +14,20 @@ import numpy as np
 
 from lcparse.arrays import Bools, ints, log
 from lcparse.forest.derivations import ranked, samples
-from lcparse.forest.packed import Derivation, Packed
+from lcparse.forest.packed import Packed
 from lcparse.formats.corpus import Sentence
 from lcparse.learn.threads import in_order
 from lcparse.parsing.charts import TOO_LARGE, Batch
 from lcparse.parsing.corpus import Observed
 from lcparse.parsing.dense import Sweeper
 from lcparse.parsing.family import NONEMPTY, Explained
-from lcparse.parsing.lattice import Lattice, Observation
+from lcparse.parsing.lattice import Observation
 from lcparse.parsing.model import ChartModel
 from lcparse.parsing.trees import TreeMaker
 from lcparse.parsing.vocabulary import Unreadable
 from lcparse.tree import Tree
 
 _CHUNK = 20_000  # sentences parsed before any is given out
-_UNSAMPLED = 1e-9  # the most that a constituent left out of a forest to sample from may weigh
 
 
 class Parse(NamedTuple):
@@ -53,13 +52,11 @@ class Decoder:
         self.trees = TreeMaker(model.family)
 
     @cached_property
-    def _nonempty(self) -> float:
+    def log_nonempty(self) -> float:
         return float(log(self.model.weights(ints([NONEMPTY])))[0])
 
-    def sweeper(
-        self, observations: Sequence[Observation], lattice: Lattice | None = None
-    ) -> Sweeper:
-        lattice = lattice or self.family.vocabulary.lattice(observations)
+    def sweeper(self, observations: Sequence[Observation]) -> Sweeper:
+        lattice = self.family.vocabulary.lattice(observations)
         arcs = self.model.emissions[lattice.emission]
         return Sweeper(self.charts.layout, lattice, observations, arcs)
 
@@ -95,7 +92,7 @@ class Decoder:
         for s in range(len(members)):
             total = sweeper.fill(s, model.summing) if summed else 0.0
             if total is not None and sweeper.fill(s, model.maximising, True) is not None:
-                sure[s] = sweeper.within(0), total + self._nonempty if summed else None
+                sure[s] = sweeper.within(0), total + self.log_nonempty if summed else None
         del sweeper
         found: dict[int, _Best | None] = {}
         if sure:
@@ -154,54 +151,45 @@ class Decoder:
     def is_dense(self, observation: Observation) -> bool:
         return self.charts.plan([observation], False)[0].dense
 
-    def _forest(self, lattice: Lattice, observation: Observation, mask: Bools | None) -> Explained:
+    def _forest(self, observation: Observation, mask: Bools | None) -> Explained:
         mask = self.charts.allowed(observation) if mask is None else mask
-        if forest := self.charts.search(lattice, [mask]):
+        if forest := self.charts.search(self.family.vocabulary.lattice([observation]), [mask]):
             return self._explain(forest)
         raise Unreadable(TOO_LARGE)
-
-    def _parse(self, explained: Explained, found: Derivation, sentence: Sentence) -> Parse:
-        return Parse(self.trees.of_leaves(explained, found.leaves, sentence.words), found.log_prob)
 
     def ranked(self, sentence: Sentence) -> Iterator[Parse]:
         """All the parses of a sentence, lazily and best first. It may raise Unreadable."""
         observation = self.family.vocabulary.observe(sentence)
-        lattice = self.family.vocabulary.lattice([observation])
         given: set[tuple[int, ...]] = set()
         sweeper = self.sweeper([observation]) if self.is_dense(observation) else None
         for slack in (0, 2, 4, 7, 10, 15, 20, 30, 50, 100, 200, math.inf):
             top = sweeper.fill(0, self.model.maximising, True) if sweeper else None
             whole = sweeper is None or top is None or slack == math.inf
             mask = None if whole or sweeper is None else sweeper.within(slack)
-            explained = self._forest(lattice, observation, mask)
-            least = -math.inf if whole or top is None else top + self._nonempty - slack - 1e-10
+            explained = self._forest(observation, mask)
+            least = -math.inf if whole or top is None else top + self.log_nonempty - slack - 1e-10
             for found in ranked(*explained[:2]):
                 if found.log_prob < least:
                     break
                 origins = tuple(o for leaf in found.leaves for o in explained.origins[leaf])
                 if origins not in given:
                     given.add(origins)
-                    yield self._parse(explained, found, sentence)
+                    yield Parse(self.trees.of_origins(origins, sentence.words), found.log_prob)
             if whole:
                 return
 
-    def sampled(
-        self, observation: Observation, lattice: Lattice, random: np.random.Generator
-    ) -> Iterator[tuple[Explained, Derivation]]:
-        """Derivations over one sentence's lattice, by their posterior; none if it is impossible."""
-        mask = None
-        if self.is_dense(observation):
-            sweeper = self.sweeper([observation], lattice)
-            if sweeper.fill(0, self.model.summing) is not None:
-                mask = sweeper.shares() > _UNSAMPLED
-        explained = self._forest(lattice, observation, mask)
-        forest, weights, _ = explained
-        if forest.log_probs(weights)[0] > -math.inf:
-            yield from ((explained, found) for found in samples(forest, weights, random))
+    def samples(self, sentence: Sentence, count: int, seed: int) -> list[Tree]:
+        """Trees of a sentence, each drawn with its probability given the sentence."""
+        from lcparse.parsing.sampling import Sampler
 
-    def samples(self, sentence: Sentence, count: int, seed: int) -> list[Parse]:
-        """Parses of a sentence, each drawn with its probability given the sentence."""
         observation = self.family.vocabulary.observe(sentence)
-        lattice = self.family.vocabulary.lattice([observation])
-        drawn = self.sampled(observation, lattice, np.random.default_rng(seed))
-        return [self._parse(*found, sentence) for found in islice(drawn, count)]
+        dense = self.is_dense(observation)
+        if dense and self.sweeper([observation]).fill(0, self.model.summing) is not None:
+            trees = Sampler(self.model, seed).trees_given(sentence, len(sentence.words))
+            return list(islice(trees, count))
+        explained = self._forest(observation, None)
+        forest, weights, _ = explained
+        if forest.log_probs(weights)[0] == -math.inf:
+            return []
+        drawn = islice(samples(forest, weights, np.random.default_rng(seed)), count)
+        return [self.trees.of_leaves(explained, leaves, sentence.words) for _, leaves in drawn]

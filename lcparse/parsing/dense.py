@@ -34,15 +34,13 @@ def chart_size(rows: Rows, length: int) -> tuple[int, int]:
 class Sweeper:
     """Room for the dense charts of a lattice's sentences, one at a time."""
 
+    filled: tuple[Rows, Weights, Words, Chart]  # for the last sentence
+
     def __init__(
         self, layout: Layout, lattice: Lattice, observations: Sequence[Observation], arcs: Floats
     ) -> None:
-        self.layout, self.lattice, self.observations, self.arcs = (
-            layout,
-            lattice,
-            observations,
-            arcs,
-        )
+        self.layout, self.lattice = layout, lattice
+        self.observations, self.arcs = observations, arcs
         sizes = chart_size(layout.rows, max(len(tokens) for tokens, _ in observations))
         self.chart, self.outside = (Chart(*map(aligned, sizes)) for _ in range(2))
         self.slopes = Slopes(aligned(layout.size), np.zeros(len(arcs)))
@@ -55,9 +53,9 @@ class Sweeper:
         (first, end), observation = self.lattice.starts[s : s + 2], self.observations[s]
         open_ = observation.open_spans() if observation.brackets else np.zeros(0, np.bool_)
         at, scale = self.lattice.at[first : end + 1], np.empty(end - first)
-        words = Words(at, self.lattice.terminal, self.arcs, scale, open_)
-        self._filled = self.layout.rows, weights, words, self.chart
-        self._value, self._best = inside.fill(*self._filled, best), best
+        words = Words(at, self.lattice.terminal, self.arcs, scale, open_, np.zeros(0))
+        self.filled = self.layout.rows, weights, words, self.chart
+        self._value, self._best = inside.fill(*self.filled, best), best
         if not _LEAST < self._value < _MOST:
             return None
         return math.log(self._value) - float(np.log(scale).sum())
@@ -65,7 +63,7 @@ class Sweeper:
     def descend(self, times: float = 1, least: float = 0) -> None:
         """Find outside values for the last sentence filled, and add to `slopes`."""
         seed = times / self._value
-        outside.descend(*self._filled, self.outside, self.slopes, seed, float(least), self._best)
+        outside.descend(*self.filled, self.outside, self.slopes, seed, float(least), self._best)
 
     def shares(self, least: float = 0) -> Floats:
         """For each span and spine symbol of the last sentence filled, its expected count.
@@ -74,7 +72,7 @@ class Sweeper:
         over that of the best of all. Shares below `least` may come out too low.
         """
         self.descend(least=least)
-        length, starts = len(self._filled[2].scale), self.layout.lane_at
+        length, starts = len(self.filled[2].scale), self.layout.lane_at
         result = np.empty((length * (length + 1) // 2, len(starts) - 1))
         outside.shares(self.layout.rows, starts, self.chart, self.outside, result, self._best)
         return result

@@ -38,6 +38,17 @@ class Explained(NamedTuple):
     origins: Sequence[tuple[int, ...]]
 
 
+class Closure(NamedTuple):
+    """What reading from left to right needs: `future[goal; context, symbol] = factor`."""
+
+    rules: Floats | None  # the weights to use for the core's rules, if not the model's own
+    goal: Ints
+    context: Ints
+    symbol: Ints
+    factor: Floats
+    ends: Floats  # the probabilities of the empty sentence and of any other
+
+
 class Family(ABC):
     kind: ClassVar[str]
     context: Ints  # of each spine symbol as a goal
@@ -112,6 +123,16 @@ class Family(ABC):
         lower = self.weights(forest.outcomes)
         origins = [(r,) if r >= 0 else () for r in self.rules_of(forest.outcomes)]
         return Explained(forest, lower.probs(probs(lower.outcomes)), origins)
+
+    @abstractmethod
+    def origin_sampler(
+        self, root: int, probs: Callable[[Ints], Floats], random: np.random.Generator
+    ) -> Callable[[], Sequence[int]]:
+        """Draws the origins behind a root of the core's forest."""
+
+    @abstractmethod
+    def future(self, probs: Callable[[Ints], Floats]) -> Closure:
+        """For a goal that is waited for, the mass of all that lies above each node of its spine."""
 
     @property
     @abstractmethod

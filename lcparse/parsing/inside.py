@@ -17,6 +17,9 @@ from lcparse.simd import WIDTH, add_product, load, reduce, store, zeros
 
 Best = bool | None
 
+# Scales fit only the spines that are expected. Over a span this wide the others could overflow.
+_FILTERED = 16
+
 
 class Words(NamedTuple):
     """One sentence. Position `p` has the arcs from `at[p]`."""
@@ -26,6 +29,7 @@ class Words(NamedTuple):
     weight: Floats
     scale: Floats
     open: Bools  # for each span, whether it may hold a constituent; empty if all may
+    expected: Floats  # `Forward.ahead`, flat, when reading from left to right; otherwise empty
 
 
 class Chart(NamedTuple):
@@ -110,6 +114,10 @@ def _spines(
         for c in each(rows.wide, lanes):
             multiple = load(values, place + c, zero)
             add_to(cells, cell + to + c, multiple, load(cells, cell + source + c, zero), best)
+    if len(words.expected) and j - i > _FILTERED:
+        for lane in range(rows.goals):
+            if not words.expected[3 * i * rows.goals + lane]:
+                cells[cell + lane] = 0
     for a in range(len(rows.goal_lane)):
         store(cells, cell + rows.goals + a, load(cells, cell + rows.goal_lane[a], 0.0))
 

@@ -54,20 +54,21 @@ class ChartModel:
         return np.append(self.probs(np.arange(self.family.entries)), 1)
 
     @cached_property
-    def _dense_weights(self) -> Floats:
+    def dense_weights(self) -> Floats:
+        """The weights of the dense layout's keys."""
         return self.weights(self.family.rule_keys + self.charts.layout.keys)
 
     @cached_property
     def summing(self) -> Weights:
         """Weights for dense charts that sum over derivations."""
-        return self.charts.layout.weigh(self._dense_weights)
+        return self.charts.layout.weigh(self.dense_weights)
 
     @cached_property
     def maximising(self) -> Weights:
         """Weights for dense charts that find the best derivation."""
         family, layout = self.family, self.charts.layout
         if not family.core.nullable:
-            return layout.weigh(self._dense_weights, best=True)
+            return layout.weigh(self.dense_weights, best=True)
         lower = family.weights(family.rule_keys + layout.keys)
         scores = lower.best_edges(self.probs(lower.outcomes))[0]
         return layout.weigh(np.exp(scores[lower.roots]), best=True)

@@ -1,16 +1,17 @@
 """The PCFG: a switch for each nonterminal, whose outcomes are its rules as they were written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from lcparse.arrays import Bools, Floats, Ints, ints
 from lcparse.forest.builder import Builder
+from lcparse.forest.derivations import samples
 from lcparse.forest.edges import ONE, ZERO
 from lcparse.forest.packed import Packed
 from lcparse.grammar.core import PIECE
-from lcparse.parsing.family import EMISSIONS, Explained, Family
+from lcparse.parsing.family import EMISSIONS, Closure, Explained, Family
 
 
 class PCFG(Family):
@@ -50,6 +51,25 @@ class PCFG(Family):
         whole = builder.pack(builder.include(forest, nodes))
         weights = self.core.origin_probs(self.rule_probs(probs), whole.outcomes)
         return Explained(whole, weights, [(origin,) for origin in whole.outcomes.tolist()])
+
+    def origin_sampler(
+        self, root: int, probs: Callable[[Ints], Floats], random: np.random.Generator
+    ) -> Callable[[], Sequence[int]]:
+        if not self.core.nullable:
+            return lambda: (root,)
+        forest = self.core.forest
+        weights = self.core.origin_probs(self.rule_probs(probs), forest.outcomes)
+        drawn = samples(forest, weights, random, root)
+        return lambda: forest.outcomes[next(drawn).leaves].tolist()
+
+    def future(self, probs: Callable[[Ints], Floats]) -> Closure:
+        """`R[G, A]`, with each symbol conditioned on not being empty so that it has mass one."""
+        rules, empty = self.core.conditioned(self.rule_probs(probs))
+        goals = self.rules.goals
+        reach = self.corners(goals, rules)
+        goal, symbol = np.nonzero(reach)
+        ends = np.array([empty, max(1 - empty, 0)])
+        return Closure(rules, goals[goal], np.zeros_like(goal), symbol, reach[goal, symbol], ends)
 
     def _switch(self, own: Ints) -> Ints:
         return self.grammar.lhs[own]

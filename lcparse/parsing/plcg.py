@@ -8,7 +8,7 @@ context of `G` takes in all that goes with the rule:
     weight[G, A → B β] = lc(G, B; A → B β)
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from lcparse.forest.packed import Packed
 from lcparse.grammar.lexicon import Lexicon
 from lcparse.grammar.rules import START, Grammar
 from lcparse.parsing.factored import NONE
-from lcparse.parsing.family import EMPTY, Explained, Family
+from lcparse.parsing.family import EMPTY, NONEMPTY, Closure, Explained, Family
 
 MOST_PAIRS = 200_000_000  # of a goal and a symbol
 
@@ -137,6 +137,23 @@ class PLCG(Family):
         for leaf in np.flatnonzero(keys == EMPTY):
             origins[leaf] = best[len(self.core.rules) + START]
         return explained._replace(origins=origins)
+
+    def origin_sampler(
+        self, root: int, probs: Callable[[Ints], Floats], random: np.random.Generator
+    ) -> Callable[[], Sequence[int]]:
+        origins = self._best_origins[root] if self.core.nullable else (root,)
+        return lambda: origins
+
+    def future(self, probs: Callable[[Ints], Floats]) -> Closure:
+        """One, since switches sum to one, over the `attach(G)` that a spine's weights hold."""
+        attach = np.ones(self.contexts)
+        keys = self.entries + self.goals[self.projects] * self.events + self.others + ATTACH
+        attach[self.projects] = probs(keys)
+        context, symbol = np.nonzero(self.occurs)
+        factor = ratio(np.ones(len(context)), attach[context])
+        ends = self.weights(ints([EMPTY, NONEMPTY]))
+        goal = self.goals[context]
+        return Closure(None, goal, context, symbol, factor, ends.probs(probs(ends.outcomes)))
 
     def _switch(self, own: Ints) -> Ints:
         goal, event = np.divmod(own, self.events)

@@ -108,6 +108,7 @@ class Layout:
         self.origin = origin = self.lane_at[:-1] - low
         goals = int(_blocks(lanes.sum(), WIDTH))
         place, first_at, then = _place_rests(rules)
+        self.place = place  # of each rest in a row
         steps = len(then) + int(first_at[rules.spines] - first_at[0])
 
         order, step_at, tail_at, word_at = _sort_rules(rules)

@@ -1,0 +1,43 @@
+"""`lcparse generate`."""
+
+import click
+
+from . import common
+
+
+@click.command()
+@click.argument("model", type=common.PATH)
+@click.option("-n", type=click.IntRange(min=0), default=10, show_default=True, help="How many.")
+@click.option("--prefix", default="", metavar="WORDS", help="The words that each starts with.")
+@click.option("--length", type=click.IntRange(min=0), metavar="N", help="The words in each.")
+@click.option("--trees", is_flag=True, help="Print trees in place of sentences.")
+@common.seed
+@common.encoding
+@common.as_json
+def generate(
+    model: str,
+    n: int,
+    prefix: str,
+    length: int | None,
+    trees: bool,
+    seed: int,
+    encoding: str,
+    as_json: bool,
+) -> None:
+    """Draw random sentences from a model.
+
+    They are drawn from the derivations that end, within 10,000 words.
+
+    \b
+    Example:
+      lcparse generate travel.model -n 5 --prefix "i want" --seed 1
+    """
+    from lcparse.formats.trees import format_tree
+    from lcparse.loading import load_any
+    from lcparse.tree import leaves
+
+    for tree in load_any(model, encoding).sample(n, seed, prefix.split(), length):
+        if as_json:
+            common.write_json(words=leaves(tree), tree=format_tree(tree))
+        else:
+            common.write(format_tree(tree) if trees else " ".join(leaves(tree)))

@@ -1,0 +1,55 @@
+"""`lcparse predict`."""
+
+import click
+
+from . import common
+
+
+@click.command()
+@click.argument("model", type=common.PATH)
+@common.sentences
+@click.option(
+    "--top",
+    type=click.IntRange(min=0),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="The words to list; 0 lists all.",
+)
+@click.option(
+    "--prefix", metavar="WORDS", help="Take this prefix, which may be empty, and no FILE."
+)
+@common.form
+@common.encoding
+@common.as_json
+def predict(
+    model: str, file: str, top: int, prefix: str | None, form: str, encoding: str, as_json: bool
+) -> None:
+    """List the likely next words after each prefix.
+
+    FILE has a prefix on each line. </s> is the end of the sentence, and <unk:…> a class of words
+    that a treebank model has not seen.
+
+    \b
+    Example:
+      lcparse predict travel.model --prefix "book a flight"
+    """
+    from lcparse.errors import InputError
+    from lcparse.loading import load
+    from lcparse.messages import report
+    from lcparse.model import as_corpus
+
+    loaded = load(model, encoding)
+    sentences, source = as_corpus(file if prefix is None else [prefix], form, encoding)
+    for sentence in sentences:
+        words, entropy, reason = {}, None, None
+        try:
+            state = loaded.start(sentence)
+            words, entropy = state.next_words(top or None), state.entropy
+        except InputError as error:
+            report(reason := error.cause, source, sentence.line if source else None)
+        if as_json:
+            common.write_json(prefix=sentence.words, next=words, entropy=entropy, reason=reason)
+        else:
+            common.write(" ".join([*sentence.words, "…"]))
+            common.write("".join(f"  {prob:8.6f}  {word}\n" for word, prob in words.items()))

@@ -1,0 +1,41 @@
+"""`lcparse surprisal`."""
+
+import click
+
+from . import common
+
+
+@click.command()
+@click.argument("model", type=common.PATH)
+@common.sentences
+@common.form
+@common.threads
+@common.encoding
+@common.as_json
+def surprisal(
+    model: str, file: str, form: str, threads: int | None, encoding: str, as_json: bool
+) -> None:
+    """Print word-by-word surprisal, in bits, as a TSV table.
+
+    Each word has a row, and so has the end of each sentence, as </s>. `sentence` is the line of
+    FILE, `entropy` is that of the next word just before this one, and `depth` is the expected size
+    of the left-corner stack. From a word that makes its sentence impossible, the values are NA.
+
+    \b
+    Example:
+      lcparse surprisal wsj.model items.txt > items.tsv
+    """
+    from lcparse.formats.tables import format_readings
+    from lcparse.loading import load
+    from lcparse.messages import report
+
+    loaded = load(model, encoding)
+    sentences, source = loaded.read(file, form, encoding)
+    readings = loaded.reader.read(sentences, threads)
+    for number, (sentence, reading) in enumerate(zip(sentences, readings, strict=True)):
+        if reading.reason:
+            report(reading.reason, source, sentence.line)
+        if as_json:
+            common.write_json(**reading._asdict(), line=sentence.line)
+        else:
+            common.write(format_readings(sentence.line, reading.columns(), header=number == 0))
