@@ -26,7 +26,9 @@ from .train import train
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            sys.stdout.flush()  # here, where Click ends quietly if the pipe is closed
+            return result
         except InputError as error:
             raise click.ClickException(str(error)) from None
         except MemoryError:

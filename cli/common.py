@@ -1,11 +1,19 @@
 """The options and the output that commands share."""
 
+from __future__ import annotations
+
 import json
 import sys
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from click.core import ParameterSource
+
+if TYPE_CHECKING:
+    from lcparse.formats.corpus import Sentence
+
+Answer = TypeVar("Answer")
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 encoding = click.option(
@@ -39,6 +47,17 @@ sentences = click.argument("file", default="-", type=click.Path(allow_dash=True,
 PATH = click.Path(readable=False)  # the library reports what is wrong with a path
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+def answers(
+    work: Callable[[list[Sentence]], Iterable[Answer]], file: str, form: str, encoding: str
+) -> Iterator[tuple[Sentence, Answer]]:
+    """Each sentence of a file with its answer. All output is sent before more input is awaited."""
+    from lcparse.formats.corpus import stream_corpus
+
+    for run in stream_corpus(file, encoding, form):
+        yield from zip(run, work(run), strict=True)
+        sys.stdout.flush()
 
 
 def write(text: str) -> None:

@@ -27,15 +27,15 @@ def count(
     Example:
       lcparse count grammar.cfg sentences.txt
     """
+    from lcparse.formats.text import source_of
     from lcparse.loading import load
     from lcparse.messages import report
-    from lcparse.parsing.scoring import count_parses
+    from lcparse.parsing.scoring import count_parses, for_counting
 
-    model = load(grammar, encoding)
-    sentences, source = model.read(file, form, encoding)
+    model, source = for_counting(load(grammar, encoding).chart_model), source_of(file)
     sys.set_int_max_str_digits(0)
-    counts = count_parses(model.chart_model, sentences, threads)
-    for sentence, (parses, reason) in zip(sentences, counts, strict=True):
+    counts = common.answers(lambda run: count_parses(model, run, threads), file, form, encoding)
+    for sentence, (parses, reason) in counts:
         if reason:
             report(reason, source, sentence.line)
         shown = "infinite" if parses == math.inf else parses

@@ -67,17 +67,19 @@ def parse(
         raise click.UsageError("give --kbest or --sample, not both")
 
     from lcparse.formats.files import make_folder, write_atomically
+    from lcparse.formats.text import source_of
     from lcparse.formats.trees import format_tree
     from lcparse.loading import load
     from lcparse.messages import report
     from lcparse.parsing.decoding import Parse
 
-    loaded = load(model, encoding)
-    sentences, source = loaded.read(file, form, encoding)
+    loaded, source = load(model, encoding), source_of(file)
     if svg:
         make_folder(svg)
-    parses = loaded.decode(sentences, decode, threads, summed=as_json)
-    for sentence, found in zip(sentences, parses, strict=True):
+    parses = common.answers(
+        lambda run: loaded.decode(run, decode, threads, summed=as_json), file, form, encoding
+    )
+    for sentence, found in parses:
         listed, more = [found], dict[str, Any]()
         if found.reason:
             report(

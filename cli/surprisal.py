@@ -26,13 +26,13 @@ def surprisal(
       lcparse surprisal wsj.model items.txt > items.tsv
     """
     from lcparse.formats.tables import format_readings
+    from lcparse.formats.text import source_of
     from lcparse.loading import load
     from lcparse.messages import report
 
-    loaded = load(model, encoding)
-    sentences, source = loaded.read(file, form, encoding)
-    readings = loaded.reader.read(sentences, threads)
-    for number, (sentence, reading) in enumerate(zip(sentences, readings, strict=True)):
+    reader, source = load(model, encoding).reader, source_of(file)
+    readings = common.answers(lambda run: reader.read(run, threads), file, form, encoding)
+    for number, (sentence, reading) in enumerate(readings):
         if reading.reason:
             report(reading.reason, source, sentence.line)
         if as_json:

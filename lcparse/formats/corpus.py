@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from lcparse.errors import InputError
-from lcparse.formats.text import excerpt, read_text
+from lcparse.formats.text import excerpt, source_of, stream_lines
 from lcparse.formats.trees import escape, split_brackets, unescape
 
 
@@ -29,10 +30,18 @@ def read_corpus(
     path: str | os.PathLike[str], encoding: str = "utf-8", form: str = "tokens"
 ) -> Corpus:
     """Read sentences written in one of the `FORMS`."""
-    content, source = read_text(path, encoding)
-    lines = enumerate(content.split("\n"), 1)
-    sentences = [parse_sentence(text, form, source, line) for line, text in lines if text.strip()]
-    return Corpus(sentences, source)
+    return Corpus(list(chain.from_iterable(stream_corpus(path, encoding, form))), source_of(path))
+
+
+def stream_corpus(
+    path: str | os.PathLike[str], encoding: str = "utf-8", form: str = "tokens"
+) -> Iterator[list[Sentence]]:
+    """The sentences of `read_corpus` in runs: those that have arrived, up to about a megabyte."""
+    source = source_of(path)
+    for first, lines in stream_lines(path, encoding):
+        numbered = ((line, text) for line, text in enumerate(lines, first) if text.strip())
+        if run := [parse_sentence(text, form, source, line) for line, text in numbered]:
+            yield run
 
 
 def parse_sentence(

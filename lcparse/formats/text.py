@@ -8,6 +8,9 @@ import os
 import re
 import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import nullcontext
+from io import BufferedReader
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -18,6 +21,11 @@ from lcparse.errors import InputError
 # A byte that does not decode is kept as a lone surrogate, which no decoded text holds.
 _MARK = 0xDC00
 _MARKED = re.compile("[\udc00-\udcff]")
+_NOT_TEXT = (
+    "this is not text, or is UTF-16 with no byte order mark; "
+    "save it as plain UTF-8 text, or pass --encoding utf-16-le"
+)
+_BLOCK = 1 << 20  # the most bytes of one read
 
 
 class Text(NamedTuple):
@@ -39,23 +47,59 @@ def read_marked_text(path: str | os.PathLike[str], encoding: str = "utf-8") -> T
 
     This is for a format with comments, which calls `require_decoded` on all that is not one.
     """
+    return Text("".join(_decoded(path, encoding)), source_of(path))
+
+
+def source_of(path: str | os.PathLike[str]) -> str:
+    """A file's name in messages."""
     name = os.fspath(path)
-    source = "standard input" if name == "-" else name
-    data = _read_bytes(name, source)
+    return "standard input" if name == "-" else name
+
+
+def stream_lines(
+    path: str | os.PathLike[str], encoding: str = "utf-8"
+) -> Iterator[tuple[int, list[str]]]:
+    """The lines of `read_text` in runs, each with the number of its first.
+
+    A run is what has arrived. Nothing more is read until the next is asked for, so a terminal or
+    a waiting program can be answered line by line.
+    """
+    number, unfinished = 1, list[str]()
+    for piece in _decoded(path, encoding):
+        require_decoded(piece, source_of(path), number)
+        *lines, rest = piece.split("\n")
+        if lines:
+            lines[0], unfinished = "".join((*unfinished, lines[0])), []
+            yield number, lines
+            number += len(lines)
+        unfinished.append(rest)
+    if last := "".join(unfinished):
+        yield number, [last]
+
+
+def _decoded(path: str | os.PathLike[str], encoding: str) -> Iterator[str]:
+    """Marked text, piece by piece as it arrives."""
+    unknown = f"unknown encoding {encoding!r}; give --encoding a name like latin-1 or shift_jis"
     try:
         " ".encode(encoding)  # `lookup` alone lets through codecs like hex, which are not for text
         fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
-        content, _ = webencodings.decode(data, fallback, errors="lcparse.mark")
     except (LookupError, ValueError):
-        cause = f"unknown encoding {encoding!r}; give --encoding a name like latin-1 or shift_jis"
-        raise InputError(cause) from None
-    if "\0" in content:
-        raise InputError(
-            "this is not text, or is UTF-16 with no byte order mark; "
-            "save it as plain UTF-8 text, or pass --encoding utf-16-le",
-            source,
-        )
-    return Text(content.replace("\r\n", "\n").replace("\r", "\n"), source)
+        raise InputError(unknown) from None
+    decoder = webencodings.IncrementalDecoder(fallback, errors="lcparse.mark")
+    source, after_return = source_of(path), False
+    for data in _blocks(os.fspath(path), source):
+        # The decoder waits for three bytes to look for a mark in, but a first line may be shorter.
+        short_line = decoder.encoding is None and len(data) < 3 and data.endswith(b"\n")
+        try:
+            piece = decoder.decode(data, final=short_line or not data)
+        except ValueError:  # a codec that takes no error handler, or wants a mark
+            raise InputError(_NOT_TEXT if "16" in encoding else unknown, source) from None
+        if "\0" in piece:
+            raise InputError(_NOT_TEXT, source)
+        if piece:
+            own = piece.removeprefix("\n") if after_return else piece
+            after_return = piece.endswith("\r")
+            yield own.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def require_decoded(content: str, source: str | None, line: int = 1) -> None:
@@ -74,10 +118,15 @@ def excerpt(text: str, limit: int = 40) -> str:
     return repr(text if len(text) <= limit else text[:limit] + "…")
 
 
-def _read_bytes(name: str, source: str) -> bytes:
+def _blocks(name: str, source: str) -> Iterator[bytes]:
+    """A file's bytes as they arrive, and then an empty block."""
     try:
-        data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-        return gzip.decompress(data) if name.endswith(".gz") else data
+        with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file:
+            plain = cast(BufferedReader, file)
+            read = gzip.GzipFile(fileobj=plain).read if name.endswith(".gz") else plain.read1
+            while data := read(_BLOCK):
+                yield data
+        yield b""
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"not a whole gzip file ({error}); copy it again", source) from None
     except IsADirectoryError:

@@ -36,12 +36,17 @@ def score(model: ChartModel, sentences: Sequence[Sentence], threads: int | None 
     return Scores(log_probs[observed.which], observed.failures(log_probs[:-1] > -np.inf))
 
 
+def for_counting(model: ChartModel) -> ChartModel:
+    """A PCFG with the same trees. Making it once saves `count_parses` the time."""
+    family = model.family
+    return model if family.kind == "pcfg" else ChartModel.of("pcfg", family.grammar, family.lexicon)
+
+
 def count_parses(
     model: ChartModel, sentences: Sequence[Sentence], threads: int | None = None
 ) -> list[Count]:
     """The number of trees of each sentence, whatever their probabilities."""
-    if model.family.kind != "pcfg":
-        model = ChartModel.of("pcfg", model.family.grammar, model.family.lexicon)
+    model = for_counting(model)
     observed = Observed(model.charts, sentences)
 
     def work(batch: Batch) -> list[Count]:
