@@ -119,7 +119,8 @@ class _Spans:
         return column
 
     def row(self, i: int, j: int) -> Floats:
-        return self._column(j)[i]
+        row: Floats = self._column(j)[i]
+        return row
 
     def words(self, i: int, j: int) -> Floats:
         words, values = self.sweeper.filled[2], np.zeros(self.size)
