@@ -1,6 +1,7 @@
 """The options of learning, for every command that trains. They are the fields of `Settings`."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -55,6 +56,20 @@ def options(prior: str) -> Callable[[Command], Command]:
             type=float,
             metavar="T",
         ),
+        _option(
+            "--checkpoint",
+            "Keep a long run's state here, so that the same command can go on after a crash.  "
+            "[default: beside --output]",
+            type=common.PATH,
+            metavar="FILE",
+        ),
+        _option(
+            "--checkpoint-every",
+            "The least time between checkpoints.",
+            Settings.checkpoint_every,
+            type=float,
+            metavar="SECONDS",
+        ),
         common.seed,
         common.threads,
     ]
@@ -75,7 +90,18 @@ def _option(
 
 
 def check(given: dict[str, Any]) -> None:
-    """Refuse options that would do nothing."""
+    """Refuse options that would do nothing, and fill in the default checkpoint."""
+    output = click.get_current_context().params.get("output")
+    if (
+        output
+        and given["checkpoint"]
+        and Path(output).resolve() == Path(given["checkpoint"]).resolve()
+    ):
+        raise click.UsageError("--checkpoint and --output must be two files")
+    output = output or "lcparse"
+    # A device or a pipe, such as /dev/stdout, has no folder of the user's around it.
+    if given["checkpoint"] is None and (Path(output).is_file() or not Path(output).exists()):
+        given["checkpoint"] = f"{Path(output).resolve()}.checkpoint"
     common.require_only_with(given["held_out"], "--held-out", "patience")
     common.require_only_with(given["method"] == "online", "--method online", "batches")
     common.require_only_with(given["method"] == "anneal", "--method anneal", "temperature")

@@ -107,6 +107,8 @@ def train(
     if as_json:
         common.write_json(model=model.kind, output=output, **record)
     if record.get("interrupted"):
+        if options["checkpoint"]:  # the model that was just saved is newer
+            Path(options["checkpoint"]).unlink(missing_ok=True)
         again = ["--resume", output, "--corpus", str(corpus), "--output", output]
         say(f"To go on: lcparse train {shlex.join(again + _carried(options, encoding))}")
         raise click.exceptions.Exit(130)

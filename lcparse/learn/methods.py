@@ -1,8 +1,11 @@
-"""The methods of learning. Each yields the steps after a given one, without end."""
+"""The methods of learning. Each yields the steps after a given one, without end.
+
+Given one of its own steps, and `random` as it then stood, a method goes on as if it had not paused.
+"""
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import islice
 
 import numpy as np
 
@@ -20,6 +23,7 @@ _FARTHEST = 1.0  # from EM's own step, in the logarithm of any probability
 _FORGETTING = 0.6  # online EM's k-th update has the weight (k + 2) to the minus this
 _COOLING_STEPS = 30
 _JITTER = 0.05
+_BEGUN = {"begun": True}
 
 
 def plain(objective: Objective, step: Step, settings: Settings, random: Random) -> Iterator[Step]:
@@ -40,11 +44,12 @@ def accelerated(
 
     A step must gain at least what EM's own is sure to. If not, EM's is taken and `k` is halved.
     """
-    k, before = -_PLAIN_STEPS, step.switches.probs
+    carried = step.carried or {}
+    k, before = carried.get("k", -_PLAIN_STEPS), carried.get("before", step.switches.probs)
     while True:
         if step.critical:
-            k = -_PLAIN_STEPS
-            yield (step := objective.improve(step))
+            k, step = -_PLAIN_STEPS, objective.improve(step)
+            yield step._replace(carried={"k": k, "before": before})
             continue
         k, target = k + 1, step.switches.updated(step.counts)
         leap = None
@@ -57,17 +62,21 @@ def accelerated(
             if leap.critical or not leap.objective - step.objective >= sure:
                 k, leap = k // 2, None
         before, step = target.probs, leap or objective.improve(step)
-        yield step
+        yield step._replace(carried={"k": k, "before": before})
 
 
 def viterbi(objective: Objective, step: Step, settings: Settings, random: Random) -> Iterator[Step]:
     """Count only each observation's best derivation, whose probability the objective then holds."""
-    switches, counts = step.switches, objective.expect(step.switches.probs, best=True).counts
-    for number in count():
+    switches, counts = step.switches, step.counts
+    if warming := not step.carried:
+        counts = objective.expect(switches.probs, best=True).counts
+    while True:
         switches = switches.updated(counts)
         log_probs, counts = objective.expect(switches.probs, best=True)
         best = objective.total(log_probs) + switches.log_prior()
-        yield objective.report(switches, counts)._replace(objective=best, warming=number == 0)
+        step = objective.report(switches, counts)
+        yield step._replace(objective=best, warming=warming, carried=_BEGUN)
+        warming = False
 
 
 def variational(
@@ -80,7 +89,8 @@ def variational(
     """
     from scipy.special import digamma, gammaln
 
-    if step.critical:
+    warming = not step.carried
+    if step.critical and warming:
         step = objective.improve(step)
     switches, counts = step.switches, step.counts
     free = (switches.switch != FIXED) & (switches.prior > 0)
@@ -89,7 +99,7 @@ def variational(
     def log_beta(a: Floats) -> float:
         return float(gammaln(a).sum() - gammaln(np.bincount(switch, a)).sum())
 
-    for number in count():
+    while True:
         switches, posterior = switches.updated(counts), prior + counts[free]
         expected = digamma(posterior) - digamma(np.bincount(switch, posterior))[switch]
         divergence = log_beta(prior) - log_beta(posterior) + float((counts[free] * expected).sum())
@@ -98,7 +108,8 @@ def variational(
         log_probs, counts = objective.expect(weights)
         energy = objective.total(log_probs) - divergence
         step = objective.report(switches, counts)
-        yield step._replace(objective=energy, free_energy=energy, warming=number == 0)
+        yield step._replace(objective=energy, free_energy=energy, warming=warming, carried=_BEGUN)
+        warming = False
 
 
 def online(objective: Objective, step: Step, settings: Settings, random: Random) -> Iterator[Step]:
@@ -108,11 +119,12 @@ def online(objective: Objective, step: Step, settings: Settings, random: Random)
 
     The copies of a repeated observation are dealt evenly, so that each batch is like the whole.
     """
-    step = objective.improve(step) if step.critical else step
+    carried = step.carried
+    step = objective.improve(step) if step.critical and not carried else step
     data, switches, counts = objective.data, step.switches, step.counts
     size = int(np.clip(objective.seen, 1, settings.batches))
     rounds, over = np.divmod(data.times, size)
-    order = random.permutation(len(over))
+    order = carried["order"] if carried else random.permutation(len(over))
     starts = np.empty(len(over))
     starts[order] = over[order].cumsum() - over[order]
     batches = []
@@ -120,14 +132,15 @@ def online(objective: Objective, step: Step, settings: Settings, random: Random)
         times = rounds + (over - (b - np.floor(starts)) % size).clip(0, 1)
         if len(members := np.flatnonzero(times)):
             batches.append(data._replace(times=times).select(members))
-    updates = count(2)
+    k = carried["k"] if carried else 0
     while True:
         for b in random.permutation(len(batches)):
             switches = switches.updated(counts)
             seen = len(batches) * batches[b].expect(switches.probs).counts
-            counts = counts + next(updates) ** -_FORGETTING * (seen - counts)
+            counts, k = counts + (k + 2) ** -_FORGETTING * (seen - counts), k + 1
         objective.passes += 1
-        yield objective.report(switches.updated(counts), counts)
+        step = objective.report(switches.updated(counts), counts)
+        yield step._replace(carried={"k": k, "order": order})
 
 
 def annealed(
@@ -138,15 +151,20 @@ def annealed(
     Heat makes hidden states alike, so each step adds a little noise that lets them part again.
     """
     steps = _COOLING_STEPS if settings.iterations is None else settings.iterations // 2
-    switches = step.switches
-    for power in np.geomspace(1 / settings.temperature, 1, steps, endpoint=False):
+    powers = np.geomspace(1 / settings.temperature, 1, steps, endpoint=False)
+    switches, carried = step.switches, step.carried or {"cooled": 0}
+    for cooled, power in islice(enumerate(powers, 1), carried.get("cooled", steps), None):
         log_probs, counts = objective.expect(switches.probs**power)
         # Heated weights sum to more than one, so a cycle may have no finite sum.
         if math.isfinite(objective.total(log_probs) + counts.sum()):
             switches = switches.updated(counts * random.lognormal(0, _JITTER, len(counts)))
-            yield objective.report(switches, counts)._replace(warming=True)
+            yield objective.report(switches, counts)._replace(
+                warming=True, carried={"cooled": cooled}
+            )
     rest = accelerated if settings.iterations is None else plain
-    yield from rest(objective, objective.measure(switches), settings, random)
+    start = objective.measure(switches) if "cooled" in carried else step
+    for step in rest(objective, start, settings, random):
+        yield step._replace(carried=step.carried or _BEGUN)
 
 
 def drawn(switches: Switches, random: Random) -> Switches:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Step(NamedTuple):
     free_energy: float | None = None
     held_out: float | None = None  # the log-likelihood of the held-out data that are possible
     better: Step | None = None  # an earlier step, to take if learning is cut short here
+    carried: dict[str, Any] | None = None  # numbers and arrays that the method needs to go on
 
     @property
     def critical(self) -> bool:

@@ -1,6 +1,7 @@
 """How to learn. The command line reads this file for its help, so it imports nothing slow."""
 
 import math
+import os
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -9,9 +10,10 @@ from lcparse.errors import InputError
 METHODS = ("accelerated", "em", "map", "vb", "viterbi", "online", "anneal", "restarts")
 GAIN_PER_NAT = 1e-7  # the default tolerance, as a share of the log-likelihood
 RESTARTS = 4  # of the method that is named after them
+MEANS = ("threads", "checkpoint", "checkpoint_every")  # the settings that change no result
 
 _LEAST = {"prior": 0, "iterations": 0, "tolerance": 0, "threads": 1, "restarts": 0, "seed": 0}
-_LEAST |= {"patience": 1, "batches": 1, "temperature": 1}
+_LEAST |= {"patience": 1, "batches": 1, "temperature": 1, "checkpoint_every": 0}
 
 
 class Options(TypedDict, total=False):
@@ -27,6 +29,8 @@ class Options(TypedDict, total=False):
     patience: int
     batches: int
     temperature: float
+    checkpoint: str | os.PathLike[str] | None
+    checkpoint_every: float
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Settings:
     patience: int = 5  # steps with no gain on held-out data that end a run
     batches: int = 20  # online EM's updates in one step
     temperature: float = 3.0  # at which annealing starts
+    checkpoint: str | os.PathLike[str] | None = None  # a file from which the same job can go on
+    checkpoint_every: float = 30.0  # seconds
 
     def __post_init__(self) -> None:
         if self.method not in (None, *METHODS):
