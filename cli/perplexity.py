@@ -40,6 +40,6 @@ def perplexity(
     for model, result in zip(models, results, strict=True):
         if as_json:
             common.write_json(model=model, **result._asdict())
-        rows.append([model, *(f"{x:,.3f}" for x in result[:2]), *(f"{n:,}" for n in result[2:])])
+        rows.append([model, *(f"{x:,.3f}" for x in result[:2]), *(f"{n:,}" for n in result[2:-1])])
     if not as_json:
         common.write_table(rows)

@@ -33,18 +33,18 @@ class Bars(Watcher):
         self._steps = 0
 
     def __enter__(self) -> Self:
-        if not self._bars.disable:
-            self._bars.start()
         return self
 
     def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
-        if not self._bars.disable:
+        if self._bars.live.is_started:
             if error is None:
                 self._bars.update(self._learning, total=self._steps)
             self._bars.stop()
 
     def _line(self, note: str) -> None:
-        if self._bars.disable and time.monotonic() - self._said > _QUIET:
+        if not self._bars.disable:
+            self._bars.start()
+        elif time.monotonic() - self._said > _QUIET:
             self._said = time.monotonic()
             say(f"{note}, {self._said - self._start:.0f} s")
 
@@ -56,7 +56,7 @@ class Bars(Watcher):
         self._line(note)
 
     def stepped(self, step: Step) -> None:
-        note = f"step {step.number}, log-likelihood {step.log_likelihood:,.3f}"
-        self._steps = step.number
-        self._bars.update(self._learning, completed=step.number, note=note)
+        self._steps += step.number > 0  # training in stages numbers each stage's steps anew
+        note = f"step {self._steps}, log-likelihood {step.log_likelihood:,.3f}"
+        self._bars.update(self._learning, completed=self._steps, note=note)
         self._line(note)

@@ -29,6 +29,17 @@ _NEED_CORPUS += ["held_out", "capped_at", "form"]
     metavar="N",
     help="Correct for a corpus from which sentences of over N words were dropped.",
 )
+@click.option(
+    "--latent",
+    type=click.Choice([*map(str, range(9)), "auto"]),
+    default="0",
+    metavar="ROUNDS",
+    help="Split symbols into hidden states, in up to 8 rounds. "
+    "For a treebank, auto chooses on held-out trees.",
+)
+@click.option(
+    "--product", type=int, default=1, metavar="N", help="Learn N sets of states, to parse with all."
+)
 @transform.options
 @common.form
 @common.encoding
@@ -40,6 +51,8 @@ def train(
     treebank: str | None,
     kind: str | None,
     output: str | None,
+    latent: str,
+    product: int,
     function_tags: bool,
     encoding: str,
     as_json: bool,
@@ -54,7 +67,7 @@ def train(
     Examples:
       lcparse train --grammar grammar.cfg --corpus train.txt --output my.model
       lcparse train --resume my.model --corpus train.txt --output my.model
-      lcparse train --treebank trees/ --model pcfg
+      lcparse train --treebank trees/ --model pcfg --latent 4
     """
     source = grammar or resume or treebank
     if source is None or [grammar, resume, treebank].count(None) != 2:
@@ -64,11 +77,20 @@ def train(
     common.require_only_with(treebank, "--treebank", *transform.NAMES, "function_tags")
     common.require_only_with(corpus, "--corpus", *_NEED_CORPUS)
     learning.check(options)
+    common.require_only_with(
+        not (treebank and corpus), "--treebank or --corpus, not both", "latent"
+    )
+    if latent == "auto" and not treebank:
+        raise click.UsageError("--latent auto goes with --treebank")
+    states: dict[str, Any] = {
+        "latent": latent if latent == "auto" else int(latent),
+        "product": product,
+    }
 
     from lcparse import training
     from lcparse.formats.files import require_writable, write_new
     from lcparse.formats.model_file import encode, is_model_file
-    from lcparse.formats.treebank import read_treebank, treebank_files
+    from lcparse.formats.treebank import treebank_files
 
     from .progress import Bars
 
@@ -80,14 +102,18 @@ def train(
     changes = transform.taken_from(options)
     record: dict[str, Any] = {}
     model: Any = source
-    if treebank:
-        trees = read_treebank(treebank, encoding, function_tags=function_tags)
-        model = training.count_trees(trees, kind or "plcg", **changes)
-        record["trees"] = len(trees)
-        say(f"Counted a {model.kind.upper()} on {plural(len(trees), 'tree')}.")
-    if corpus:
-        with Bars(learning.steps(options)) as bars:
-            model = training.train(model, corpus, kind, encoding=encoding, watcher=bars, **options)
+    with Bars(None if states["latent"] else learning.steps(options)) as bars:
+        if treebank:
+            changes |= {name: options[name] for name in ("seed", "threads")}
+            changes |= {"function_tags": function_tags, "encoding": encoding, **states}
+            model = training.train_treebank(treebank, kind or "plcg", watcher=bars, **changes)
+            record["trees"] = model.trees
+            say(f"Counted a {model.kind.upper()} on {plural(model.trees, 'tree')}.")
+        if corpus:
+            model = training.train(
+                model, corpus, kind, encoding=encoding, watcher=bars, **states, **options
+            )
+    if model.training:
         record |= vars(model.training)
         say(
             f"{'Stopped' if record['interrupted'] else 'Trained'} a {model.kind.upper()} "
@@ -110,7 +136,8 @@ def train(
         if options["checkpoint"]:  # the model that was just saved is newer
             Path(options["checkpoint"]).unlink(missing_ok=True)
         again = ["--resume", output, "--corpus", str(corpus), "--output", output]
-        say(f"To go on: lcparse train {shlex.join(again + _carried(options, encoding))}")
+        if not model.has_states:
+            say(f"To go on: lcparse train {shlex.join(again + _carried(options, encoding))}")
         raise click.exceptions.Exit(130)
 
 

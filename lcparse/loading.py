@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 GrammarLike: TypeAlias = "Path | nltk.CFG | Grammar | Model"
 
 # The module whose `restore` reads each kind. A file can choose among these, and name no other.
-_READERS = {"plcg": "lcparse.parsing.api", "pcfg": "lcparse.parsing.api"}
+_READERS = {
+    "plcg": "lcparse.parsing.api",
+    "pcfg": "lcparse.parsing.api",
+    "latent": "lcparse.latent.api",
+}
 
 
 def _restore(stored: Stored) -> Model:

@@ -74,6 +74,11 @@ def nothing_parses(corpus: Corpus, failures: Sequence[Failure]) -> InputError:
 class Model(ABC):
     """A distribution over sentences. Logarithms are natural."""
 
+    @property
+    def approximate(self) -> bool:
+        """Whether `score` is only near to the model's own probabilities."""
+        return False
+
     @abstractmethod
     def score(self, corpus: CorpusLike, *, threads: int | None = None) -> Scores:
         """The log-probability of each sentence, and the reasons for those that have none."""

@@ -1,8 +1,9 @@
 """Training, from a grammar and sentences or from a treebank."""
 
 from dataclasses import replace
-from typing import Unpack
+from typing import Literal, Unpack
 
+from lcparse.errors import InputError
 from lcparse.formats.treebank import TreebankSource, read_treebank
 from lcparse.grammar.transforms import Changes, Transform
 from lcparse.learn.progress import Watcher
@@ -11,7 +12,6 @@ from lcparse.loading import GrammarLike, load
 from lcparse.model import CorpusLike, as_corpus
 from lcparse.parsing import counting, training
 from lcparse.parsing.api import GrammarModel
-from lcparse.tree import Tree
 
 
 def train(
@@ -19,6 +19,8 @@ def train(
     corpus: CorpusLike,
     model: str | None = None,
     *,
+    latent: int = 0,
+    product: int = 1,
     held_out: CorpusLike | None = None,
     capped_at: int | None = None,
     form: str = "tokens",
@@ -33,16 +35,25 @@ def train(
     Training takes `iterations` steps, or stops at a gain below `tolerance`, or else by itself.
     `method` and the other `options` are the fields of `Settings`. With `held_out` sentences, the
     step that does best on them is kept. If longer sentences than `capped_at` words were dropped
-    from the corpus, saying so corrects for it.
+    from the corpus, saying so corrects for it. `latent` rounds each double every symbol's states.
     A KeyboardInterrupt ends it with the model so far. The result's `training` tells how it went.
     """
     settings = Settings(**options)
     start = load(grammar, encoding)
     kind = model or ("plcg" if start.is_grammar else start.kind)
     sentences = as_corpus(corpus, form, encoding)
+    watcher = watcher or Watcher()
+    if start.has_states:
+        raise InputError("a model with hidden states cannot be trained further")
+    if _is_latent(latent, product):
+        from lcparse.latent.training import on_sentences
+
+        if not start.is_grammar or held_out is not None or capped_at is not None:
+            raise InputError("hidden states start from a grammar, with no held-out data or cap")
+        written = start.chart_model.family.grammar
+        return on_sentences(written, kind, sentences, latent, product, settings, watcher)
     chart_model = start.chart_model.converted(kind)
     unseen = None if held_out is None else as_corpus(held_out, form, encoding)
-    watcher = watcher or Watcher()
     return GrammarModel(
         *training.train(chart_model, sentences, settings, watcher, unseen, capped_at)
     )
@@ -52,22 +63,41 @@ def train_treebank(
     treebank: TreebankSource,
     model: str = "plcg",
     *,
+    latent: int | Literal["auto"] = 0,
+    product: int = 1,
+    seed: int = 0,
+    threads: int | None = None,
     function_tags: bool = False,
     encoding: str = "utf-8",
     plain: bool = False,
+    watcher: Watcher | None = None,
     **changes: Unpack[Changes],
 ) -> GrammarModel:
     """Count a smoothed "plcg" or "pcfg" on a file, folder, glob, NLTK corpus reader or trees.
 
     The trees are transformed as suits the model, or not at all if `plain`, and then by `changes`.
+    `latent` rounds of splitting and merging learn hidden states, for each of a `product` of
+    grammars; "auto" chooses their number on held-out trees.
     """
+    settings, watcher = Settings(seed=seed, threads=threads), watcher or Watcher()
     trees = read_treebank(treebank, encoding, function_tags=function_tags)
-    return count_trees(trees, model, plain, **changes)
+    usual = Transform() if plain or latent else counting.DEFAULTS.get(model, Transform())
+    transform = replace(usual, **changes)
+    if _is_latent(latent, product):
+        from lcparse.latent.training import choose_rounds, on_trees
+
+        if latent == "auto":
+            latent = choose_rounds(trees, model, transform, settings, watcher)
+        trained: GrammarModel = on_trees(
+            trees, model, transform, latent, product, settings, watcher
+        )
+    else:
+        trained = GrammarModel(counting.count(trees, model, transform))
+    trained.trees = len(trees)
+    return trained
 
 
-def count_trees(
-    trees: list[Tree], model: str, plain: bool = False, **changes: Unpack[Changes]
-) -> GrammarModel:
-    """`train_treebank` on trees that `read_treebank` has cleaned."""
-    transform = Transform() if plain else counting.DEFAULTS.get(model, Transform())
-    return GrammarModel(counting.count(trees, model, replace(transform, **changes)))
+def _is_latent(latent: int | str, product: int) -> bool:
+    if product != 1 and not latent:
+        raise InputError("a product of grammars needs hidden states; give the latent rounds too")
+    return bool(latent)

@@ -19,6 +19,7 @@ class Perplexity(NamedTuple):
     sentences: int  # that were scored
     unparsed: int  # by this model
     left_out: int  # since this model or another did not parse them
+    approximate: bool
 
 
 def perplexities(
@@ -36,10 +37,18 @@ def perplexities(
         raise InputError("no sentence is parsed by all the models; score each alone", corpus.source)
     tokens = int(ints([len(sentence.words) + 1 for sentence in corpus.sentences])[shared].sum())
     kept, results = int(shared.sum()), []
-    for log_probs, failures in scores:
+    for model, (log_probs, failures) in zip(models, scores, strict=True):
         total = float(log_probs[shared].sum())
         perplexity = float(np.exp(-total / tokens))
         results.append(
-            Perplexity(perplexity, total, tokens, kept, len(failures), len(shared) - kept)
+            Perplexity(
+                perplexity,
+                total,
+                tokens,
+                kept,
+                len(failures),
+                len(shared) - kept,
+                model.approximate,
+            )
         )
     return results

@@ -24,7 +24,7 @@ class Inside(NamedTuple):
 
 
 @part
-def _shifted(value: float, by: int) -> float:
+def shifted(value: float, by: int) -> float:
     """`value · 2^by`, for any `by` that a sum of powers can give."""
     return value if by == 0 else math.ldexp(value, max(-4096, min(by, 1000)))
 
@@ -34,7 +34,7 @@ def _scale(edges: Edges, power: Ints, e: int) -> float:
     """What turns the product of an edge's children into its head's scale."""
     if len(power) == 0:
         return 1.0
-    return _shifted(1.0, power[edges.left[e]] + power[edges.right[e]] - power[edges.head[e]])
+    return shifted(1.0, power[edges.left[e]] + power[edges.right[e]] - power[edges.head[e]])
 
 
 @part
@@ -110,7 +110,7 @@ def _inside_cycle(edges: Edges, inside: Inside, first: int, end: int) -> None:
         _solve(_slopes(edges, inside, first, end, False), step)
         for node in range(low, high):
             value[node] += step[node - low]
-    one = _shifted(1.0, -power[low]) if len(power) else 1.0
+    one = shifted(1.0, -power[low]) if len(power) else 1.0
     critical = not linear
     for node in range(low, high):
         critical &= abs(value[node] / one - 1) < _CRITICAL
@@ -148,10 +148,10 @@ def _inside_run(edges: Edges, inside: Inside, first: int, end: int) -> None:
             product, more = math.frexp(product)
             shift += more
         if value[node] == 0 or shift > power[node]:
-            value[node] = _shifted(value[node], power[node] - shift) + product
+            value[node] = shifted(value[node], power[node] - shift) + product
             power[node] = shift
         else:
-            value[node] += _shifted(product, shift - power[node])
+            value[node] += shifted(product, shift - power[node])
 
 
 @allocating_kernel

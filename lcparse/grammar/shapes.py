@@ -29,3 +29,11 @@ def classes(word: str, known: Container[str]) -> list[str]:
     shape = kinds[0] + inner + kinds[-1] + "=" * (lower != word and lower in known)
     suffixes = range(1, min(LONGEST_SUFFIX, len(lower) - 1) + 1) if lower[-1:].isalpha() else ()
     return ["", shape, *(f"{shape} {lower[-size:]}" for size in suffixes)]
+
+
+def widening(name: str) -> list[str]:
+    """The classes below the widest that hold a class, from its shape down to itself."""
+    shape, _, suffix = name.partition(" ")
+    return [shape, *(f"{shape} {suffix[-size:]}" for size in range(1, len(suffix) + 1))] * bool(
+        name
+    )

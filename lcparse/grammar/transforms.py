@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal, NamedTuple, TypedDict, get_args
 
 from lcparse.errors import InputError
@@ -26,6 +27,8 @@ class Transform:
     markov: int | None = None  # children are drawn one by one, given this many before
     unary: bool = False  # whether phrases with one child are marked
     words: int = 0  # this many of the commonest words get tags of their own
+    binary: bool = False  # whether, with `markov`, the last two children are drawn together
+    copies: bool = False  # whether a goal is a symbol apart from the same label as a corner
 
     def __post_init__(self) -> None:
         if self.parents not in get_args(Parents):
@@ -69,6 +72,8 @@ class Tally(NamedTuple):
     start: Symbol
     rules: Counter[tuple[Symbol, Expansion]]
     words: Counter[tuple[Symbol, str]]
+    uses: list[tuple[Symbol, Expansion]]  # tree by tree, from the top down and from right to left
+    tokens: list[tuple[Symbol, str]]  # in the order in which `uses` have them
 
 
 def _tagged(node: Tree | str) -> tuple[str, str] | None:
@@ -93,17 +98,18 @@ def _census(trees: Iterable[Tree]) -> tuple[Counter[tuple[str, str]], Counter[tu
     return words, goals
 
 
-def _markovised(lhs: Symbol, rhs: list[Symbol], order: int | None) -> Iterator[Expansion]:
+def _markovised(lhs: Symbol, rhs: list[Symbol], transform: Transform) -> Iterator[Expansion]:
+    order, last = transform.markov, max(len(rhs) - 1 - transform.binary, 0)
     if order is None:
         yield lhs, tuple(rhs)
         return
     labels = [symbol.label for symbol in rhs]
-    for i in range(1, len(rhs)):
+    for i in range(1, last + 1):
         before = tuple(labels[max(0, i - order) : i])
         tail = Symbol(lhs.label, False, lhs.parent, None, before)
         yield lhs, (rhs[i - 1], tail)
         lhs = tail
-    yield lhs, (rhs[-1],)
+    yield lhs, tuple(rhs[last:])
 
 
 def tally(trees: Sequence[Tree], transform: Transform, lexical: bool = False) -> Tally:
@@ -114,8 +120,9 @@ def tally(trees: Sequence[Tree], transform: Transform, lexical: bool = False) ->
     words, goals = _census(trees)
     own_tags = {tagged for tagged, count in words.most_common(transform.words) if count >= COMMON}
     own_goals = {pair for pair, count in goals.most_common(MOST_GOALS) if count >= COMMON}
-    start = Symbol(trees[0].label)
-    found = Tally(start, Counter(), Counter())
+    start = Symbol(trees[0].label, mark="G" if transform.copies else None)
+    uses: list[tuple[Symbol, Expansion]] = []
+    tokens: list[tuple[Symbol, str]] = []
     stack = [(tree, start, start) for tree in reversed(trees)]
     while stack:
         (label, children), lhs, goal = stack.pop()
@@ -125,19 +132,20 @@ def tally(trees: Sequence[Tree], transform: Transform, lexical: bool = False) ->
                 mark = tagged[1] if tagged in own_tags else None
                 symbol = Symbol(tagged[0], True, label if transform.tag_parents else None, mark)
                 if not lexical:
-                    found.words[symbol, tagged[1]] += 1
+                    tokens.append((symbol, tagged[1]))
                 elif isinstance(child, str):
                     symbol = Symbol(child, True)
                 else:
                     symbol = symbol._replace(is_terminal=False)
-                    found.rules[start, (symbol, (Symbol(tagged[1], True),))] += 1
+                    uses.append((start, (symbol, (Symbol(tagged[1], True),))))
             elif isinstance(child, Tree):
                 is_own = transform.parents == "goals" and rhs and (child.label, label) in own_goals
                 carries = is_own or transform.parents == "all"
-                mark = "U" if transform.unary and len(child.children) == 1 else None
+                marks = transform.unary and len(child.children) == 1, transform.copies and rhs
+                mark = "".join(compress("UG", marks)) or None
                 symbol = Symbol(child.label, False, label if carries else None, mark)
                 stack.append((child, symbol, symbol if rhs else goal))
             rhs.append(symbol)
-        for expansion in _markovised(lhs, rhs, transform.markov):
-            found.rules[goal if expansion[0] is lhs else start, expansion] += 1
-    return found
+        for expansion in _markovised(lhs, rhs, transform):
+            uses.append((goal if expansion[0] is lhs else start, expansion))
+    return Tally(start, Counter(uses), Counter(tokens), uses, tokens)

@@ -46,10 +46,13 @@ class GrammarModel(Model):
     A corpus is a list of sentences or the path of a file.
     """
 
+    has_states = False
+
     def __init__(self, chart_model: ChartModel, training: Training | None = None) -> None:
         self.chart_model = chart_model
         self.training = training  # None unless the model was just trained by EM
         self.is_grammar = False  # whether it is a grammar as written, and not a trained model
+        self.trees = 0  # that it was just trained on
 
     @classmethod
     def of(cls, grammar: Grammar) -> GrammarModel:
@@ -65,15 +68,25 @@ class GrammarModel(Model):
         """Which model this is: "plcg" or "pcfg"."""
         return self.chart_model.family.kind
 
+    @property
+    def summed_model(self) -> ChartModel:
+        """The model for jobs that sum over all trees: this one, unless it has hidden states."""
+        return self.chart_model
+
+    @property
+    def pruned(self) -> bool:
+        """Whether `summed_model` leaves rare rules out, so that its figures are approximate."""
+        return False
+
     @cached_property
     def decoder(self) -> Decoder:
-        return Decoder(self.chart_model)
+        return Decoder(self.summed_model)
 
     def grammar(self) -> nltk.CFG:
         """The grammar. For a PCFG it is an `nltk.PCFG` with the model's probabilities."""
         from lcparse.formats.nltk_objects import grammar_to_nltk
 
-        return grammar_to_nltk(self.chart_model.grammar())
+        return grammar_to_nltk(self.summed_model.grammar())
 
     @cached_property
     def constituents(self) -> Constituents:
@@ -85,7 +98,15 @@ class GrammarModel(Model):
     def reader(self) -> Reader:
         from lcparse.parsing.prefixes import Reader
 
-        return Reader(self.chart_model)
+        return Reader(self.summed_model)
+
+    def _best(
+        self, sentences: Sequence[Sentence], threads: int | None, summed: bool
+    ) -> Iterator[Parse]:
+        return self.decoder.best(sentences, threads, summed)
+
+    def _ranked(self, sentence: Sentence) -> Iterator[Parse]:
+        return self.decoder.ranked(sentence)
 
     def decode(
         self,
@@ -96,9 +117,10 @@ class GrammarModel(Model):
     ) -> Iterator[Parse]:
         """A parse of each sentence, in plain trees. `summed` asks for `sentence_log_prob` too."""
         if decode == "best":
-            return self.decoder.best(sentences, threads, summed)
+            return self._best(sentences, threads, summed)
         if decode == "constituents":
-            return self.constituents.best(sentences, threads)
+            parses = self.constituents.best(sentences, threads)
+            return (parse._replace(approximate=self.pruned) for parse in parses)
         raise InputError(f"there is no decoding '{decode}'; choose best or constituents")
 
     def parse(self, sentence: SentenceLike, *, decode: str = "best") -> nltk.Tree | None:
@@ -125,7 +147,7 @@ class GrammarModel(Model):
         """`parses` in plain trees. If there are none, what `decode` gives is the only one."""
         found = False
         with suppress(Unreadable):
-            for parse in islice(self.decoder.ranked(sentence), n):
+            for parse in islice(self._ranked(sentence), n):
                 found = True
                 yield parse
         if not found and n != 0:
@@ -191,7 +213,7 @@ class GrammarModel(Model):
 
         if n < 0 or seed < 0 or not 0 <= (length or 0) <= LONGEST:
             raise InputError(f"n and seed must be from 0 up, and length from 0 to {LONGEST:,}")
-        trees = Sampler(self.chart_model, seed).trees_given(Sentence(tuple(prefix)), length)
+        trees = Sampler(self.summed_model, seed).trees_given(Sentence(tuple(prefix)), length)
         return islice(trees, n)
 
     def count(self, sentence: SentenceLike) -> int | float:
@@ -202,7 +224,7 @@ class GrammarModel(Model):
         return parses
 
     def score(self, corpus: CorpusLike, *, threads: int | None = None) -> Scores:
-        return scoring.score(self.chart_model, as_corpus(corpus).sentences, threads)
+        return scoring.score(self.summed_model, as_corpus(corpus).sentences, threads)
 
     def stored(self) -> Stored:
         return saving.store(self.chart_model)

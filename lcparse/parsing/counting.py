@@ -9,11 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from lcparse.arrays import ints, sums
+from lcparse.arrays import Ints, ints, sums
 from lcparse.grammar.emissions import estimate_lexicon
-from lcparse.grammar.extraction import extract
-from lcparse.grammar.transforms import Transform, tally
+from lcparse.grammar.extraction import Extracted, extract
+from lcparse.grammar.transforms import Tally, Transform, tally
 from lcparse.parsing.estimate import Layer, Pooled
+from lcparse.parsing.family import Family
 from lcparse.parsing.model import ChartModel
 from lcparse.tree import Tree
 
@@ -25,18 +26,25 @@ DEFAULTS = {
 }
 
 
+def weight_keys(family: Family, counts: Tally, extracted: Extracted) -> Ints:
+    """The chart's weight for each of a tally's rules under its goal."""
+    # Every rule of a treebank is useful and none is empty, so the core numbers them alike.
+    number = {rule: r for r, rule in enumerate(extracted.rules)}
+    goal = dict(zip(extracted.nonterminals, family.rules.number.tolist(), strict=True))
+    rule, goals = ints([(number[rule], goal[symbol]) for symbol, rule in counts.rules]).T
+    return ints(family.rule_keys + rule * family.contexts + family.context[goals])
+
+
 def count(trees: Sequence[Tree], kind: str, transform: Transform) -> ChartModel:
     counts = tally(trees, transform)
-    grammar, nonterminals, terminals, rules = extract(counts, smooth=True)
-    lexicon, emitted = estimate_lexicon(counts.words, terminals)
-    model = ChartModel.of(kind, grammar, lexicon)
-    family = model.family
+    return estimate(kind, counts, extract(counts, smooth=True))
 
-    # Every rule of a treebank is useful and none is empty, so the core numbers them alike.
-    number = {rule: r for r, rule in enumerate(rules)}
-    goal = dict(zip(nonterminals, family.rules.number.tolist(), strict=True))
-    rule, goals = ints([(number[rule], goal[symbol]) for symbol, rule in counts.rules]).T
-    lower = family.weights(family.rule_keys + rule * family.contexts + family.context[goals])
+
+def estimate(kind: str, counts: Tally, extracted: Extracted) -> ChartModel:
+    lexicon, emitted = estimate_lexicon(counts.words, extracted.terminals)
+    model = ChartModel.of(kind, extracted.grammar, lexicon)
+    family = model.family
+    lower = family.weights(weight_keys(family, counts, extracted))
     times = np.array(list(counts.rules.values()), np.float64)
     outcomes, places = np.unique(lower.outcomes, return_inverse=True)
     seen = sums(places, lower.expect(np.ones(len(places)), times).counts, 0)

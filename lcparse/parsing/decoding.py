@@ -38,6 +38,7 @@ class Parse(NamedTuple):
     sentence_log_prob: float | None = None
     reason: str | None = None
     fallback: bool = False
+    approximate: bool = False  # whether search was pruned, so that the sum may be too low
 
 
 class _Best(NamedTuple):

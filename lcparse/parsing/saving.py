@@ -43,7 +43,7 @@ def store(model: ChartModel) -> Stored:
     return Stored(model.family.kind, fields, arrays)
 
 
-class _Reader:
+class Reader:
     """Kernels do not check their indices, so whatever becomes one is checked here."""
 
     def __init__(self, stored: Stored) -> None:
@@ -107,7 +107,7 @@ class _Reader:
 
 
 def restore(stored: Stored) -> ChartModel:
-    reader = _Reader(stored)
+    reader = Reader(stored)
     grammar = reader.grammar()
     family = family_of(stored.kind, grammar, reader.lexicon(len(grammar.words)))
     layers = tuple(reader.layer(f"layer{n}", family) for n in range(stored.fields["layers"]))

@@ -17,7 +17,7 @@ from lcparse.parsing.plcg import PLCG
 _OTHERS = ("attach", "project", "empty", "not empty")
 
 
-class _Names:
+class Names:
     def __init__(self, model: ChartModel) -> None:
         self.family = family = model.family
         joints = [f"joint<{number}>" for number in range(family.core.joints)]
@@ -69,8 +69,15 @@ def _outcomes(model: ChartModel) -> Ints:
     return np.unique(np.concatenate(found))
 
 
+def listing(switch: str, shown: dict[str, float], others: int) -> Shown:
+    lines = [switch, *(f"  {prob:8.6f}  {outcome}" for outcome, prob in shown.items())]
+    if others:
+        lines.append(f"  {max(0, 1 - sum(shown.values())):8.6f}  ({others:,} more)")
+    return Shown("\n".join(lines), {"switch": switch, "outcomes": shown, "others": others})
+
+
 def show(model: ChartModel, top: int | None, symbols: Sequence[str]) -> Iterator[Shown]:
-    family, names, outcomes = model.family, _Names(model), _outcomes(model)
+    family, names, outcomes = model.family, Names(model), _outcomes(model)
     for symbol in set(symbols).difference(names.nonterminals, family.grammar.words):
         raise InputError(f"the model has no symbol '{symbol}'")
     switch, probs, choices = (
@@ -78,14 +85,15 @@ def show(model: ChartModel, top: int | None, symbols: Sequence[str]) -> Iterator
         model.probs(outcomes),
         family.choices(outcomes),
     )
-    emitted = outcomes < family.entries
-    order = np.lexsort((-probs, switch, emitted))
+    # Under each goal, `first` and `attach` come before `lc`. Switches with no choice come last.
+    rank = switch
+    if isinstance(family, PLCG):
+        goal, corner = np.divmod(switch - len(family.grammar.words), family.rules.symbols + 3)
+        rank = goal * (family.rules.symbols + 3) + (corner + 3) % (family.rules.symbols + 3)
+    order = np.lexsort((-probs, rank, choices == 1, outcomes < family.entries))
     for own in np.split(order, np.flatnonzero(np.diff(switch[order])) + 1) if len(order) else ():
         symbol, name, _ = names.of(outcomes[own[0]])
         if symbols and symbol not in symbols:
             continue
         shown = {names.of(outcomes[o])[2]: float(probs[o]) for o in own[:top]}
-        lines = [name, *(f"  {prob:8.6f}  {outcome}" for outcome, prob in shown.items())]
-        if others := int(choices[own[0]]) - len(shown):
-            lines.append(f"  {max(0, 1 - sum(shown.values())):8.6f}  ({others:,} more)")
-        yield Shown("\n".join(lines), {"switch": name, "outcomes": shown, "others": others})
+        yield listing(name, shown, int(choices[own[0]]) - len(shown))

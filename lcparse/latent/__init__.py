@@ -1,0 +1,1 @@
+"""Hidden states: each symbol of a PLCG or a PCFG split into states that EM learns."""

@@ -1,0 +1,112 @@
+"""A PLCG or a PCFG with hidden states, as programs use it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from lcparse.arrays import Ints, offsets
+from lcparse.forest.packed import Packed
+from lcparse.forest.vectors import VectorForest
+from lcparse.formats.corpus import Sentence
+from lcparse.formats.model_file import Stored, require
+from lcparse.latent.decoding import LatentDecoder
+from lcparse.latent.expansion import MOST_RULES, expand
+from lcparse.latent.refinement import Refinement, Unsplit, packed_forests
+from lcparse.latent.shaping import Weights
+from lcparse.latent.tensors import Tensors, has_states, is_ready
+from lcparse.learn.progress import Training
+from lcparse.learn.threads import in_order
+from lcparse.messages import log
+from lcparse.model import CorpusLike, Scores, Shown, as_corpus
+from lcparse.parsing import saving
+from lcparse.parsing.api import GrammarModel
+from lcparse.parsing.corpus import Observed
+from lcparse.parsing.decoding import Parse
+from lcparse.parsing.model import ChartModel
+
+KIND = "latent"
+
+
+class LatentModel(GrammarModel):
+    """All the grammars of a product choose its trees. Probabilities are those of the first."""
+
+    has_states = True
+
+    def __init__(
+        self, unsplit: Unsplit, refinements: Sequence[Refinement], training: Training | None = None
+    ) -> None:
+        super().__init__(unsplit.model, training)
+        self.unsplit, self.refinements = unsplit, refinements
+        self.pruning = LatentDecoder(unsplit, refinements)
+
+    def __repr__(self) -> str:
+        product = f"product of {len(self.refinements)} " * (len(self.refinements) > 1)
+        states = self.refinements[0].states.sum()
+        return f"<{product}latent {self.kind.upper()} with {states:,} states>"
+
+    @cached_property
+    def summed_model(self) -> ChartModel:
+        if self.pruned:
+            log.warning("These probabilities are approximate: the rarest split rules are left out.")
+        return expand(self.unsplit, self.refinements[0])
+
+    @cached_property
+    def pruned(self) -> bool:
+        weights = Weights(Tensors(self.unsplit.axes, self.refinements[0].states), self.unsplit.keys)
+        first = weights.keys.searchsorted(self.chart_model.family.rule_keys)
+        return bool(weights.size - weights.at[first] > MOST_RULES)
+
+    @property
+    def approximate(self) -> bool:
+        return self.pruned and self.chart_model.family.lexicon is not None
+
+    def _best(
+        self, sentences: Sequence[Sentence], threads: int | None, summed: bool
+    ) -> Iterator[Parse]:
+        return self.pruning.best(sentences, threads)
+
+    def _ranked(self, sentence: Sentence) -> Iterator[Parse]:
+        return self.pruning.ranked(sentence)
+
+    def score(self, corpus: CorpusLike, *, threads: int | None = None) -> Scores:
+        """A treebank's forests are too large to pack whole, so those go to the expanded PCFG."""
+        if self.chart_model.family.lexicon:
+            return super().score(corpus, threads=threads)
+        observed = Observed(self.chart_model.charts, as_corpus(corpus).sentences)
+        weights, values = self.pruning.fine[0]
+        log_probs = np.full(len(observed.observations) + 1, -np.inf)
+
+        def work(part: tuple[Ints, Packed]) -> None:
+            vectors = VectorForest([weights.nodes(part[1]).shaped], weights.size)
+            log_probs[part[0]] = vectors.log_probs(values)
+
+        list(in_order(work, packed_forests(observed, threads), threads))
+        return Scores(log_probs[observed.which], observed.failures(log_probs[:-1] > -np.inf))
+
+    def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
+        from lcparse.latent.showing import show
+
+        return show(self.unsplit, self.refinements[0], top, symbols)
+
+    def stored(self) -> Stored:
+        kind, fields, arrays = super().stored()
+        for number, refinement in enumerate(self.refinements):
+            arrays |= {f"states{number}.{name}": x for name, x in refinement._asdict().items()}
+        return Stored(KIND, fields | {"family": kind, "product": len(self.refinements)}, arrays)
+
+
+def restore(stored: Stored) -> LatentModel:
+    unsplit = Unsplit(saving.restore(stored._replace(kind=stored.fields["family"])))
+    reader, splits, refinements = saving.Reader(stored), has_states(unsplit.model.family), []
+    require(stored.fields["product"] > 0 and is_ready(unsplit.model.family))
+    for name in map("states{}".format, range(stored.fields["product"])):
+        states = reader.ints(f"{name}.states", 1, 1025)
+        require(states.shape == splits.shape and splits | (states == 1))
+        ancestor = reader.ints(f"{name}.ancestor")
+        require(len(ancestor) == offsets(states)[-1] and ancestor < states.repeat(states))
+        counts = reader.floats(f"{name}.counts", Tensors(unsplit.axes, states).size)
+        refinements.append(Refinement(states, ancestor, counts))
+    return LatentModel(unsplit, refinements)

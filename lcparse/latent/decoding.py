@@ -1,0 +1,172 @@
+"""Parsing with hidden states: coarse to fine, and by the product of rules' posteriors.
+
+The unsplit model's dense chart says which constituents are worth packing. An early round's states
+prune that forest's edges, and the last round's give each rule its posterior. The best tree has the
+greatest product of those, over its rules and over all the grammars (Petrov & Klein 2007).
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from lcparse.arrays import Bools, Floats, Ints, ints, log, ratio, sums
+from lcparse.forest.builder import Builder
+from lcparse.forest.derivations import ranked
+from lcparse.forest.edges import ONE
+from lcparse.forest.packed import Packed
+from lcparse.forest.vectors import VectorForest
+from lcparse.formats.corpus import Sentence
+from lcparse.latent.refinement import Refinement, Unsplit, Weighted
+from lcparse.learn.threads import in_order
+from lcparse.parsing.corpus import Observed
+from lcparse.parsing.decoding import Decoder, Parse
+from lcparse.parsing.lattice import Observation
+
+SPANS = 3e-3  # the least posterior, with no states, of a constituent that is packed
+EDGES = 3e-4  # and the least, with few states, of an edge that is kept
+_TOLERANCE = 1e-6
+_WORDS = 300  # in a batch
+
+
+def _keeping(forest: Packed, kept: Bools) -> Packed:
+    """The forest of some edges. What then derives nothing is dropped."""
+    for _ in range(2):
+        builder = Builder()
+        builder.leaves(forest.outcomes)
+        builder.nodes(forest.edges.size - forest.leaves.stop)
+        builder.add(*(row[kept] for row in forest.edges[:3]))
+        forest = builder.pack(forest.roots)
+        score = forest.best_edges(np.ones(len(forest.outcomes)))[0]
+        kept = score[forest.edges.left] + score[forest.edges.right] == 0
+        if kept.all():
+            break
+    return forest
+
+
+def _sweep(forest: Packed, weighted: Weighted, counted: bool) -> tuple[Floats, Floats, Bools]:
+    """Log-probabilities, each edge's posterior, and the nodes that are parts of rules."""
+    nodes = weighted.weights.nodes(forest)
+    vectors = VectorForest([nodes.shaped], weighted.weights.size, _TOLERANCE)
+    swept = next(vectors.sweeps(weighted.values, np.ones(len(forest)) if counted else None))
+    return swept.log_probs, swept.edge_counts, nodes.inner
+
+
+class LatentDecoder:
+    def __init__(self, unsplit: Unsplit, refinements: Sequence[Refinement]) -> None:
+        self.unsplit, self.refinements = unsplit, refinements
+        self.plain = Decoder(unsplit.model)
+
+    @cached_property
+    def fine(self) -> list[Weighted]:
+        return list(map(self.unsplit.fine, self.refinements))
+
+    @cached_property
+    def coarse(self) -> Weighted:
+        return self.unsplit.coarse(self.refinements[0])
+
+    def _forest(self, observations: Sequence[Observation], slack: float) -> Packed | None:
+        """The pruned forest, with the thresholds times `slack`."""
+        plain, charts = self.plain, self.plain.charts
+        sweeper, masks = plain.sweeper(observations), []
+        for s, observation in enumerate(observations):
+            trusted = sweeper.fill(s, plain.model.summing) is not None
+            least = SPANS * slack
+            masks.append(
+                sweeper.shares(least / 100) > least if trusted else charts.allowed(observation)
+            )
+        forest = charts.search(sweeper.lattice, masks)
+        return forest and _keeping(forest, _sweep(forest, self.coarse, True)[1] > EDGES * slack)
+
+    def _scored(self, forest: Packed) -> tuple[Packed, Floats, Floats]:
+        """A forest with a leaf for each edge, the leaves' weights, and the sentences' totals."""
+        head, left, right, _, size = forest.edges
+        scores, totals = np.zeros(len(head)), list[Floats]()
+        for weighted in self.fine:
+            log_probs, posterior, inner = _sweep(forest, weighted, True)
+            # A rule is an edge and the edges of its parts, each given that the part is used.
+            posterior = ratio(
+                posterior, np.where(inner, sums(ints(head), posterior, size), 1)[head]
+            )
+            scores, totals = scores + log(posterior.clip(1e-300, 1 - 1e-9)), [*totals, log_probs]
+        builder = Builder()
+        number = np.append(
+            np.minimum(range(forest.leaves.stop), ONE), builder.nodes(size - forest.leaves.stop)
+        )
+        marked = builder.products([builder.leaves(np.arange(len(head))), number[left]])
+        builder.add(number[head], marked, number[right])
+        scored = builder.pack(number[forest.roots])
+        return scored, np.exp(np.divide(scores, len(self.fine)))[scored.outcomes], totals[0]
+
+    def _parses(
+        self,
+        forest: Packed,
+        trees: Sequence[Ints],
+        totals: Floats,
+        words: Sequence[Sequence[str]],
+    ) -> list[Parse | None]:
+        """The parses that consist of these edges, each in order from the top down."""
+        family, left = self.plain.family, forest.edges.left
+        kept = np.zeros(len(left), np.bool_)
+        kept[np.concatenate(trees)] = True
+        log_probs = _sweep(_keeping(forest, kept), self.fine[0], False)[0]
+        rule = np.full(forest.edges.size, -1)
+        rule[forest.leaves] = family.rules_of(forest.outcomes)
+        parses: list[Parse | None] = []
+        for edges, log_prob, total, own in zip(
+            trees, log_probs.tolist(), totals.tolist(), words, strict=True
+        ):
+            rules = rule[left[edges]]
+            tree = log_prob > -math.inf and self.plain.trees.of_origins(
+                rules[rules >= 0].tolist(), own
+            )
+            parses.append(Parse(tree, log_prob, total, approximate=True) if tree else None)
+        return parses
+
+    def _attempt(self, sentences: Sequence[Sentence], slack: float) -> list[Parse | None]:
+        observe = self.plain.family.vocabulary.observe
+        if not (forest := self._forest(list(map(observe, sentences)), slack)):
+            return [None] * len(sentences)
+        scored, weights, totals = self._scored(forest)
+        trees = [scored.outcomes[leaves] for _, leaves in scored.best(weights)]
+        return self._parses(forest, trees, totals, [sentence.words for sentence in sentences])
+
+    def _readable(self, sentences: Sequence[Sentence]) -> list[int]:
+        which, fits = Observed(self.plain.charts, sentences).which, self.plain.charts.fits
+        lengths = (len(sentence.words) for sentence in sentences)
+        return [i for i, length in enumerate(lengths) if which[i] >= 0 and length and fits(length)]
+
+    def _best_of(self, sentences: Sequence[Sentence]) -> list[Parse]:
+        """What pruning leaves no parse is tried with less, and at last with no states."""
+        found: dict[int, Parse] = {}
+        waiting = self._readable(sentences)
+        for slack in (1, 1e-2, 1e-6):
+            if waiting:
+                parses = self._attempt([sentences[i] for i in waiting], slack)
+                found |= {i: parse for i, parse in zip(waiting, parses, strict=True) if parse}
+                waiting = [i for i in waiting if i not in found]
+        return [
+            found.get(i) or next(self.plain.best([sentence], 1))._replace(approximate=True)
+            for i, sentence in enumerate(sentences)
+        ]
+
+    def best(self, sentences: Sequence[Sentence], threads: int | None = None) -> Iterator[Parse]:
+        _ = self.fine, self.coarse, self.plain.model.summing  # before the threads, to be done once
+        batch = np.cumsum([len(sentence.words) for sentence in sentences]) // _WORDS
+        starts = np.unique(batch, return_index=True)[1].tolist()
+        batches = (sentences[i:j] for i, j in zip(starts, [*starts[1:], None], strict=False))
+        for parses in in_order(self._best_of, batches, threads):
+            yield from parses
+
+    def ranked(self, sentence: Sentence) -> Iterator[Parse]:
+        """The trees that pruning leaves, by the product of their rules' posteriors."""
+        observation = self.plain.family.vocabulary.observe(sentence)
+        if self._readable([sentence]) and (forest := self._forest([observation], 1)):
+            scored, weights, totals = self._scored(forest)
+            for _, leaves in ranked(scored, weights):
+                edges = scored.outcomes[leaves]
+                if len(np.unique(forest.edges.head[edges])) == len(edges):  # it goes round no cycle
+                    yield from filter(None, self._parses(forest, [edges], totals, [sentence.words]))
+                elif len(edges) > 20 * len(sentence.words) + 100:
+                    return

@@ -1,0 +1,77 @@
+"""What is learned about hidden states."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Floats, Ints, sums
+from lcparse.errors import InputError
+from lcparse.forest.packed import Packed
+from lcparse.latent.shaping import Weights
+from lcparse.latent.tensors import Axes, Tensors, outcomes_of
+from lcparse.learn.threads import in_order
+from lcparse.parsing.corpus import Observed
+from lcparse.parsing.family import EMISSIONS, NONEMPTY
+from lcparse.parsing.model import ChartModel
+
+MOST_EDGES = 150_000_000  # in the forests of a corpus
+
+
+class Refinement(NamedTuple):
+    """The states of each symbol, and the smoothed counts of every outcome in them."""
+
+    states: Ints
+    ancestor: Ints  # for each state, the one of its symbol that it came from in an early round
+    counts: Floats
+
+
+class Weighted(NamedTuple):
+    weights: Weights
+    values: Floats
+
+
+class Unsplit:
+    """The model whose symbols are split, with all of its weights and outcomes."""
+
+    def __init__(self, model: ChartModel) -> None:
+        self.model, family = model, model.family
+        rules = family.rule_keys + model.charts.required_layout().keys
+        self.keys = np.concatenate(([NONEMPTY], EMISSIONS + np.arange(family.entries), rules))
+
+    @cached_property
+    def axes(self) -> Axes:
+        return Axes(self.model.family, outcomes_of(self.model.family, self.keys))
+
+    def _weighted(self, tensors: Tensors, counts: Floats) -> Weighted:
+        weights, probs = Weights(tensors, self.keys), np.append(tensors.normalised(counts), 1)
+        main, first = weights.factors()
+        return Weighted(weights, probs[main] * probs[first])
+
+    def fine(self, refinement: Refinement) -> Weighted:
+        return self._weighted(Tensors(self.axes, refinement.states), refinement.counts)
+
+    def coarse(self, refinement: Refinement) -> Weighted:
+        """The weights with each state taken back to its ancestor."""
+        fine = Tensors(self.axes, refinement.states)
+        coarse = Tensors(self.axes, np.maximum.reduceat(refinement.ancestor, fine.first[:-1]) + 1)
+        places = fine.index_in(coarse, refinement.ancestor)
+        return self._weighted(coarse, sums(places, refinement.counts, coarse.size))
+
+
+def packed_forests(observed: Observed, threads: int | None) -> Iterator[tuple[Ints, Packed]]:
+    """Whole packed forests, each with the places of its observations."""
+    edges = 0
+    batches = observed.charts.plan(observed.observations, False, packed=True)
+    for parts in in_order(observed.parts, batches, threads):
+        for places, forest in parts:
+            assert isinstance(forest, Packed)  # as planned
+            if (edges := edges + len(forest.edges.head)) > MOST_EDGES:
+                raise InputError(
+                    f"hidden states take forests of at most {MOST_EDGES:,} edges in all; "
+                    "use fewer or shorter sentences"
+                )
+            yield places, forest

@@ -1,0 +1,166 @@
+"""Learning hidden states in rounds: split, train, merge and train again (Petrov et al. 2006)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Floats, Ints, ints, log, lookup, offsets, ranges, ratio, sums
+from lcparse.errors import InputError
+from lcparse.forest.interface import Forest
+from lcparse.forest.layered import Layered
+from lcparse.forest.packed import Packed
+from lcparse.forest.switches import Switches
+from lcparse.forest.vectors import VectorForest
+from lcparse.latent.refinement import Refinement, Unsplit
+from lcparse.latent.shaping import Weights
+from lcparse.latent.smoothing import Smoother, Strengths
+from lcparse.latent.tensors import Axes, Tensors, has_states, outcomes_of
+from lcparse.learn.em import Data, Settings, learn
+from lcparse.learn.progress import Training, Watcher
+from lcparse.learn.threads import Batches
+from lcparse.parsing.factored import NONE
+from lcparse.parsing.plcg import PLCG
+
+MOST_ENTRIES = 40_000_000  # in the tensors
+_GROUPS = 4  # of forests; each costs a pass over the tensors
+_ANCESTRAL = 1  # the round whose states prune for those of the last
+
+
+class Schedule(NamedTuple):
+    strengths: Strengths
+    noise: float  # how unlike the halves of a state start
+    split: tuple[int, ...]  # the steps of each stage, after which the prior is found anew
+    merge: tuple[int, ...]  # likewise after merging; with none, nothing is merged
+    merged: float = 0.5  # the share of the splits that are undone
+
+
+class Splitter:
+    """Learns states from forests over a chart's weights, whose observations were seen `times`."""
+
+    def __init__(
+        self, unsplit: Unsplit, forests: Sequence[Packed], times: Floats, schedule: Schedule
+    ) -> None:
+        self.unsplit, self.forests, self.times, self.schedule = unsplit, forests, times, schedule
+        family = self.family = unsplit.model.family
+        self.keys = np.unique(np.concatenate([forest.outcomes for forest in forests]))
+        self.axes = Axes(family, outcomes_of(family, self.keys))
+        self.smoother = Smoother(self.axes, schedule.strengths)
+        self.splits = has_states(family)
+        self._final = Smoother(unsplit.axes, schedule.strengths, self._expected(unsplit.axes))
+
+    def _expected(self, axes: Axes) -> Floats:
+        """The count that the unsplit model's prior gives each outcome."""
+        model, outcomes = self.unsplit.model, axes.outcomes[1:]
+        if (counted := model.estimate.counted) is None:
+            return np.full(len(axes.outcomes), self.schedule.strengths.outcome)
+        layer = counted.layers[0]
+        evidence = lookup(layer.switches, layer.evidence, self.family.switch(outcomes), 1)
+        return np.append(1, model.probs(outcomes) * evidence)
+
+    def _tensors(self, states: Ints) -> Tensors:
+        if (size := Tensors(self.unsplit.axes, states).size) > 4 * MOST_ENTRIES or (
+            size := (tensors := Tensors(self.axes, states)).size
+        ) > MOST_ENTRIES:
+            raise InputError(f"{size:,} probabilities are past the limit; take fewer rounds")
+        return tensors
+
+    def _data(self, tensors: Tensors, threads: int | None) -> Data:
+        weights = Weights(tensors, self.keys)
+        groups = np.array_split(range(len(self.forests)), min(_GROUPS, len(self.forests)))
+        parts = [[weights.nodes(self.forests[f]).shaped for f in group] for group in groups]
+        forest: Forest = Batches([VectorForest(own, weights.size) for own in parts], threads)
+        if isinstance(self.family, PLCG):
+            forest = Layered(forest, weights.lower())
+            return Data(forest, self.times, forest.outcomes)
+        return Data(forest, self.times, weights.factors()[0])
+
+    def _losses(self, tensors: Tensors, counts: Floats) -> Floats:
+        """For each even state, the log-likelihood lost if it and the next were one at each node."""
+        weights, shares = Weights(tensors, self.keys), tensors.shares(counts)
+        main, first = weights.factors()
+        probs = np.append(tensors.normalised(counts), 1)
+        nodes = [weights.nodes(forest) for forest in self.forests]
+        forest = VectorForest([own.shaped for own in nodes], weights.size)
+        losses = np.zeros(len(shares))
+        sweeps = forest.sweeps(probs[main] * probs[first], np.ones(len(forest)))
+        for own, (_, at, inside, outside, _) in zip(nodes, sweeps, strict=True):
+            (node,) = np.nonzero((own.symbol != NONE) & self.splits[own.symbol])
+            symbol = own.symbol[node]
+            pairs = tensors.states[symbol] // 2
+            steps = 2 * ranges(0 * pairs, pairs)
+            place, state = (
+                at[node].repeat(pairs) + steps,
+                tensors.first[symbol].repeat(pairs) + steps,
+            )
+            mean = inside[place] * shares[state] + inside[place + 1] * shares[state + 1]
+            mean /= shares[state] + shares[state + 1]
+            change = sum((mean - inside[p]) * outside[p] for p in (place, place + 1))
+            losses -= sums(state, log(np.maximum(1 + change, 1e-10)), len(losses))
+        return losses[:-1]
+
+    def _merged(self, tensors: Tensors, counts: Floats) -> tuple[Ints, Ints]:
+        """The states of each symbol, and what each becomes, once the weakest splits are undone."""
+        symbol = np.arange(len(tensors.states)).repeat(tensors.states)
+        (even,) = np.nonzero(self.splits[symbol] & (tensors.own_states % 2 == 0))
+        weakest = even[self._losses(tensors, counts)[even].argsort(kind="stable")]
+        kept = np.ones(len(symbol), np.int64)
+        kept[weakest[: int(len(even) * self.schedule.merged)] + 1] = 0
+        states = np.add.reduceat(kept, tensors.first[:-1])
+        return states, kept.cumsum() - 1 - offsets(states)[symbol]
+
+    def _finished(self, tensors: Tensors, ancestor: Ints, counts: Floats) -> Refinement:
+        """Counts for every outcome. Over its states, a word keeps its count in the lexicon."""
+        whole, final = Tensors(self.unsplit.axes, tensors.states), self._final
+        counts = sums(tensors.index_in(whole, tensors.own_states), counts, whole.size)
+        counts += final.prior(whole, counts)
+        if final.unseen is not None:
+            scale = ratio(final.unseen, np.add.reduceat(counts, whole.at[:-1]))
+            counts *= np.where(whole.axes.emitted, scale, 1).repeat(whole.sizes)
+        return Refinement(tensors.states, ancestor, counts)
+
+    def rounds(
+        self, settings: Settings, training: Training, watcher: Watcher, run: int = 0
+    ) -> Iterator[Callable[[], Refinement]]:
+        """After each round, a way to get its result. Ctrl-C during EM makes it the last."""
+        schedule, random = self.schedule, np.random.default_rng([settings.seed, run])
+
+        def fit(tensors: Tensors, counts: Floats, stages: tuple[int, ...], noise: float) -> Floats:
+            data = self._data(tensors, settings.threads)
+            for steps in stages:
+                if not training.interrupted:
+                    prior = self.smoother.prior(tensors, counts)
+                    start = (counts + prior) * random.uniform(1 - noise, 1 + noise, len(counts))
+                    switches = Switches(tensors.switch, tensors.normalised(start), prior)
+                    stage = Settings("accelerated", iterations=steps, threads=settings.threads)
+                    counts, noise = training.follow(learn(data, switches, stage), watcher).counts, 0
+            return counts
+
+        tensors = self._tensors(np.ones(len(self.splits), np.int64))
+        start = np.append(1, self.unsplit.model.probs(self.axes.outcomes[1:]))
+        counts = self._data(tensors, settings.threads).expect(start).counts
+        ancestor = tensors.own_states
+        for done in count(1):
+            halves = self._tensors(tensors.states * (1 + self.splits))
+            parent = halves.own_states // 2
+            places = halves.index_in(tensors, parent)
+            counts = (counts / np.bincount(places))[places]
+            ancestor = ancestor[tensors.first[:-1].repeat(halves.states) + parent]
+            tensors, counts = halves, fit(halves, counts, schedule.split, schedule.noise)
+            if schedule.merge and not training.interrupted:
+                smoothed = counts + self.smoother.prior(tensors, counts)
+                states, becomes = self._merged(tensors, smoothed)
+                fewer = self._tensors(states)
+                counts = sums(tensors.index_in(fewer, becomes), counts, fewer.size)
+                places = fewer.first[:-1].repeat(tensors.states) + becomes
+                ancestor = ancestor[np.unique(places, return_index=True)[1]]
+                tensors, counts = fewer, fit(fewer, counts, schedule.merge, 0)
+            if done <= _ANCESTRAL:
+                ancestor = tensors.own_states
+            yield partial(self._finished, tensors, ints(ancestor), counts)
+            if training.interrupted:
+                return

@@ -1,0 +1,129 @@
+"""Training models with hidden states, on a treebank or on plain sentences."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from lcparse.errors import InputError
+from lcparse.formats.corpus import Corpus
+from lcparse.grammar.extraction import extract
+from lcparse.grammar.rules import Grammar
+from lcparse.grammar.transforms import Transform, tally
+from lcparse.latent.api import LatentModel
+from lcparse.latent.binarising import ready
+from lcparse.latent.gold import gold_forests
+from lcparse.latent.refinement import Refinement, Unsplit, packed_forests
+from lcparse.latent.smoothing import Strengths
+from lcparse.latent.splitting import Schedule, Splitter
+from lcparse.learn.progress import Training, Watcher
+from lcparse.learn.settings import Settings
+from lcparse.messages import log
+from lcparse.parsing import counting, training
+from lcparse.parsing.corpus import Observed
+from lcparse.parsing.model import ChartModel
+from lcparse.tree import Tree
+
+MOST_ROUNDS, MOST_GRAMMARS = 8, 32
+_HELD_OUT, _MOST_CHOSEN, _GAIN = 400, 5, 0.1  # trees, rounds and F1, to choose the rounds
+
+ON_TREES = Schedule(Strengths(0.03, 3, 0.3, 4, 3, 10), noise=0.1, split=(25, 10), merge=(8,))
+ON_SENTENCES = Schedule(Strengths(0.01, 3, 0.1), noise=0.5, split=(20, 15), merge=())
+
+
+def _checked(rounds: int, product: int) -> None:
+    if rounds not in range(1, MOST_ROUNDS + 1) or product not in range(1, MOST_GRAMMARS + 1):
+        raise InputError(
+            f"latent must be from 0 to {MOST_ROUNDS}, and product from 1 to {MOST_GRAMMARS}"
+        )
+
+
+def _learn(
+    splitter: Splitter,
+    rounds: int,
+    product: int,
+    settings: Settings,
+    record: Training,
+    watcher: Watcher,
+) -> LatentModel:
+    refinements: list[Refinement] = []
+    for run in range(product):
+        (last,) = deque(islice(splitter.rounds(settings, record, watcher, run), rounds), 1)
+        if not (record.interrupted and refinements):  # a part of a grammar would spoil a product
+            refinements.append(last())
+        if record.interrupted:
+            break
+    return LatentModel(splitter.unsplit, refinements, record)
+
+
+def _tree_splitter(trees: Sequence[Tree], kind: str, transform: Transform) -> Splitter:
+    markov = transform.markov or 0
+    counts = tally(trees, replace(transform, markov=markov, binary=True, copies=kind == "plcg"))
+    extracted = extract(counts, smooth=True)
+    model = counting.estimate(kind, counts, extracted)
+    forests = gold_forests(model.family, counts, extracted)
+    return Splitter(Unsplit(model), forests, np.ones(len(trees)), ON_TREES)
+
+
+def choose_rounds(
+    trees: Sequence[Tree], kind: str, transform: Transform, settings: Settings, watcher: Watcher
+) -> int:
+    """The number of rounds after which one more gains nothing in F1 on held-out trees."""
+    every = max(10, len(trees) // _HELD_OUT)
+    if len(trees) < every:
+        return 1
+    kept = [tree for place, tree in enumerate(trees) if place % every]
+    splitter, record, best = _tree_splitter(kept, kind, transform), Training(), -1.0
+    for done, result in enumerate(islice(splitter.rounds(settings, record, watcher), _MOST_CHOSEN)):
+        if record.interrupted:
+            raise KeyboardInterrupt
+        f1 = (
+            LatentModel(splitter.unsplit, [result()])
+            .evaluate(trees[::every], threads=settings.threads)
+            .f1
+        )
+        log.warning("Round %d has an F1 of %.2f on held-out trees.", done + 1, f1)
+        if f1 < best + _GAIN:
+            return done
+        best = f1
+    return _MOST_CHOSEN
+
+
+def on_trees(
+    trees: Sequence[Tree],
+    kind: str,
+    transform: Transform,
+    rounds: int,
+    product: int,
+    settings: Settings,
+    watcher: Watcher,
+) -> LatentModel:
+    _checked(rounds, product)
+    record = Training()
+    with record.timing("parse"):
+        splitter = _tree_splitter(trees, kind, transform)
+    watcher.built(len(trees), len(trees))
+    return _learn(splitter, rounds, product, settings, record, watcher)
+
+
+def on_sentences(
+    grammar: Grammar,
+    kind: str,
+    corpus: Corpus,
+    rounds: int,
+    product: int,
+    settings: Settings,
+    watcher: Watcher,
+) -> LatentModel:
+    """The `settings` are those of the first training, with no states."""
+    _checked(rounds, product)
+    start = ChartModel.of(kind, ready(grammar, kind == "plcg"))
+    model, record = training.train(start, corpus, settings, watcher)
+    with record.timing("parse"):
+        observed = Observed(model.charts, corpus.sentences)
+        places, forests = zip(*packed_forests(observed, settings.threads), strict=True)
+    times = observed.times[np.concatenate(places)]
+    splitter = Splitter(Unsplit(model), forests, times, ON_SENTENCES)
+    return _learn(splitter, rounds, product, settings, record, watcher)
