@@ -16,6 +16,7 @@ from lcparse.grammar.rules import Grammar, Rule
 
 MOST_NULLABLE = 4  # a rule with more is cut into pieces, since k of them make 2^k core rules
 PIECE = -1  # the source of a piece other than the first, which has probability 1
+_NEARLY_ONE = 1 - 1e-6
 
 
 class Origin(NamedTuple):
@@ -99,13 +100,39 @@ class Core:
         """The probabilities of some origins, given those of the grammar's rules."""
         return np.append(probs, 1)[self.sources[origins]]
 
-    def conditioned(self, probs: Floats) -> tuple[Floats, float]:
-        """Each rule's probability given that no symbol of it is empty, and the start's `e`."""
+    def _full(self, probs: Floats, empty: Floats) -> Floats:
+        """`f = 1 − e`. Where subtracting would lose it to rounding, it is the least solution of
+
+        f(A) = Σ p(A → X1 … Xn) · Σ_i e(X1) ⋯ e(Xi−1) · f(Xi)
+        """
+        full, small = np.maximum(1 - empty, 0), empty > _NEARLY_ONE
+        if not small.any():
+            return full
+        rules = [(*rule, p) for rule, p in zip(self.grammar.rules, probs.tolist(), strict=True)]
+        rules += [
+            (a, rhs, 1.0) for a, rhs, r, dropped in self.origins if r == PIECE and not dropped
+        ]
+        builder, terms = Builder(), []
+        nodes = builder.nodes(self.size)
+        for lhs, rhs, weight in rules:
+            for x in rhs if small[lhs] else ():
+                unknown = x >= 0 and small[x]
+                known = 1 if unknown or x < 0 else full[x]
+                terms.append((nodes[lhs], nodes[x] if unknown else ONE, weight * known))
+                weight *= empty[x] if x >= 0 else 0
+        heads, below, weights = np.reshape(terms, (-1, 3)).T
+        builder.add(heads, below, builder.leaves(range(len(weights))))
+        forest = builder.pack(nodes)
+        solved = forest.probs(weights[forest.outcomes])
+        return np.where(small & np.isfinite(solved), solved, full)
+
+    def conditioned(self, probs: Floats) -> tuple[Floats, Floats]:
+        """Each rule's probability given that no symbol is empty; the start's `e` and `1 − e`."""
         values = self.forest.probs(self.origin_probs(probs, self.forest.outcomes))
         weights, empty = np.split(values, [len(self.rules)])
+        full = self._full(probs, empty)
         if self.nullable:
-            full = np.maximum(1 - empty, 0)
             for r, (lhs, rhs) in enumerate(self.rules):
                 kept = full[[x for x in rhs if x >= 0]].prod()
                 weights[r] *= kept / full[lhs] if full[lhs] else 0
-        return weights, float(empty[0])
+        return weights, np.array([min(empty[0], 1), full[0]])

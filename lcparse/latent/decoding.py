@@ -27,6 +27,7 @@ from lcparse.parsing.lattice import Observation
 SPANS = 3e-3  # the least posterior, with no states, of a constituent that is packed
 EDGES = 3e-4  # and the least, with few states, of an edge that is kept
 _TOLERANCE = 1e-6
+_CYCLIC = 1000  # so many derivations in a row that go round a cycle end a list of trees
 _WORDS = 300  # in a batch
 
 
@@ -160,13 +161,15 @@ class LatentDecoder:
             yield from parses
 
     def ranked(self, sentence: Sentence) -> Iterator[Parse]:
-        """The trees that pruning leaves, by the product of their rules' posteriors."""
+        """The trees that pruning leaves and that go round no cycle, by their rules' posteriors."""
         observation = self.plain.family.vocabulary.observe(sentence)
         if self._readable([sentence]) and (forest := self._forest([observation], 1)):
             scored, weights, totals = self._scored(forest)
+            cyclic = 0
             for _, leaves in ranked(scored, weights):
                 edges = scored.outcomes[leaves]
-                if len(np.unique(forest.edges.head[edges])) == len(edges):  # it goes round no cycle
+                if len(np.unique(forest.edges.head[edges])) == len(edges):
+                    cyclic = 0
                     yield from filter(None, self._parses(forest, [edges], totals, [sentence.words]))
-                elif len(edges) > 20 * len(sentence.words) + 100:
+                elif (cyclic := cyclic + 1) > _CYCLIC:
                     return

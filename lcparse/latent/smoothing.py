@@ -70,7 +70,7 @@ class Smoother:
         mean = sums(tensors.row, ratio(counts, totals), 0)[tensors.row] / tensors.spread(
             tensors.given
         )
-        pseudo = np.full(len(tensors.sizes), strengths.outcome)
+        pseudo = np.full(len(tensors.sizes), float(strengths.outcome))
         if self.unseen is not None:
             pseudo = np.where(np.add.reduceat(counts, tensors.at[:-1]) > 0, pseudo, self.unseen)
         at_large = pseudo.repeat(tensors.sizes)

@@ -64,11 +64,10 @@ class PCFG(Family):
 
     def future(self, probs: Callable[[Ints], Floats]) -> Closure:
         """`R[G, A]`, with each symbol conditioned on not being empty so that it has mass one."""
-        rules, empty = self.core.conditioned(self.rule_probs(probs))
+        rules, ends = self.core.conditioned(self.rule_probs(probs))
         goals = self.rules.goals
         reach = self.corners(goals, rules)
         goal, symbol = np.nonzero(reach)
-        ends = np.array([empty, max(1 - empty, 0)])
         return Closure(rules, goals[goal], np.zeros_like(goal), symbol, reach[goal, symbol], ends)
 
     def _switch(self, own: Ints) -> Ints:

@@ -32,12 +32,12 @@ ATTACH, PROJECT, IS_EMPTY, IS_NONEMPTY = range(4)
 
 
 class _Mapped(NamedTuple):
-    """A PCFG as a PLCG: `p` by rule, `R[G, A]`, `Z[G, B]`, and `e` of the start."""
+    """A PCFG as a PLCG: `p` by rule, `R[G, A]`, `Z[G, B]`, and the start's `e` and `1 − e`."""
 
     probs: Floats
     reach: Floats
     totals: Floats
-    empty: float
+    ends: Floats
 
 
 class PLCG(Family):
@@ -102,10 +102,10 @@ class PLCG(Family):
 
     @cached_property
     def _mapped(self) -> _Mapped:
-        probs, empty = self.core.conditioned(self.grammar.weights)
+        probs, ends = self.core.conditioned(self.grammar.weights)
         probs = ratio(probs, sums(self.core.lhs, probs, 0)[self.core.lhs])
         reach = self.corners(self.goals, probs)
-        return _Mapped(probs, reach, self._totals(reach, probs), empty)
+        return _Mapped(probs, reach, self._totals(reach, probs), ends)
 
     def _weights(self, builder: Builder, rule: Ints, context: Ints) -> tuple[Ints, Ints]:
         goal, corner = self.goals[context], self.rules.corner[rule]
@@ -166,7 +166,7 @@ class PLCG(Family):
 
     def _given(self, own: Ints) -> Floats:
         (goal, event), rules = np.divmod(own, self.events), self.rules
-        context, (probs, reach, totals, empty) = self.context[goal], self._mapped
+        context, (probs, reach, totals, ends) = self.context[goal], self._mapped
         mass = np.empty(len(own))
         rule, other = event < self.firsts, event >= self.others
         first = ~rule & ~other
@@ -174,9 +174,10 @@ class PLCG(Family):
         lhs = np.where(tail, START, rules.lhs[event[rule]])
         mass[rule] = probs[event[rule]] * np.where(tail, 1, reach[context[rule], lhs])
         mass[first] = totals[context[first], event[first] - self.firsts + rules.nonterminals]
-        attach = 1 / reach[context[other], goal[other]]
-        yes = np.where(event[other] < self.others + IS_EMPTY, attach, empty)
-        mass[other] = np.where((event[other] - self.others) % 2, 1 - yes, yes)
+        again = totals[context[other], goal[other]]  # R[G, G] − 1, with no rounding to lose it
+        mass[other] = np.choose(
+            event[other] - self.others, [1 / (1 + again), again / (1 + again), *ends]
+        )
         total = totals[context, self.event_switch[event]]
         # A switch that the PCFG never comes to is uniform.
         return np.where(total > 0, ratio(mass, total), 1 / self._choices(own))
