@@ -22,3 +22,13 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def travel():
+    return ROOT / "corpora" / "travel"
+
+
+@pytest.fixture(scope="session", params=["pcfg", "plcg"])
+def kind(request):
+    return request.param
