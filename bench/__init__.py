@@ -1,0 +1,1 @@
+"""Benchmarks that run lcparse beside a peer. See `python -m bench --help`."""

@@ -1,0 +1,21 @@
+"""`python -m bench`."""
+
+import click
+
+from bench.bitpar import bitpar
+from bench.inside_outside import io
+from bench.prism import prism
+from bench.startup import startup
+
+
+@click.group(commands=[prism, io, bitpar, startup])
+def main() -> None:
+    """Time lcparse beside a peer, with a warm cache, and check that their results agree.
+
+    \b
+    Example:
+      python -m bench prism path/to/upprism --data path/to/data
+    """
+
+
+main()
