@@ -81,7 +81,7 @@ def train_treebank(
     """
     settings, watcher = Settings(seed=seed, threads=threads), watcher or Watcher()
     trees = read_treebank(treebank, encoding, function_tags=function_tags)
-    usual = Transform() if plain or latent else counting.DEFAULTS.get(model, Transform())
+    usual = Transform() if plain or latent else counting.usual_transform(trees, model)
     transform = replace(usual, **changes)
     if _is_latent(latent, product):
         from lcparse.latent.training import choose_rounds, on_trees

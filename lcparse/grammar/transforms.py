@@ -7,7 +7,7 @@ from itertools import compress
 from typing import Literal, NamedTuple, TypedDict, get_args
 
 from lcparse.errors import InputError
-from lcparse.tree import Tree
+from lcparse.tree import Tree, walk
 
 Parents = Literal["none", "goals", "all"]
 
@@ -96,6 +96,13 @@ def _census(trees: Iterable[Tree]) -> tuple[Counter[tuple[str, str]], Counter[tu
                 goals[child.label, label] += place > 0
                 stack.append(child)
     return words, goals
+
+
+def branches_left(trees: Sequence[Tree]) -> bool:
+    """Whether a phrase is more often the first of several children than the last, in a sample."""
+    nodes = (node for tree in trees[:: len(trees) // 500 + 1] for node in walk(tree))
+    ends = (node.children for node in nodes if isinstance(node, Tree) and len(node.children) > 1)
+    return sum(bool(_tagged(own[-1])) - bool(_tagged(own[0])) for own in ends) > 0
 
 
 def _markovised(lhs: Symbol, rhs: list[Symbol], transform: Transform) -> Iterator[Expansion]:

@@ -12,7 +12,7 @@ import numpy as np
 from lcparse.arrays import Ints, ints, sums
 from lcparse.grammar.emissions import estimate_lexicon
 from lcparse.grammar.extraction import Extracted, extract
-from lcparse.grammar.transforms import Tally, Transform, tally
+from lcparse.grammar.transforms import Parents, Tally, Transform, branches_left, tally
 from lcparse.parsing.estimate import Layer, Pooled
 from lcparse.parsing.family import Family
 from lcparse.parsing.model import ChartModel
@@ -20,10 +20,16 @@ from lcparse.tree import Tree
 
 TO_PCFG = 6.0  # the weight of the PCFG, for each distinct outcome that a switch was seen to have
 
-DEFAULTS = {
-    "plcg": Transform("goals", tag_parents=True, markov=1, words=100),
-    "pcfg": Transform("all", tag_parents=True, markov=1, unary=True, words=100),
-}
+
+def usual_transform(trees: Sequence[Tree], kind: str) -> Transform:
+    """In a PLCG a first child has its goal in place of a parent, which makes charts much smaller.
+
+    That is not enough in a treebank that branches to the left, where most spines are long.
+    """
+    if kind == "pcfg":
+        return Transform("all", tag_parents=True, markov=1, unary=True, words=100)
+    parents: Parents = "all" if branches_left(trees) else "goals"
+    return Transform(parents, tag_parents=True, markov=1, words=100)
 
 
 def weight_keys(family: Family, counts: Tally, extracted: Extracted) -> Ints:
