@@ -19,7 +19,7 @@ from lcparse.model import as_sentence
 from lcparse.tree import spans
 
 SENTENCE = "book a flight to kyoto on friday"
-ODD = r"(S (NP^S (PRP$ My) (NN f-LRB-x-RRB-) Lee) (, ,) (VP<NP> (VP<NP> (ADVP|PRT (RB 1\/2))) ('' '')))"
+ODD = r"(S (NP^S (PRP$ My) (NN f-LRB-) Lee) (, ,) (V<N> (V<N> (ADVP|PRT (RB 1\/2))) ('' '')))"
 transforms = st.fixed_dictionaries(
     {
         "parents": st.sampled_from(["none", "goals", "all"]),
