@@ -13,6 +13,7 @@ from lcparse.latent.tensors import Axes, Tensors
 class Strengths(NamedTuple):
     share: float  # of a switch's count goes to the mean of its siblings in other states,
     sibling: float  # and so many more counts
+    parent: float  # counts for each switch, in the proportions that it had before the last split
     outcome: float  # counts for each seen outcome, in the states that its symbols have at large
     word: float = 0  # counts for each tagged word, in the states that its class has
     wider: float = 0  # the weight, in tokens, of a class's wider class
@@ -64,7 +65,11 @@ class Smoother:
         """The entries of the lexicon, which follow that of the root."""
         return slice(tensors.at[1], tensors.at[1 + self.axes.emitted.sum()])
 
-    def prior(self, tensors: Tensors, counts: Floats) -> Floats:
+    def pull(self, tensors: Tensors, inherited: Floats) -> Floats:
+        """The part of the prior that comes from the smoothed counts before the last split."""
+        return self.strengths.parent * tensors.normalised(inherited)
+
+    def prior(self, tensors: Tensors, counts: Floats, inherited: Floats | None = None) -> Floats:
         strengths, shares, words = self.strengths, tensors.shares(counts), self.words(tensors)
         totals = sums(tensors.switch, counts, 0)[tensors.switch]
         mean = sums(tensors.row, ratio(counts, totals), 0)[tensors.row] / tensors.spread(
@@ -77,6 +82,8 @@ class Smoother:
         for state in tensors.state:
             at_large *= shares[state]
         prior: Floats = (strengths.share * totals + strengths.sibling) * mean + at_large
+        if inherited is not None:
+            prior += self.pull(tensors, inherited)
         if self.levels:
             prior[words] += (
                 strengths.word * self._by_class(tensors, counts, shares, words) - at_large[words]

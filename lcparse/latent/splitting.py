@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints, log, lookup, offsets, ranges, ratio, sums
+from lcparse.arrays import Floats, Ints, log, lookup, ranges, ratio, sums
 from lcparse.errors import InputError
 from lcparse.forest.interface import Forest
 from lcparse.forest.layered import Layered
@@ -37,6 +37,13 @@ class Schedule(NamedTuple):
     split: tuple[int, ...]  # the steps of each stage, after which the prior is found anew
     merge: tuple[int, ...]  # likewise after merging; with none, nothing is merged
     merged: float = 0.5  # the share of the splits that are undone
+
+
+class _Round(NamedTuple):
+    tensors: Tensors
+    ancestor: Ints
+    counts: Floats
+    inherited: Floats  # the smoothed counts before the last split, shared out evenly
 
 
 class Splitter:
@@ -103,19 +110,37 @@ class Splitter:
             losses -= sums(state, log(np.maximum(1 + change, 1e-10)), len(losses))
         return losses[:-1]
 
-    def _merged(self, tensors: Tensors, counts: Floats) -> tuple[Ints, Ints]:
-        """The states of each symbol, and what each becomes, once the weakest splits are undone."""
+    def _smoothed(self, now: _Round) -> Floats:
+        return now.counts + self.smoother.prior(now.tensors, now.counts, now.inherited)
+
+    def _split(self, now: _Round) -> _Round:
+        halves = self._tensors(now.tensors.states * (1 + self.splits))
+        parent = halves.own_states // 2
+        places = halves.index_in(now.tensors, parent)
+        counts, inherited = (
+            (x / np.bincount(places))[places] for x in (now.counts, self._smoothed(now))
+        )
+        ancestor = now.ancestor[now.tensors.first[:-1].repeat(halves.states) + parent]
+        return _Round(halves, ancestor, counts, inherited)
+
+    def _merged(self, now: _Round) -> _Round:
+        """With the weakest splits undone."""
+        tensors, losses = now.tensors, self._losses(now.tensors, self._smoothed(now))
         symbol = np.arange(len(tensors.states)).repeat(tensors.states)
         (even,) = np.nonzero(self.splits[symbol] & (tensors.own_states % 2 == 0))
-        weakest = even[self._losses(tensors, counts)[even].argsort(kind="stable")]
+        weakest = even[losses[even].argsort(kind="stable")]
         kept = np.ones(len(symbol), np.int64)
         kept[weakest[: int(len(even) * self.schedule.merged)] + 1] = 0
-        states = np.add.reduceat(kept, tensors.first[:-1])
-        return states, kept.cumsum() - 1 - offsets(states)[symbol]
+        fewer = self._tensors(np.add.reduceat(kept, tensors.first[:-1]))
+        places = tensors.index_in(fewer, kept.cumsum() - 1 - fewer.first[symbol])
+        counts, inherited = (sums(places, x, fewer.size) for x in (now.counts, now.inherited))
+        return _Round(fewer, now.ancestor[kept > 0], counts, inherited)
 
-    def _finished(self, tensors: Tensors, ancestor: Ints, counts: Floats) -> Refinement:
+    def _finished(self, now: _Round) -> Refinement:
         """Counts for every outcome. Over its states, a word keeps its count in the lexicon."""
-        whole, final = Tensors(self.unsplit.axes, tensors.states), self._final
+        tensors, ancestor, final = now.tensors, now.ancestor, self._final
+        whole = Tensors(self.unsplit.axes, tensors.states)
+        counts = now.counts + self.smoother.pull(tensors, now.inherited)
         counts = sums(tensors.index_in(whole, tensors.own_states), counts, whole.size)
         counts += final.prior(whole, counts)
         if final.unseen is not None:
@@ -129,38 +154,28 @@ class Splitter:
         """After each round, a way to get its result. Ctrl-C during EM makes it the last."""
         schedule, random = self.schedule, np.random.default_rng([settings.seed, run])
 
-        def fit(tensors: Tensors, counts: Floats, stages: tuple[int, ...], noise: float) -> Floats:
-            data = self._data(tensors, settings.threads)
+        def fit(now: _Round, stages: tuple[int, ...], noise: float) -> _Round:
+            tensors, data = now.tensors, self._data(now.tensors, settings.threads)
             for steps in stages:
                 if not training.interrupted:
-                    prior = self.smoother.prior(tensors, counts)
-                    start = (counts + prior) * random.uniform(1 - noise, 1 + noise, len(counts))
+                    prior = self.smoother.prior(tensors, now.counts, now.inherited)
+                    start = (now.counts + prior) * random.uniform(1 - noise, 1 + noise, len(prior))
                     switches = Switches(tensors.switch, tensors.normalised(start), prior)
                     stage = Settings("accelerated", iterations=steps, threads=settings.threads)
-                    counts, noise = training.follow(learn(data, switches, stage), watcher).counts, 0
-            return counts
+                    last = training.follow(learn(data, switches, stage), watcher)
+                    now, noise = now._replace(counts=last.counts), 0
+            return now
 
         tensors = self._tensors(np.ones(len(self.splits), np.int64))
         start = np.append(1, self.unsplit.model.probs(self.axes.outcomes[1:]))
         counts = self._data(tensors, settings.threads).expect(start).counts
-        ancestor = tensors.own_states
+        now = _Round(tensors, tensors.own_states, counts, counts)
         for done in count(1):
-            halves = self._tensors(tensors.states * (1 + self.splits))
-            parent = halves.own_states // 2
-            places = halves.index_in(tensors, parent)
-            counts = (counts / np.bincount(places))[places]
-            ancestor = ancestor[tensors.first[:-1].repeat(halves.states) + parent]
-            tensors, counts = halves, fit(halves, counts, schedule.split, schedule.noise)
+            now = fit(self._split(now), schedule.split, schedule.noise)
             if schedule.merge and not training.interrupted:
-                smoothed = counts + self.smoother.prior(tensors, counts)
-                states, becomes = self._merged(tensors, smoothed)
-                fewer = self._tensors(states)
-                counts = sums(tensors.index_in(fewer, becomes), counts, fewer.size)
-                places = fewer.first[:-1].repeat(tensors.states) + becomes
-                ancestor = ancestor[np.unique(places, return_index=True)[1]]
-                tensors, counts = fewer, fit(fewer, counts, schedule.merge, 0)
+                now = fit(self._merged(now), schedule.merge, 0)
             if done <= _ANCESTRAL:
-                ancestor = tensors.own_states
-            yield partial(self._finished, tensors, ints(ancestor), counts)
+                now = now._replace(ancestor=now.tensors.own_states)
+            yield partial(self._finished, now)
             if training.interrupted:
                 return

@@ -29,8 +29,8 @@ from lcparse.tree import Tree
 MOST_ROUNDS, MOST_GRAMMARS = 8, 32
 _HELD_OUT, _MOST_CHOSEN, _GAIN = 400, 5, 0.1  # trees, rounds and F1, to choose the rounds
 
-ON_TREES = Schedule(Strengths(0.03, 3, 0.3, 4, 3, 10), noise=0.1, split=(25, 10), merge=(8,))
-ON_SENTENCES = Schedule(Strengths(0.01, 3, 0.1), noise=0.5, split=(20, 15), merge=())
+ON_TREES = Schedule(Strengths(0.1, 5, 10, 0.1, 4, 15, 10), 0.9, (20, 10), (8,), 0.55)
+ON_SENTENCES = Schedule(Strengths(0.1, 2, 10, 0.1), 0.9, (40,), ())
 
 
 def _checked(rounds: int, product: int) -> None:
