@@ -56,6 +56,11 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
     return result
 
 
+def log_mean(logs: Any) -> Floats:
+    """The logarithm of the mean of some rows, given as logarithms."""
+    return np.asarray(np.logaddexp.reduce(logs) - np.log(len(logs)))
+
+
 def log(values: Floats) -> Floats:
     """Natural logarithms, with no warning for zero."""
     with np.errstate(divide="ignore"):

@@ -12,7 +12,7 @@ from lcparse.arrays import Floats, Ints
 from lcparse.forest.edges import Edges
 from lcparse.jit import allocating_kernel, int64, part
 
-_SINGULAR = 1e-12  # a cycle that keeps more than 1 minus this of its mass never ends
+_SINGULAR = 4e-15  # a cycle that keeps more than 1 minus this of its mass never ends
 _CRITICAL = 1e-7  # doubles place a double root only to about the square root of their precision
 _NEWTON_STEPS = 200  # each gains at least one bit
 _NO_POWER = -(2**40)

@@ -9,10 +9,9 @@ import numpy as np
 
 from lcparse.arrays import Ints, offsets
 from lcparse.forest.packed import Packed
-from lcparse.forest.vectors import VectorForest
 from lcparse.formats.corpus import Sentence
 from lcparse.formats.model_file import Stored, require
-from lcparse.latent.decoding import LatentDecoder
+from lcparse.latent.decoding import LatentDecoder, mean_log_probs
 from lcparse.latent.expansion import MOST_RULES, expand
 from lcparse.latent.refinement import Refinement, Unsplit, packed_forests
 from lcparse.latent.shaping import Weights
@@ -31,7 +30,7 @@ KIND = "latent"
 
 
 class LatentModel(GrammarModel):
-    """All the grammars of a product choose its trees. Probabilities are those of the first."""
+    """All the grammars of a product choose its trees."""
 
     has_states = True
 
@@ -51,7 +50,7 @@ class LatentModel(GrammarModel):
     def summed_model(self) -> ChartModel:
         if self.pruned:
             log.warning("These probabilities are approximate: the rarest split rules are left out.")
-        return expand(self.unsplit, self.refinements[0])
+        return expand(self.unsplit, self.refinements[: self.pruning.mixed])
 
     @cached_property
     def pruned(self) -> bool:
@@ -76,12 +75,11 @@ class LatentModel(GrammarModel):
         if self.chart_model.family.lexicon:
             return super().score(corpus, threads=threads)
         observed = Observed(self.chart_model.charts, as_corpus(corpus).sentences)
-        weights, values = self.pruning.fine[0]
+        grammars = self.pruning.fine
         log_probs = np.full(len(observed.observations) + 1, -np.inf)
 
         def work(part: tuple[Ints, Packed]) -> None:
-            vectors = VectorForest([weights.nodes(part[1]).shaped], weights.size)
-            log_probs[part[0]] = vectors.log_probs(values)
+            log_probs[part[0]] = mean_log_probs(part[1], grammars)
 
         list(in_order(work, packed_forests(observed, threads), threads))
         return Scores(log_probs[observed.which], observed.failures(log_probs[:-1] > -np.inf))

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lcparse.arrays import Bools, Floats, Ints, ints, log, ratio, sums
+from lcparse.arrays import Bools, Floats, Ints, ints, log, log_mean, ratio, sums
 from lcparse.forest.builder import Builder
 from lcparse.forest.derivations import ranked
 from lcparse.forest.edges import ONE
@@ -46,18 +46,29 @@ def _keeping(forest: Packed, kept: Bools) -> Packed:
     return forest
 
 
-def _sweep(forest: Packed, weighted: Weighted, counted: bool) -> tuple[Floats, Floats, Bools]:
+def _sweep(forest: Packed, weighted: Weighted) -> tuple[Floats, Floats, Bools]:
     """Log-probabilities, each edge's posterior, and the nodes that are parts of rules."""
     nodes = weighted.weights.nodes(forest)
     vectors = VectorForest([nodes.shaped], weighted.weights.size, _TOLERANCE)
-    swept = next(vectors.sweeps(weighted.values, np.ones(len(forest)) if counted else None))
+    swept = next(vectors.sweeps(weighted.values, np.ones(len(forest))))
     return swept.log_probs, swept.edge_counts, nodes.inner
+
+
+def mean_log_probs(forest: Packed, grammars: Sequence[Weighted]) -> Floats:
+    """Of each of a forest's sentences, under the mean of some grammars."""
+    return log_mean(
+        [
+            VectorForest([weights.nodes(forest).shaped], weights.size).log_probs(values)
+            for weights, values in grammars
+        ]
+    )
 
 
 class LatentDecoder:
     def __init__(self, unsplit: Unsplit, refinements: Sequence[Refinement]) -> None:
         self.unsplit, self.refinements = unsplit, refinements
         self.plain = Decoder(unsplit.model)
+        self.mixed = unsplit.mixed(len(refinements))
 
     @cached_property
     def fine(self) -> list[Weighted]:
@@ -78,14 +89,14 @@ class LatentDecoder:
                 sweeper.shares(least / 100) > least if trusted else charts.allowed(observation)
             )
         forest = charts.search(sweeper.lattice, masks)
-        return forest and _keeping(forest, _sweep(forest, self.coarse, True)[1] > EDGES * slack)
+        return forest and _keeping(forest, _sweep(forest, self.coarse)[1] > EDGES * slack)
 
     def _scored(self, forest: Packed) -> tuple[Packed, Floats, Floats]:
         """A forest with a leaf for each edge, the leaves' weights, and the sentences' totals."""
         head, left, right, _, size = forest.edges
         scores, totals = np.zeros(len(head)), list[Floats]()
         for weighted in self.fine:
-            log_probs, posterior, inner = _sweep(forest, weighted, True)
+            log_probs, posterior, inner = _sweep(forest, weighted)
             # A rule is an edge and the edges of its parts, each given that the part is used.
             posterior = ratio(
                 posterior, np.where(inner, sums(ints(head), posterior, size), 1)[head]
@@ -98,7 +109,11 @@ class LatentDecoder:
         marked = builder.products([builder.leaves(np.arange(len(head))), number[left]])
         builder.add(number[head], marked, number[right])
         scored = builder.pack(number[forest.roots])
-        return scored, np.exp(np.divide(scores, len(self.fine)))[scored.outcomes], totals[0]
+        return (
+            scored,
+            np.exp(np.divide(scores, len(self.fine)))[scored.outcomes],
+            log_mean(totals[: self.mixed]),
+        )
 
     def _parses(
         self,
@@ -111,7 +126,7 @@ class LatentDecoder:
         family, left = self.plain.family, forest.edges.left
         kept = np.zeros(len(left), np.bool_)
         kept[np.concatenate(trees)] = True
-        log_probs = _sweep(_keeping(forest, kept), self.fine[0], False)[0]
+        log_probs = mean_log_probs(_keeping(forest, kept), self.fine[: self.mixed])
         rule = np.full(forest.edges.size, -1)
         rule[forest.leaves] = family.rules_of(forest.outcomes)
         parses: list[Parse | None] = []

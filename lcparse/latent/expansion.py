@@ -4,6 +4,8 @@ Each state of a symbol, and in a PLCG each state of its goal too, is a symbol of
 weights are those of a weighted grammar over these, which its partition function makes a PCFG.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -43,7 +45,7 @@ def _lexicon(lexicon: Lexicon, tensors: Tensors, probs: Floats, words: int) -> L
     return replace(lexicon, tags=tuple(tags), at=at, terminal=terminal, probs=probs[entries])
 
 
-def expand(unsplit: Unsplit, refinement: Refinement) -> ChartModel:
+def _expanded(unsplit: Unsplit, refinement: Refinement) -> tuple[Grammar, Lexicon | None]:
     family, (weights, values) = unsplit.model.family, unsplit.fine(refinement)
     rules, tensors, grammar = family.rules, weights.tensors, family.grammar
     key, main = weights.keys.repeat(np.diff(weights.at)), weights.factors()[0]
@@ -120,4 +122,26 @@ def expand(unsplit: Unsplit, refinement: Refinement) -> ChartModel:
         frozenset(n for n, a in enumerate(old, 1) if a in grammar.tails),
         (labels[0], *(labels[a] for a in old)),
     )
-    return ChartModel.of("pcfg", expanded, lexicon)
+    return expanded, lexicon
+
+
+def _mean(grammars: Sequence[Grammar]) -> Grammar:
+    """The equal mixture of grammars over the same words, whose starts are in no right side."""
+    names, labels = [grammars[0].nonterminals[0]], [grammars[0].nonterminals[0]]
+    rules, tails = defaultdict[Rule, float](float), set[int]()
+    for number, grammar in enumerate(grammars):
+        shift = len(names) - 1
+        names += (name + "^" * number for name in grammar.nonterminals[1:])
+        labels += (grammar.labels or ())[1:]
+        tails.update(a + shift for a in grammar.tails)
+        for (lhs, rhs), prob in zip(grammar.rules, grammar.weights.tolist(), strict=True):
+            moved = Rule(lhs and lhs + shift, tuple(x + shift * (x > 0) for x in rhs))
+            rules[moved] += prob if lhs else prob / len(grammars)
+    probs = np.array(list(rules.values()))
+    words = grammars[0].words
+    return Grammar(tuple(names), words, tuple(rules), probs, frozenset(tails), tuple(labels))
+
+
+def expand(unsplit: Unsplit, refinements: Sequence[Refinement]) -> ChartModel:
+    grammars, lexicons = zip(*(_expanded(unsplit, one) for one in refinements), strict=True)
+    return ChartModel.of("pcfg", _mean(grammars) if grammars[1:] else grammars[0], lexicons[0])

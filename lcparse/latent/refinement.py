@@ -46,6 +46,13 @@ class Unsplit:
     def axes(self) -> Axes:
         return Axes(self.model.family, outcomes_of(self.model.family, self.keys))
 
+    def mixed(self, product: int) -> int:
+        """How many of a product's grammars give probabilities, as their mean.
+
+        A treebank's are large and each has a lexicon of its own, so the first stands for all.
+        """
+        return 1 if self.model.family.lexicon else product
+
     def _weighted(self, tensors: Tensors, counts: Floats) -> Weighted:
         weights, probs = Weights(tensors, self.keys), np.append(tensors.normalised(counts), 1)
         main, first = weights.factors()

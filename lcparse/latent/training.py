@@ -30,7 +30,7 @@ MOST_ROUNDS, MOST_GRAMMARS = 8, 32
 _HELD_OUT, _MOST_CHOSEN, _GAIN = 400, 5, 0.1  # trees, rounds and F1, to choose the rounds
 
 ON_TREES = Schedule(Strengths(0.1, 5, 10, 0.1, 4, 15, 10), 0.9, (20, 10), (8,), 0.55)
-ON_SENTENCES = Schedule(Strengths(0.1, 2, 10, 0.1), 0.9, (40,), ())
+ON_SENTENCES = Schedule(Strengths(0.1, 2, 10, 0.1), 0.9, (30,), ())
 
 
 def _checked(rounds: int, product: int) -> None:

@@ -104,6 +104,15 @@ def test_states_fit_sentences_better(kind, travel):
     assert latent.count(SENTENCE) == plain.count(SENTENCE)
 
 
+def test_a_product_from_sentences_scores_as_the_mean_of_its_grammars(kind, travel):
+    model = lcparse.train(travel / "grammar.cfg", travel / "train.txt", kind, latent=1, product=2)
+    each = [LatentModel(model.unsplit, [one]).log_prob(SENTENCE) for one in model.refinements]
+    total = math.log(np.exp(each).mean())
+    assert each[0] != pytest.approx(each[1])
+    assert model.log_prob(SENTENCE) == pytest.approx(total)
+    assert sum(model.surprisal(SENTENCE)) * math.log(2) == pytest.approx(-total)
+
+
 def test_a_treebank_model_does_every_job(trained, travel):
     assert trained.evaluate(travel / "treebank/test.mrg").f1 > 90
     (parse,) = trained.decode([as_sentence(SENTENCE)])
