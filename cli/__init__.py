@@ -11,6 +11,7 @@ import click
 from lcparse.errors import InputError
 
 from .check import check
+from .compare import compare
 from .count import count
 from .evaluate import evaluate
 from .extract import extract
@@ -39,6 +40,7 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         check,
+        compare,
         count,
         evaluate,
         extract,

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 from click.core import ParameterSource
 
+from lcparse.formats.tables import aligned
+
 if TYPE_CHECKING:
     from lcparse.formats.corpus import Sentence
 
@@ -77,10 +79,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def write_table(rows: list[list[str]]) -> None:
-    """Columns of text, the first flush left and the others flush right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for first, *rest in rows:
-        write("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))
+    write(aligned(rows))
 
 
 def was_given(name: str) -> bool:

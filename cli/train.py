@@ -10,7 +10,7 @@ from . import common, learning, transform
 from .common import PATH, plural, say
 
 _NEED_CORPUS = [name for name in learning.NAMES if name not in ("threads", "seed")]
-_NEED_CORPUS += ["held_out", "capped_at", "form"]
+_NEED_CORPUS += ["held_out", "capped_at", "form", "plot"]
 
 
 @click.command()
@@ -40,6 +40,7 @@ _NEED_CORPUS += ["held_out", "capped_at", "form"]
 @click.option(
     "--product", type=int, default=1, metavar="N", help="Learn N sets of states, to parse with all."
 )
+@click.option("--plot", type=PATH, help="Draw the learning curve, as .svg, .png or .pdf.")
 @transform.options
 @common.form
 @common.encoding
@@ -53,6 +54,7 @@ def train(
     output: str | None,
     latent: str,
     product: int,
+    plot: str | None,
     function_tags: bool,
     encoding: str,
     as_json: bool,
@@ -88,6 +90,7 @@ def train(
     }
 
     from lcparse import training
+    from lcparse.formats import plots
     from lcparse.formats.files import require_writable, write_new
     from lcparse.formats.model_file import encode, is_model_file
     from lcparse.formats.treebank import treebank_files
@@ -99,6 +102,8 @@ def train(
         path for path in (*given, corpus, options["held_out"]) if path and not is_model_file(path)
     ]
     require_writable(output or "new.model", inputs)
+    if plot:
+        plots.require_plottable(plot, inputs)
     changes = transform.taken_from(options)
     record: dict[str, Any] = {}
     model: Any = source
@@ -130,6 +135,8 @@ def train(
         stem = (stem or "lcparse").removesuffix(f"-{model.kind}")
         output = str(write_new(f"{stem}-{model.kind}", ".model", encode(model.stored())))
     say(f"Saved {output}")
+    if plot:
+        plots.plot_learning(model.training, plot)
     if as_json:
         common.write_json(model=model.kind, output=output, **record)
     if record.get("interrupted"):

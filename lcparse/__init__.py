@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lcparse.errors import InputError as InputError
+    from lcparse.evaluate.compare import compare as compare
+    from lcparse.formats.plots import plot_learning as plot_learning
+    from lcparse.formats.plots import plot_surprisal as plot_surprisal
     from lcparse.loading import load as load
     from lcparse.parsing.api import GrammarModel as GrammarModel
     from lcparse.parsing.nltk_parser import LeftCornerParser as LeftCornerParser
@@ -16,7 +19,10 @@ _HOMES = {
     "GrammarModel": "parsing.api",
     "InputError": "errors",
     "LeftCornerParser": "parsing.nltk_parser",
+    "compare": "evaluate.compare",
     "load": "loading",
+    "plot_learning": "formats.plots",
+    "plot_surprisal": "formats.plots",
     "train": "training",
     "train_treebank": "training",
 }

@@ -54,17 +54,17 @@ def draw_svg(tree: Tree) -> str:
 
 
 def _line(text: str) -> rich.tree.Tree:
-    return rich.tree.Tree(Text(_printable(text)))
+    return rich.tree.Tree(Text(printable(text)))
 
 
 def _svg_node(text: str) -> str:
     """svgling makes room by counting characters, so pad for the wide ones."""
-    text = _printable(text)
+    text = printable(text)
     margin = " " * ((cell_len(text) - len(text) + 1) // 2)
     return margin + text + margin
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 

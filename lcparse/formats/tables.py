@@ -33,3 +33,12 @@ def format_readings(
     rows = enumerate(zip(*(map(_cell, column) for column in columns.values()), strict=True), 1)
     lines = ["\t".join(("sentence", "position", *columns))] * header
     return "\n".join(lines + ["\t".join((str(sentence), str(i), *row)) for i, row in rows])
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Columns of text for people, the first flush left and the others flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
+        for first, *rest in rows
+    )

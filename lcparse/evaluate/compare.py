@@ -1,0 +1,160 @@
+"""A fair comparison of the PLCG, the PCFG, n-grams and their mixtures."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+
+from lcparse.arrays import Ints, log, offsets
+from lcparse.errors import InputError
+from lcparse.evaluate.contenders import GRAMMARS, Contenders, Scored, without
+from lcparse.evaluate.mixtures import mixture_weights
+from lcparse.evaluate.results import Comparison, Row, interval, resampled_perplexities
+from lcparse.formats.corpus import Corpus
+from lcparse.formats.treebank import TreebankSource, read_treebank, sentence_of
+from lcparse.learn.settings import Options, Settings
+from lcparse.loading import GrammarLike, load
+from lcparse.model import CorpusLike, as_corpus
+from lcparse.parsing.api import GrammarModel
+from lcparse.training import count_trees, train
+from lcparse.tree import Tree
+
+MOST_ORDER = 10
+_RUNS = 100  # of neighbouring sentences, every tenth of which is set aside
+
+
+class _Data(NamedTuple):
+    corpus: Corpus
+    trees: list[Tree]  # of its sentences, or none
+
+    def _part(self, places: Ints) -> _Data:
+        corpus = self.corpus._replace(sentences=[self.corpus.sentences[i] for i in places])
+        return _Data(corpus, [self.trees[i] for i in places] if self.trees else [])
+
+    def split(self) -> tuple[_Data, _Data]:
+        """Nine tenths and one. Runs keep texts together, and their spread suits a sorted file."""
+        if (size := len(self.corpus.sentences)) < 10:
+            cause = "too few sentences to set a tenth aside; give test and held-out ones of your own"
+            raise InputError(cause, self.corpus.source)
+        aside = np.arange(size) * min(_RUNS, size) // size % 10 == 9
+        return self._part(np.flatnonzero(~aside)), self._part(np.flatnonzero(aside))
+
+
+def _read_trees(source: TreebankSource, encoding: str) -> _Data:
+    trees = read_treebank(source, encoding)
+    sentences = [sentence_of(tree) for tree in trees]
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    return _Data(Corpus(sentences, name), trees)
+
+
+def compare(
+    grammar: GrammarLike | None = None,
+    corpus: CorpusLike | None = None,
+    *,
+    treebank: TreebankSource | None = None,
+    test: CorpusLike | TreebankSource | None = None,
+    held_out: CorpusLike | TreebankSource | None = None,
+    order: int = 5,
+    encoding: str = "utf-8",
+    progress: Callable[[str], object] = lambda stage: None,
+    **options: Unpack[Options],
+) -> Comparison:
+    """Train a PLCG, a PCFG and n-grams up to `order`, mix them word by word, and score them all.
+
+    Give a `grammar` and a `corpus`, or a `treebank`. `test` and `held_out` are sentences in the
+    one case, and trees in the other. With no `test`, a tenth of the data is set aside for it.
+    `held_out` chooses the n-gram and the weights. Without it a tenth of the training data does,
+    and then the models are trained again on the whole. `options` are those of `train`.
+    """
+    settings = Settings(**options)
+    if (grammar is None) != (corpus is None) or (grammar is None) == (treebank is None):
+        raise InputError("give a grammar and a corpus, or else a treebank")
+    if not 1 <= order <= MOST_ORDER:
+        raise InputError(f"the order must be from 1 to {MOST_ORDER}, not {order}")
+    start = None if grammar is None else load(grammar, encoding)
+    if start and not start.is_grammar:
+        raise InputError("this is a trained model; give a grammar, so that all start alike")
+
+    def read(source: Any) -> _Data:
+        if start is None:
+            return _read_trees(source, encoding)
+        return _Data(as_corpus(source, encoding=encoding), [])
+
+    def trained(data: _Data) -> Contenders:
+        def one(kind: str) -> GrammarModel:
+            progress(f"Training the {kind.upper()} on {len(data.corpus.sentences):,} sentences")
+            if start is None:
+                return count_trees(data.trees, kind)
+            return train(start, data.corpus, kind, **options)
+
+        return Contenders(one, data.corpus.sentences, order)
+
+    seen = read(treebank if start is None else corpus)
+    seen, unseen = seen.split() if test is None else (seen, read(test))
+    tuning = None if held_out is None else read(held_out)
+    if start:
+        failures = start.score(seen.corpus, threads=settings.threads).failures
+        seen = _Data(without(seen.corpus, failures), [])
+    first, tuning = seen.split() if tuning is None else (seen, tuning)
+    contenders = trained(first)
+    baseline, mixtures = _tuned(contenders.score(tuning.corpus, settings.threads)[0])
+    contenders = contenders if first is seen else trained(seen)
+    scored, tokens = contenders.score(unseen.corpus, settings.threads)
+    scored |= {name: _mixed(scored, weights) for name, weights in mixtures.items()}
+    rows = _rows(scored, mixtures, baseline, tokens, settings.seed)
+    left_out = len(unseen.corpus.sentences) - len(tokens)
+    return Comparison(rows, baseline, int(tokens.sum()), len(tokens), left_out)
+
+
+def _tuned(scored: dict[str, Scored]) -> tuple[str, dict[str, dict[str, float]]]:
+    """The best n-gram on some held-out sentences, and the weights of each mixture."""
+    ngrams = [name for name in scored if name not in GRAMMARS]
+    best = max(ngrams, key=lambda name: log(scored[name].probs).sum())
+    mixtures = {}
+    for names in (*([name, best] for name in GRAMMARS), [*GRAMMARS, best]):
+        weights = mixture_weights(np.array([scored[name].probs for name in names])).tolist()
+        mixtures[" + ".join([*names[:-1], "n-gram"])] = dict(zip(names, weights, strict=True))
+    return best, mixtures
+
+
+def _mixed(scored: dict[str, Scored], weights: dict[str, float]) -> Scored:
+    parts = [scored[name] for name in weights]
+    return Scored(
+        np.array(list(weights.values())) @ [part.probs for part in parts],
+        sum(part.parameters for part in parts) + len(parts),
+        {stage: sum(part.seconds[stage] for part in parts) for stage in parts[0].seconds},
+    )
+
+
+def _rows(
+    scored: dict[str, Scored],
+    mixtures: dict[str, dict[str, float]],
+    baseline: str,
+    tokens: Ints,
+    seed: int,
+) -> list[Row]:
+    by_token = log(np.array([own.probs for own in scored.values()]))
+    log_probs = np.add.reduceat(by_token, offsets(tokens)[:-1], axis=1)
+    totals, base = log_probs.sum(axis=1), list(scored).index(baseline)
+    # The test set itself is the first row, above its resamples.
+    found = np.vstack(
+        (np.exp(-totals / tokens.sum()), resampled_perplexities(log_probs, tokens, seed))
+    )
+    changes = 100 * (found / found[:, [base]] - 1)
+    return [
+        Row(
+            name,
+            float(found[0, m]),
+            interval(found[1:, m]),
+            float(changes[0, m]),
+            interval(changes[1:, m]),
+            float(totals[m]),
+            own.parameters,
+            own.seconds,
+            mixtures.get(name, {}),
+        )
+        for m, (name, own) in enumerate(scored.items())
+    ]

@@ -1,0 +1,98 @@
+"""The models of a comparison: trained on the same sentences, and scoring the same tokens."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import chain, compress
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from lcparse.arrays import Floats, Ints, ints
+from lcparse.evaluate.ngram import NGram, Smoothing
+from lcparse.formats.corpus import Corpus, Sentence
+from lcparse.learn.progress import Training
+from lcparse.messages import report
+from lcparse.model import Failure, nothing_parses
+from lcparse.parsing.api import GrammarModel
+from lcparse.parsing.model import ChartModel
+
+GRAMMARS = "PLCG", "PCFG"
+
+
+class Scored(NamedTuple):
+    probs: Floats  # of each token
+    parameters: int
+    seconds: dict[str, float]
+
+
+def without(corpus: Corpus, failures: Sequence[Failure]) -> Corpus:
+    """A corpus less its failures, which are logged."""
+    failed = {sentence for sentence, _ in failures}
+    kept = [sentence for sentence in corpus.sentences if sentence not in failed]
+    if not kept:
+        raise nothing_parses(corpus, failures)
+    for sentence, reason in failures:
+        report(reason, corpus.source, sentence.line)
+    return Corpus(kept, corpus.source)
+
+
+def _parameters(model: ChartModel) -> int:
+    """A PLCG stores the outcomes that training met, and any PCFG that it backs off to."""
+    family, (uniform, layers) = model.family, model.estimate
+    own = len(layers[-1].outcomes) if layers and family.kind == "plcg" else 0
+    return own + family.entries + (0 if own and uniform else len(family.grammar.rules))
+
+
+class Contenders:
+    """Both grammars, which `train` makes by kind, and n-grams up to `order` over their types."""
+
+    def __init__(
+        self, train: Callable[[str], GrammarModel], sentences: Sequence[Sentence], order: int
+    ) -> None:
+        self.clocks = defaultdict[str, Training](Training)
+        self.grammars: dict[str, GrammarModel] = {}
+        self.ngrams: dict[str, NGram] = {}
+        for name in GRAMMARS:
+            with self.clocks[name].timing("train"):
+                self.grammars[name] = train(name.lower())
+        # Types depend on words and their tags alone, so both grammars have the same ones.
+        self.family = self.grammars["PLCG"].chart_model.family
+        types = self._types(sentences)
+        stand_in = self._stand_ins(types)
+        for smoothing in get_args(Smoothing):
+            for n in range(min(2, order), order + 1):
+                with self.clocks[name := f"{smoothing} {n}-gram"].timing("train"):
+                    self.ngrams[name] = NGram(types, n, smoothing, stand_in)
+
+    def _types(self, sentences: Sequence[Sentence]) -> list[tuple[int, ...]]:
+        return [self.family.vocabulary.observe(sentence).tokens for sentence in sentences]
+
+    def _stand_ins(self, types: list[tuple[int, ...]]) -> Ints:
+        """No class occurs in training, so an n-gram learns classes from the words seen once."""
+        stand_in = np.arange(self.family.vocabulary.size)
+        if lexicon := self.family.lexicon:
+            counts = np.bincount(np.fromiter(chain.from_iterable(types), np.int64))
+            for t in np.flatnonzero(counts == 1).tolist():
+                stand_in[t] = lexicon.class_types(lexicon.words[t])[0]
+        return stand_in
+
+    def score(self, corpus: Corpus, threads: int | None) -> tuple[dict[str, Scored], Ints]:
+        """The scores on the sentences that both grammars parse, and the tokens in each of those."""
+        readings, clocks = {}, self.clocks
+        for clock in clocks.values():
+            clock.seconds.pop("score", None)
+        for name, model in self.grammars.items():
+            with clocks[name].timing("score"):
+                readings[name] = model.readings(corpus, threads=threads)
+        reasons = [a.reason or b.reason for a, b in zip(*readings.values(), strict=True)]
+        failures = [Failure(s, r) for s, r in zip(corpus.sentences, reasons, strict=True) if r]
+        types, scored = self._types(without(corpus, failures).sentences), {}
+        for name, model in self.grammars.items():
+            kept = compress(readings[name], (not reason for reason in reasons))
+            probs = np.exp2(-np.array([x for reading in kept for x in reading.surprisal], float))
+            scored[name] = Scored(probs, _parameters(model.chart_model), clocks[name].seconds)
+        for name, ngram in self.ngrams.items():
+            with clocks[name].timing("score"):
+                probs = ngram.probs(types)
+            scored[name] = Scored(probs, ngram.parameters, clocks[name].seconds)
+        return scored, ints([len(sentence) + 1 for sentence in types])

@@ -1,0 +1,27 @@
+"""Interpolating language models word by word."""
+
+import numpy as np
+
+from lcparse.arrays import Floats
+from lcparse.forest.builder import Builder
+from lcparse.forest.switches import FIXED, Switches
+from lcparse.learn.em import Settings, em
+
+
+def mixture_weights(probs: Floats) -> Floats:
+    """The likeliest weights of some models, where model `m` gives token `t` `probs[m, t]`.
+
+    A token is a forest with an edge for each model: its weight times that fixed probability.
+    """
+    models, tokens = probs.shape
+    builder = Builder()
+    weights, fixed = np.split(builder.leaves(np.arange(models + probs.size)), [models])
+    roots = builder.nodes(tokens)
+    builder.add(roots, weights[:, None], fixed.reshape(probs.shape))
+    forest = builder.pack(roots)
+    start = np.append(np.full(models, 1 / models), probs)[forest.outcomes]
+    learned = forest.outcomes < models
+    switches = Switches(np.where(learned, 0, FIXED), start, np.zeros(len(start)))
+    for step in em(forest, np.ones(tokens), switches, Settings(method="em")):
+        switches = step.switches
+    return switches.probs[learned][forest.outcomes[learned].argsort()]

@@ -1,0 +1,132 @@
+"""Plots of learning curves and of surprisal. They need the extra `plot`."""
+
+from __future__ import annotations
+
+import io
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lcparse.errors import InputError
+from lcparse.formats.files import require_writable, write_atomically
+from lcparse.formats.pictures import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from lcparse.learn.progress import Training
+    from lcparse.parsing.prefixes import Reading
+
+FORMATS = "svg", "png", "pdf"
+MOST_SENTENCES = 20
+MOST_WORDS = 200  # in each
+
+_LONGEST_LABEL = 24
+_BLUE, _PALE, _ORANGE = "#2b6ca3", "#a6c8e4", "#c8571b"
+
+
+def _require_matplotlib() -> None:
+    if find_spec("matplotlib") is None:
+        raise InputError("plots need matplotlib; install it with: pip install 'lcparse[plot]'")
+
+
+def require_plottable(path: str | os.PathLike[str], inputs: Sequence[str] = ()) -> None:
+    """Refuse, before long work, a plot that could not be made."""
+    _require_matplotlib()
+    if Path(path).suffix[1:].lower() not in FORMATS:
+        endings = ", ".join(f".{ending}" for ending in FORMATS)
+        raise InputError(f"a plot's name must end in one of {endings}", os.fspath(path))
+    require_writable(path, inputs)
+
+
+def require_few(sentences: Sequence[Sequence[str]], source: str | None = None) -> None:
+    if not 1 <= len(sentences) <= MOST_SENTENCES or max(map(len, sentences)) > MOST_WORDS:
+        limit = f"from 1 to {MOST_SENTENCES} sentences, of up to {MOST_WORDS} words"
+        raise InputError(f"a plot holds {limit}; choose those that you want to see", source)
+
+
+@contextmanager
+def _figure(width: float, height: float, path: str | os.PathLike[str] | None) -> Iterator[Figure]:
+    """A figure to draw on, which is then saved. The same drawing gives the same file."""
+    _require_matplotlib() if path is None else require_plottable(path)
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    with rc_context(
+        {
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "svg.fonttype": "none",  # the viewer's fonts then draw any script
+            "svg.hashsalt": "lcparse",
+            "text.parse_math": False,
+            "text.usetex": False,
+        }
+    ):
+        figure = Figure((width, height), layout="constrained")
+        yield figure
+        if path is not None:
+            ending, data = Path(path).suffix[1:].lower(), io.BytesIO()
+            undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(ending)
+            figure.savefig(data, format=ending, dpi=150, metadata=undated)
+            write_atomically(path, data.getvalue())
+
+
+def plot_learning(training: Training | None, path: str | os.PathLike[str] | None = None) -> Figure:
+    """Draw a model's `training`: the log-likelihood by step, and that of any held-out data."""
+    if training is None:
+        raise InputError("only a model that was just trained by EM has a learning curve")
+    curves = [("training", training.log_likelihood, _BLUE)]
+    curves += [("held-out", training.held_out, _ORANGE)] * bool(training.held_out)
+    with _figure(6.4, 1 + 2.4 * len(curves), path) as figure:
+        panels = figure.subplots(len(curves), sharex=True, squeeze=False)[:, 0]
+        for axes, (name, values, colour) in zip(panels, curves, strict=True):
+            # The first step gains so much that the start would flatten all the others.
+            first = int(len(values) > 2)
+            axes.plot(range(first, len(values)), values[first:], ".-", color=colour, markersize=4)
+            axes.set_title(f"{name}: from {values[0]:,.1f} to {values[-1]:,.1f}", loc="left")
+            axes.set_ylabel("log-likelihood")
+            axes.ticklabel_format(axis="y", style="plain", useOffset=False)
+            axes.locator_params("x", integer=True, min_n_ticks=1)
+        panels[-1].set_xlabel("step")
+    return figure
+
+
+def _label(word: str) -> str:
+    return printable(word if len(word) <= _LONGEST_LABEL else word[: _LONGEST_LABEL - 1] + "…")
+
+
+def plot_surprisal(
+    readings: Sequence[Reading], path: str | os.PathLike[str] | None = None
+) -> Figure:
+    """Draw a model's `readings`: a panel for each sentence, with a bar for each word."""
+    require_few([reading.words for reading in readings])
+    size = 1 + max(len(reading.words) for reading in readings)
+    with _figure(max(5, 1 + 0.6 * size), 0.4 + 2.2 * len(readings), path) as figure:
+        panels = figure.subplots(len(readings), sharey=True, squeeze=False)[:, 0]
+        for axes, reading in zip(panels, readings, strict=True):
+            columns = reading.columns()
+            whole, syntactic, entropy = (
+                [math.nan if x is None else x for x in columns.get(name, ())]
+                for name in ("surprisal", "syntactic", "entropy")
+            )
+            places, labels = range(len(whole)), list(map(_label, columns["word"]))
+            if syntactic:
+                axes.bar(places, whole, color=_PALE, label="lexical surprisal")
+                axes.bar(places, syntactic, color=_BLUE, label="syntactic surprisal")
+            else:
+                axes.bar(places, whole, color=_BLUE, label="surprisal")
+            axes.plot(places, entropy, ".-", color=_ORANGE, linewidth=1, label="entropy")
+            if reading.reason:
+                stuck = reading.surprisal.index(None)
+                axes.axvspan(stuck - 0.5, len(whole) - 0.5, color="0.9")
+                axes.set_title(f"impossible from '{labels[stuck]}'", loc="right", size="medium")
+            slant = {"rotation": 40, "ha": "right"} if max(map(len, labels)) > 7 else {}
+            axes.set_xticks(places, labels, rotation_mode="anchor", **slant)
+            axes.set(xlim=(-0.6, size - 0.4), ylabel="bits")
+        legend = panels[0].get_legend_handles_labels()
+        figure.legend(*legend, loc="outside upper right", ncols=3, frameon=False)
+    return figure
