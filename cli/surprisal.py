@@ -1,5 +1,7 @@
 """`lcparse surprisal`."""
 
+from itertools import islice
+
 import click
 
 from . import common
@@ -8,12 +10,19 @@ from . import common
 @click.command()
 @click.argument("model", type=common.PATH)
 @common.sentences
+@click.option("--plot", type=common.PATH, help="Draw up to 20 sentences, as .svg, .png or .pdf.")
 @common.form
 @common.threads
 @common.encoding
 @common.as_json
 def surprisal(
-    model: str, file: str, form: str, threads: int | None, encoding: str, as_json: bool
+    model: str,
+    file: str,
+    plot: str | None,
+    form: str,
+    threads: int | None,
+    encoding: str,
+    as_json: bool,
 ) -> None:
     """Print word-by-word surprisal, in bits, as a TSV table.
 
@@ -25,13 +34,20 @@ def surprisal(
     Example:
       lcparse surprisal wsj.model items.txt > items.tsv
     """
+    from lcparse.formats import plots
     from lcparse.formats.tables import format_readings
     from lcparse.formats.text import source_of
     from lcparse.loading import load
     from lcparse.messages import report
 
+    if plot:
+        plots.require_plottable(plot, [model, file])
     reader, source = load(model, encoding).reader, source_of(file)
     readings = common.answers(lambda run: reader.read(run, threads), file, form, encoding)
+    if plot:
+        first = list(islice(readings, plots.MOST_SENTENCES + 1))
+        plots.plot_surprisal([reading for _, reading in first], plot)
+        readings = iter(first)
     for number, (sentence, reading) in enumerate(readings):
         if reading.reason:
             report(reading.reason, source, sentence.line)

@@ -37,7 +37,9 @@ class _Data(NamedTuple):
     def split(self) -> tuple[_Data, _Data]:
         """Nine tenths and one. Runs keep texts together, and their spread suits a sorted file."""
         if (size := len(self.corpus.sentences)) < 10:
-            cause = "too few sentences to set a tenth aside; give test and held-out ones of your own"
+            cause = (
+                "too few sentences to set a tenth aside; give test and held-out ones of your own"
+            )
             raise InputError(cause, self.corpus.source)
         aside = np.arange(size) * min(_RUNS, size) // size % 10 == 9
         return self._part(np.flatnonzero(~aside)), self._part(np.flatnonzero(aside))

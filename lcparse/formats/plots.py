@@ -43,12 +43,6 @@ def require_plottable(path: str | os.PathLike[str], inputs: Sequence[str] = ()) 
     require_writable(path, inputs)
 
 
-def require_few(sentences: Sequence[Sequence[str]], source: str | None = None) -> None:
-    if not 1 <= len(sentences) <= MOST_SENTENCES or max(map(len, sentences)) > MOST_WORDS:
-        limit = f"from 1 to {MOST_SENTENCES} sentences, of up to {MOST_WORDS} words"
-        raise InputError(f"a plot holds {limit}; choose those that you want to see", source)
-
-
 @contextmanager
 def _figure(width: float, height: float, path: str | os.PathLike[str] | None) -> Iterator[Figure]:
     """A figure to draw on, which is then saved. The same drawing gives the same file."""
@@ -103,8 +97,10 @@ def plot_surprisal(
     readings: Sequence[Reading], path: str | os.PathLike[str] | None = None
 ) -> Figure:
     """Draw a model's `readings`: a panel for each sentence, with a bar for each word."""
-    require_few([reading.words for reading in readings])
-    size = 1 + max(len(reading.words) for reading in readings)
+    size = 1 + max((len(reading.words) for reading in readings), default=0)
+    if not 1 <= len(readings) <= MOST_SENTENCES or size > MOST_WORDS + 1:
+        limit = f"from 1 to {MOST_SENTENCES} sentences, of up to {MOST_WORDS} words"
+        raise InputError(f"a plot holds {limit}; choose those that you want to see")
     with _figure(max(5, 1 + 0.6 * size), 0.4 + 2.2 * len(readings), path) as figure:
         panels = figure.subplots(len(readings), sharey=True, squeeze=False)[:, 0]
         for axes, reading in zip(panels, readings, strict=True):

@@ -1,38 +1,40 @@
 """Tables with a row for each word, as TSV that R and pandas read as it is."""
 
+import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import count, repeat
 from typing import Any
 
-_FORMULA = ("=", "+", "-", "@")
+# What a spreadsheet would run, even in quotes. Words like -LRB-, -- and +3 are left as they are.
+_FORMULA = re.compile(r"=.|[-+@].*[(|!+*&]")
+_SPECIAL = re.compile(r"""["'#\s]""")  # to some reader, unless it is quoted
+_FORMATS = {"word": "%s", "unknown": "%d"}
+_NUMBER = "%.10g"
 
 
+@lru_cache(maxsize=1 << 16)
 def _text(word: str) -> str:
-    """Quoted if a reader would take it for more than text.
-
-    A spreadsheet runs even a quoted formula, so that gets the apostrophe that marks text there.
-    """
-    if word.startswith(_FORMULA) and any(mark in word[1:] for mark in "(|!+*&") | (
-        word[0] == "=" and len(word) > 1
-    ):
-        word = "'" + word
-    return '"' + word.replace('"', '""') + '"' if any(mark in word for mark in "\"'#") else word
-
-
-def _cell(value: Any) -> str:
-    if value is None:
-        return "NA"
-    if isinstance(value, float):
-        return f"{value:.10g}"
-    return _text(value) if isinstance(value, str) else str(int(value))
+    """A formula gets the apostrophe that marks text in a spreadsheet."""
+    word = "'" + word if _FORMULA.match(word) else word
+    return '"' + word.replace('"', '""') + '"' if _SPECIAL.search(word) else word
 
 
 def format_readings(
     sentence: int | None, columns: Mapping[str, Sequence[Any]], header: bool = False
 ) -> str:
     """The rows of one sentence, each after the sentence's number and its own position."""
-    rows = enumerate(zip(*(map(_cell, column) for column in columns.values()), strict=True), 1)
-    lines = ["\t".join(("sentence", "position", *columns))] * header
-    return "\n".join(lines + ["\t".join((str(sentence), str(i), *row)) for i, row in rows])
+    formats, cells = ["%s", "%d"], []
+    for name, column in columns.items():
+        form = _FORMATS.get(name, _NUMBER)
+        if name == "word":
+            column = list(map(_text, column))
+        elif column[-1] is None:
+            form, column = "%s", ["NA" if x is None else form % x for x in column]
+        formats.append(form)
+        cells.append(column)
+    rows = map("\t".join(formats).__mod__, zip(repeat(sentence), count(1), *cells))
+    return "\n".join([*["\t".join(("sentence", "position", *columns))] * header, *rows])
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -18,40 +18,44 @@ is the last symbol of a top rule, and so takes the place of that rule's own goal
 import math
 from typing import NamedTuple
 
-from lcparse.arrays import Floats, Ints
+from lcparse.arrays import Floats, Indices, Ints
 from lcparse.jit import int64, kernel, part
-from lcparse.parsing.inside import Chart, Words, add_to, clear, each, fill_column, places
+from lcparse.parsing.inside import Chart, Words, clear, each, fill_column, places
 from lcparse.parsing.recognise import span_number
 from lcparse.parsing.rows import Rows, Weights
-from lcparse.simd import WIDTH, add_product, load, reduce, zeros
+from lcparse.simd import WIDTH, add_product, load, reduce, store, zeros
 
 MASS, TOP, DEPTH = 0, 1, 2
-# The columns of a word's measures. The first is its probability, and the last the end's after it.
-PROB, ENTROPY, STACK, LEXICAL, END = range(5)
+# The measures of a position: of the word that ends there, and then of what follows it.
+PROB, STACK, LEXICAL, ENTROPY, END = range(5)
 
 
 class Future(NamedTuple):
-    """`future[goal[f]; lane[f]] = factor[f]`, and the model's words, by type as in a lexicon."""
+    """`future[goal[f]; lane[f]] = factor[f]`, and how terminals emit types.
+
+    Types that are emitted alike form a *group*, which has the entries from `group_at`.
+    """
 
     goal: Ints
     lane: Ints
     factor: Floats
     empty: float
     nonempty: float
-    type_at: Ints
-    terminal: Ints
+    group_at: Indices
+    members: Floats  # the number of types in each group
+    terminal: Indices
     emission: Floats
-    tag: Ints  # of each terminal
+    tag: Indices  # of each terminal
 
 
 class Forward(NamedTuple):
     wait: Floats  # [position, moment, rest]
     ahead: Floats  # [position, moment, lane]
-    measures: Floats  # [position, column]: of the word that ends there
-    want: Floats  # room for [moment, goal]
-    terminals: Floats  # room for the next terminal's distribution,
-    types: Floats  # the next type's,
-    tags: Floats  # and [tag, (prior, joint with the word)]
+    measures: Floats  # [position, column]
+    terminals: Floats  # [position, terminal]: the probability that it comes next
+    sums: Floats  # room for a row for each moment,
+    want: Floats  # for [moment, goal],
+    tags: Floats  # and for [tag, (prior, joint with the word)]
 
 
 @part
@@ -76,29 +80,41 @@ def _coming(rows: Rows, weights: Weights, wait: Floats, ahead: Floats, word: int
 
 
 @part
-def _wait(
-    rows: Rows, weights: Weights, words: Words, chart: Chart, forward: Forward, j: int, m: int
-) -> None:
-    """Fill moment `m` of `wait[j]`. Row 0 of the chart, which no span uses, holds the steps."""
-    wait, cells, zero = forward.wait[j, m], chart.cells, zeros(rows.wide)
+def _completed(rows: Rows, chart: Chart, forward: Forward, j: int) -> None:
+    """Fill `sums` with the sums over the spans that end at `j`: by step, and by rest `X β`."""
+    cells, sums, zero = chart.cells, forward.sums, zeros(rows.wide)
+    ahead, column = forward.ahead, span_number(0, j) * rows.cell
+    for s in range(len(rows.step)):
+        step, lhs, corner, width = rows.step[s]
+        for c in each(rows.wide, width):
+            mass = top = deep = zero
+            for i in range(j):
+                spine, lane = load(cells, column + i * rows.cell + corner + c, zero), lhs + c
+                mass = add_product(mass, load(ahead[i, MASS], lane, zero), spine, None)
+                top = add_product(top, load(ahead[i, TOP], lane, zero), spine, None)
+                deep = add_product(deep, load(ahead[i, DEPTH], lane, zero), spine, None)
+            store(sums[MASS], step + c, mass)
+            store(sums[TOP], step + c, top)
+            store(sums[DEPTH], step + c, deep)
+    for x in rows.leading:
+        for m in range(3):
+            for s in range(rows.first_at[x], rows.first_at[x + 1], WIDTH):
+                total = zeros(True)
+                for i in range(j):
+                    goal = load(cells, column + i * rows.cell + rows.goals + x, 0.0)
+                    total = add_product(total, goal, load(forward.wait[i, m], s, total), None)
+                store(sums[m], s, total)
+
+
+@part
+def _wait(rows: Rows, weights: Weights, words: Words, forward: Forward, j: int, m: int) -> None:
+    """Fill moment `m` of `wait[j]` from `sums` and the word, but not yet through tails."""
+    wait, sums = forward.wait[j, m], forward.sums[m]
     clear(wait, 0, len(wait))
-    clear(chart.rows, 0, rows.row)
-    for i in range(j):
-        cell, ahead = span_number(i, j) * rows.cell, forward.ahead[i, m]
-        for s in range(len(rows.step)):
-            step, lhs, corner, lanes = rows.step[s]
-            for c in each(rows.wide, lanes):
-                spine = load(cells, cell + corner + c, zero)
-                add_to(chart.rows, step + c, load(ahead, lhs + c, zero), spine, None)
-        for x in rows.leading:
-            goal = cells[cell + rows.goals + x]
-            if goal:
-                for s in range(rows.first_at[x], rows.first_at[x + 1], WIDTH):
-                    add_to(chart.rows, s, goal, load(forward.wait[i, m], s, zeros(True)), None)
     for s in places(rows.first_at[0], rows.steps - rows.copies):
-        wait[rows.then[s]] += chart.rows[s]
+        wait[rows.then[s]] += sums[s]
     for r in places(0, rows.step_at[-1]):
-        wait[rows.rest[r]] += _weighted(rows, weights, r, chart.rows, int64(0))
+        wait[rows.rest[r]] += _weighted(rows, weights, r, sums, int64(0))
     for arc in range(words.at[j - 1], words.at[j]):
         word, weight = words.terminal[arc], words.weight[arc] * words.scale[j - 1]
         for s in places(rows.first_at[rows.empty + word], rows.first_at[rows.empty + word + 1]):
@@ -106,8 +122,15 @@ def _wait(
         for r in places(rows.word_at[word], rows.word_at[word + 1]):
             chosen = _weighted(rows, weights, r, forward.ahead[j - 1, m], int64(0))
             wait[rows.rest[r]] += weight * chosen
+
+
+@part
+def _open_tails(rows: Rows, weights: Weights, wait: Floats) -> None:
+    """To wait for a tail is to wait for the rests of its rules."""
     for r in places(rows.tail_at[0], rows.tail_at[-1]):
-        wait[rows.rest[r]] += wait[rows.target[r]] * weights.values[rows.weight[r]]
+        rest, tail, weight = rows.rest[r], rows.target[r], weights.values[rows.weight[r]]
+        for m in range(3):
+            wait[m, rest] += wait[m, tail] * weight
 
 
 @part
@@ -127,49 +150,56 @@ def _ahead(rows: Rows, future: Future, forward: Forward, j: int) -> None:
             ahead[m, future.lane[f]] += want[m, future.goal[f]] * future.factor[f]
 
 
-@kernel
-def begin(rows: Rows, future: Future, forward: Forward) -> None:
-    """Fill position 0, where the start symbol is waited for."""
-    for m in range(3):
-        clear(forward.wait[0, m], 0, len(rows.then))
-    forward.wait[0, MASS, 0] = future.nonempty
-    _ahead(rows, future, forward, int64(0))
-    forward.measures[0, END] = future.empty
-
-
-@kernel
-def predict(rows: Rows, weights: Weights, future: Future, forward: Forward, j: int) -> float:
-    """Fill `terminals` and `types` with what may follow `j` words. The result is the entropy."""
-    wait, ahead = forward.wait[j, MASS], forward.ahead[j, MASS]
-    for word in range(len(forward.terminals)):
-        forward.terminals[word] = _coming(rows, weights, wait, ahead, word)
+@part
+def _predict(rows: Rows, weights: Weights, future: Future, forward: Forward, j: int) -> None:
+    """Fill the terminals that may follow `j` words, and the entropy of the next type."""
+    wait, ahead, terminals = forward.wait[j, MASS], forward.ahead[j, MASS], forward.terminals[j]
+    for word in range(len(terminals)):
+        terminals[word] = _coming(rows, weights, wait, ahead, word)
     end = forward.measures[j, END]
-    entropy = -end * math.log2(end) if end else 0.0
-    for t in range(len(forward.types)):
+    entropy = -end * math.log(end) if end else 0.0
+    for g in range(len(future.members)):
         prob = 0.0
-        for e in places(future.type_at[t], future.type_at[t + 1]):
-            prob += forward.terminals[future.terminal[e]] * future.emission[e]
-        forward.types[t] = prob
+        for e in places(future.group_at[g], future.group_at[g + 1]):
+            prob += terminals[future.terminal[e]] * future.emission[e]
         if prob:
-            entropy -= prob * math.log2(prob)
-    return max(entropy, 0.0)
+            entropy -= future.members[g] * prob * math.log(prob)
+    forward.measures[j, ENTROPY] = max(0.0, entropy / math.log(2))
 
 
 @part
 def _lexical(future: Future, words: Words, forward: Forward, j: int, prob: float) -> float:
     """The surprisal of word `j` given its tag, averaged over the posterior of that tag."""
-    tags, total = forward.tags, 0.0
+    tags, terminals, total = forward.tags, forward.terminals[j - 1], 0.0
     for tag in range(len(tags)):
         tags[tag, 0] = tags[tag, 1] = 0
-    for word in range(len(forward.terminals)):
-        tags[future.tag[word], 0] += forward.terminals[word]
+    for word in range(len(terminals)):
+        tags[future.tag[word], 0] += terminals[word]
     for arc in range(words.at[j - 1], words.at[j]):
         word = words.terminal[arc]
-        tags[future.tag[word], 1] += forward.terminals[word] * words.weight[arc]
+        tags[future.tag[word], 1] += terminals[word] * words.weight[arc]
     for tag in range(len(tags)):
         if tags[tag, 1]:
             total -= tags[tag, 1] / prob * math.log2(tags[tag, 1] / tags[tag, 0])
-    return max(total, 0.0)
+    return max(0.0, total)
+
+
+@part
+def _measure(
+    rows: Rows, weights: Weights, future: Future, words: Words, forward: Forward, j: int
+) -> bool:
+    """Measure and scale word `j`, if it is possible."""
+    measures, prob, depth = forward.measures[j], 0.0, 0.0
+    wait, ahead = forward.wait[j - 1, DEPTH], forward.ahead[j - 1, DEPTH]
+    for arc in range(words.at[j - 1], words.at[j]):
+        word, weight = words.terminal[arc], words.weight[arc]
+        prob += weight * forward.terminals[j - 1, word]
+        depth += weight * _coming(rows, weights, wait, ahead, word)
+    if not prob > 1e-300:
+        return False
+    measures[PROB], measures[STACK], words.scale[j - 1] = prob, depth / prob, 1 / prob
+    measures[LEXICAL] = _lexical(future, words, forward, j, prob)
+    return True
 
 
 @kernel
@@ -177,27 +207,38 @@ def advance(
     rows: Rows,
     weights: Weights,
     future: Future,
-    words: Words,
+    all_words: Words,
+    starts: Ints,
     chart: Chart,
     forward: Forward,
-    done: int,
-) -> int:
-    """Read on from `done` words, up to an impossible one. The result is the new `done`."""
-    for j in range(done + 1, len(words.at)):
-        measures, prob, depth = forward.measures[j], 0.0, 0.0
-        measures[ENTROPY] = predict(rows, weights, future, forward, j - 1)
-        deep = forward.wait[j - 1, DEPTH], forward.ahead[j - 1, DEPTH]
-        for arc in range(words.at[j - 1], words.at[j]):
-            word, weight = words.terminal[arc], words.weight[arc]
-            prob += weight * forward.terminals[word]
-            depth += weight * _coming(rows, weights, deep[0], deep[1], word)
-        if not prob > 1e-300:
-            return j - 1
-        measures[PROB], measures[STACK], words.scale[j - 1] = prob, depth / prob, 1 / prob
-        measures[LEXICAL] = _lexical(future, words, forward, j, prob)
-        fill_column(rows, weights, words, chart, int64(0), j, j == 0, None)
-        for m in range(3):
-            _wait(rows, weights, words, chart, forward, j, m)
-        _ahead(rows, future, forward, j)
-        measures[END] = future.nonempty * chart.cells[span_number(0, j) * rows.cell + rows.goals]
-    return len(words.at) - 1
+    done: Ints,
+    found: Floats,
+) -> None:
+    """Read each sentence on from its `done` words, up to an impossible one, and update `done`.
+
+    With -1 done, position 0 is filled first: there the start symbol is waited for. `found` gets
+    the measures of each sentence's positions, from `starts[s] + s` on.
+    """
+    for s in range(len(done)):
+        at = all_words.at[starts[s] : starts[s + 1] + 1]
+        _, terminal, weight, scale, open_, expected = all_words
+        words = Words(at, terminal, weight, scale, open_, expected)
+        for j in range(done[s] + 1, len(at)):
+            if j == 0:
+                forward.wait[0, MASS, 0], forward.measures[0, END] = future.nonempty, future.empty
+            elif _measure(rows, weights, future, words, forward, j):
+                fill_column(rows, weights, words, chart, int64(0), j, j == 0, None)
+                whole = chart.cells[span_number(0, j) * rows.cell + rows.goals]
+                forward.measures[j, END] = future.nonempty * whole
+                _completed(rows, chart, forward, j)
+                for m in range(3):
+                    _wait(rows, weights, words, forward, j, m)
+                _open_tails(rows, weights, forward.wait[j])
+            else:
+                break
+            _ahead(rows, future, forward, j)
+            _predict(rows, weights, future, forward, j)
+            done[s] = j
+        for j in range(done[s] + 1):
+            for column in range(END + 1):
+                found[starts[s] + s + j, column] = forward.measures[j, column]

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints
+from lcparse.arrays import Floats, Indices, Ints, ints, log, offsets, ranges, sums
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Sentence
 from lcparse.learn.threads import in_order
@@ -29,7 +29,8 @@ END_OF_SENTENCE = "</s>"
 class Reading(NamedTuple):
     """A sentence's measures: for each word, and then for the end. Surprisal is in bits.
 
-    From the word at which the sentence becomes impossible, which `reason` names, they are None.
+    From the word at which the sentence becomes impossible, which `reason` names, they are None,
+    but for the entropy before that word.
     """
 
     words: tuple[str, ...]
@@ -52,10 +53,10 @@ class _Room:
     """Charts for up to `size` words, of which `done` are read."""
 
     def __init__(self, reader: Reader, size: int) -> None:
-        rows, future = reader.rows, reader.future
+        rows, tag = reader.rows, reader.future.tag
         if not reader.model.charts.fits(size):
             raise Unreadable(TOO_LARGE)
-        self.size, self.done, self.scale = size, 0, np.empty(size)
+        self.size, self.done, self.scale = size, -1, np.empty(size)
         self.chart = Chart(*map(aligned, chart_size(rows, size)))
         wait, ahead = (
             aligned((size + 1) * 3 * width).reshape(size + 1, 3, width)
@@ -64,20 +65,40 @@ class _Room:
         self.forward = Forward(
             wait,
             ahead,
-            np.zeros((size + 1, 5)),
+            np.zeros((size + 1, END + 1)),
+            np.zeros((size + 1, len(tag))),
+            aligned(3 * rows.row).reshape(3, -1),
             np.zeros((3, len(rows.goal_lane))),
-            np.zeros(len(future.tag)),
-            np.zeros(len(future.type_at) - 1),
-            np.zeros((len(future.tag), 2)),
+            np.zeros((int(tag.max(initial=0)) + 1, 2)),
         )
-        forward.begin(rows, future, self.forward)
 
     def take(self, other: _Room, done: int, cells: int) -> None:
         """Copy the first `done` words of another room, which fill `cells` doubles."""
         self.done, self.scale[:done] = done, other.scale[:done]
         self.chart.cells[:cells] = other.chart.cells[:cells]
-        for mine, theirs in zip(self.forward[:3], other.forward[:3], strict=True):
+        for mine, theirs in zip(self.forward[:4], other.forward[:4], strict=True):
             mine[: done + 1] = theirs[: done + 1]
+
+
+def _groups(at: Ints, terminal: Ints, emission: Floats) -> tuple[Indices, Floats, Indices, Floats]:
+    """Those of `Future`. They are sorted by size, so that the processor foresees their ends."""
+    pairs, width = np.column_stack((terminal, emission)).tobytes(), 16
+    first: dict[bytes, int] = {}
+    spans = enumerate(pairwise((at * width).tolist()))
+    leaders = ints([first.setdefault(pairs[start:end], t) for t, (start, end) in spans])
+    types, sizes = ints(list(first.values())), np.diff(at)
+    types = types[sizes[types].argsort(kind="stable")]
+    entries, members = ranges(at[types], sizes[types]), np.bincount(leaders)[types]
+    group_at, emitter = (x.astype(np.uint32) for x in (offsets(sizes[types]), terminal[entries]))
+    return group_at, members.astype(np.float64), emitter, emission[entries]
+
+
+def _stuck(word: str, done: int) -> str:
+    return f"no sentence goes on with '{word}' at word {done + 1}"
+
+
+def _bits(probs: Floats) -> Floats:
+    return np.abs(log(np.minimum(probs, 1))) / math.log(2)
 
 
 class Reader:
@@ -88,33 +109,44 @@ class Reader:
         self.weights = (
             model.summing if rule_weights is None else layout.weigh(rule_weights[layout.keys])
         )
-        at, terminal, emission = self.vocabulary.arcs(np.arange(self.vocabulary.size))
-        tags = family.lexicon.tags if family.lexicon else family.grammar.words
+        at, terminal, entry = self.vocabulary.arcs(np.arange(self.vocabulary.size))
+        emission = model.emissions[entry]
+        self._entries = np.arange(len(at) - 1).repeat(np.diff(at)), terminal, emission
+        tags = family.lexicon.tags if family.lexicon else ("",) * len(family.grammar.words)
         self.future = Future(
             ints(goal),
             layout.origin[symbol] + context,
             factor,
             float(ends[0]),
             float(ends[1]),
-            at,
-            terminal,
-            model.emissions[emission],
-            ints(np.unique(np.array(tags, object), return_inverse=True)[1]),
+            *_groups(at, terminal, emission),
+            np.unique(np.array(tags, object), return_inverse=True)[1].astype(np.uint32),
         )
+        self._first = _Room(self, 0)
+        self.advance(self._first, [Observation(())])
 
-    def arcs(self, observations: Sequence[Observation]) -> tuple[Ints, Ints, Ints, Floats]:
-        """A lattice's `starts`, `at` and `terminal`, and the weights of its arcs."""
-        starts, _, at, terminal, emission = self.vocabulary.lattice(observations)
-        return starts, at, terminal, self.model.emissions[emission]
+    def room(self, size: int, other: _Room, done: int) -> _Room:
+        """A new room, in which the first `done` words of another are read."""
+        room = _Room(self, size)
+        room.take(other, done, chart_size(self.rows, done)[0])
+        return room
 
-    def advance(self, room: _Room, at: Ints, terminal: Ints, weight: Floats) -> None:
-        expected = room.forward.ahead.reshape(-1)
-        words = Words(at, terminal, weight, room.scale, np.zeros(0, np.bool_), expected)
+    def advance(self, room: _Room, observations: Sequence[Observation]) -> tuple[Ints, Floats]:
+        """Read each on from the room's words: how many it gets to, and its positions' measures."""
+        starts, _, at, terminal, entry = self.vocabulary.lattice(observations)
+        arcs, expected = self.model.emissions[entry], room.forward.ahead.reshape(-1)
+        words = Words(at, terminal, arcs, room.scale, np.zeros(0, np.bool_), expected)
+        done = np.full(len(observations), room.done)
+        found = np.zeros((starts[-1] + len(done), END + 1))
         model = self.rows, self.weights, self.future
-        room.done = forward.advance(*model, words, room.chart, room.forward, room.done)
+        forward.advance(*model, words, starts, room.chart, room.forward, done, found)
+        room.done = int(done[-1])
+        return done, found
 
-    def predict(self, room: _Room, done: int) -> float:
-        return forward.predict(self.rows, self.weights, self.future, room.forward, done)
+    def types(self, terminals: Floats) -> Floats:
+        """The probability of each type, from that of each terminal."""
+        type_, terminal, emission = self._entries
+        return sums(type_, terminals[terminal] * emission, self.vocabulary.size)
 
     def _readable(self, sentence: Sentence) -> tuple[Observation, str | None]:
         """As much of a sentence as can be read, and the reason if that is not all of it."""
@@ -129,56 +161,52 @@ class Reader:
             part = Sentence(words[: known if tags is None else 0])
             return self._readable(part)[0], reason.cause
 
-    def _reading(self, room: _Room, words: tuple[str, ...], reason: str | None) -> Reading:
-        done, size = room.done, len(words) + 1
-        measures = room.forward.measures[: done + 1].tolist()
-        end = measures[-1][END] if done == len(words) and reason is None else 0
-        surprisal = [max(0.0, -math.log2(row[PROB])) for row in measures[1:]]
-        entropy, depth, lexical = (
-            [row[c] for row in measures[1:]] for c in (ENTROPY, STACK, LEXICAL)
-        )
-        entropy.append(self.predict(room, done))
-        if end:
-            for column, last in (
-                (surprisal, max(0.0, -math.log2(end))),
-                (depth, 0.0),
-                (lexical, 0.0),
-            ):
-                column.append(last)
-        elif done < len(words):
-            reason = reason or f"no sentence goes on with '{words[done]}' at word {done + 1}"
-        else:
-            reason = reason or f"no sentence ends after word {done}"
-        syntactic = [max(0.0, whole - own) for whole, own in zip(surprisal, lexical, strict=True)]
-        columns = [
-            [*column, *[None] * (size - len(column))]
-            for column in (surprisal, entropy, depth, syntactic, lexical)
-        ]
-        unknown = [not self.vocabulary.is_known(word) for word in words] + [False]
-        parts = columns[3:] if self.model.family.lexicon else (None, None)
-        return Reading(
-            words, columns[0], columns[1], columns[2], unknown, parts[0], parts[1], reason
-        )
-
     def _read_batch(self, sentences: Sequence[Sentence]) -> list[Reading]:
         observations, reasons = zip(*map(self._readable, sentences), strict=True)
-        starts, at, terminal, weight = self.arcs(observations)
-        room, readings = _Room(self, int(np.diff(starts).max())), []
-        for s, (sentence, reason) in enumerate(zip(sentences, reasons, strict=True)):
-            room.done = 0
-            self.advance(room, at[starts[s] : starts[s + 1] + 1], terminal, weight)
-            stuck = room.done < len(observations[s].tokens)
-            readings.append(self._reading(room, sentence.words, None if stuck else reason))
-        return readings
+        lengths = ints([len(tokens) for tokens, _ in observations])
+        done, found = self.advance(self.room(int(lengths.max()), self._first, 0), observations)
+        at = offsets(lengths + 1)
+        # Now by token: a word has the measures of the position after it, and an end has its own.
+        probs, depth, lexical = np.roll(found[:, [PROB, STACK, LEXICAL]], -1, axis=0).T
+        probs[at[1:] - 1] = found[at[1:] - 1, END]
+        surprisal = _bits(probs)
+        columns = [surprisal, found[:, ENTROPY], depth]
+        if self.model.family.lexicon:
+            lexical = np.minimum(lexical, surprisal)
+            columns += [surprisal - lexical, lexical]
+        lists = [column.tolist() for column in columns]
+        return [
+            self._reading(sentence.words, [own[start:end] for own in lists], read, reason)
+            for sentence, (start, end), read, reason in zip(
+                sentences, pairwise(at.tolist()), done.tolist(), reasons, strict=True
+            )
+        ]
+
+    def _reading(
+        self, words: tuple[str, ...], columns: list[list[Any]], done: int, reason: str | None
+    ) -> Reading:
+        """`columns` are for the words that were readable, of which `done` were possible."""
+        if done + 1 < len(columns[0]):
+            reason = _stuck(words[done], done)
+        elif reason is None and columns[0][done] == math.inf:
+            reason = f"no sentence ends after word {done}" if done else "no sentence is empty"
+        if reason:
+            for c, column in enumerate(columns):
+                kept = done + (c == 1)  # the entropy before the impossible word is known
+                column[kept:] = [None] * (len(words) + 1 - kept)
+        unknown = [not known for known in map(self.vocabulary.is_known, words)] + [False]
+        syntactic, lexical = columns[3:] or (None, None)
+        surprisal, entropy, depth = columns[:3]
+        return Reading(words, surprisal, entropy, depth, unknown, syntactic, lexical, reason)
 
     def read(self, sentences: Sequence[Sentence], threads: int | None = None) -> Iterator[Reading]:
-        size = max(1, min(64, 200_000 // self.rows.row, len(sentences) // 8))
+        size = max(1, min(128, 100_000 // self.rows.row, len(sentences) // 8))
         batches = (sentences[start : start + size] for start in range(0, len(sentences), size))
         for readings in in_order(self._read_batch, batches, threads):
             yield from readings
 
     def start(self) -> Prefix:
-        return Prefix((), 0.0, self, _Room(self, 16), ())
+        return Prefix((), 0.0, self, self._first, ())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -200,11 +228,10 @@ class Prefix:
         sentence = Sentence((word,), tags=None if tag is None else (tag,))
         tokens = self._tokens + reader.vocabulary.observe(sentence).tokens
         if room.done > done or room.size == done:  # another state has gone on in this room
-            room = _Room(reader, done + 4 + done // 4)
-            room.take(self._room, done, chart_size(reader.rows, done)[0])
-        reader.advance(room, *reader.arcs([Observation(tokens)])[1:])
+            room = reader.room(done + 4 + done // 4, room, done)
+        reader.advance(room, [Observation(tokens)])
         if room.done == done:
-            raise InputError(f"no sentence goes on with '{word}' at word {done + 1}")
+            raise InputError(_stuck(word, done))
         log_prob = self.log_prob + math.log(room.forward.measures[done + 1, PROB])
         return Prefix((*self.words, word), log_prob, reader, room, tokens)
 
@@ -226,18 +253,15 @@ class Prefix:
         """The probability that the sentence ends here."""
         return self._measure(END)
 
-    @cached_property
-    def _next(self) -> tuple[float, Floats]:
-        return self._reader.predict(self._room, len(self.words)), self._room.forward.types.copy()
-
     @property
     def entropy(self) -> float:
         """The entropy of what comes next, in bits."""
-        return self._next[0]
+        return self._measure(ENTROPY)
 
     def next_words(self, top: int | None = None) -> dict[str, float]:
         """What may come next, likeliest first, with the end of the sentence as "</s>"."""
-        probs, name = np.append(self._next[1], self.end), self._reader.vocabulary.name
+        types = self._reader.types(self._room.forward.terminals[len(self.words)])
+        probs, name = np.append(types, self.end), self._reader.vocabulary.name
         order = np.argsort(-probs, kind="stable")[: np.count_nonzero(probs)][:top]
         found: dict[str, float] = {}
         for t, prob in zip(order.tolist(), probs[order].tolist(), strict=True):
