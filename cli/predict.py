@@ -1,5 +1,7 @@
 """`lcparse predict`."""
 
+from collections.abc import Iterable
+
 import click
 
 from . import common
@@ -34,20 +36,29 @@ def predict(
     Example:
       lcparse predict travel.model --prefix "book a flight"
     """
+    if prefix is not None and common.was_given("file"):
+        raise click.UsageError("give FILE or --prefix, not both")
+
     from lcparse.errors import InputError
+    from lcparse.formats.corpus import Sentence
+    from lcparse.formats.text import source_of
     from lcparse.loading import load
     from lcparse.messages import report
-    from lcparse.model import as_corpus
+    from lcparse.model import as_sentence
 
-    loaded = load(model, encoding)
-    sentences, source = as_corpus(file if prefix is None else [prefix], form, encoding)
+    loaded, source = load(model, encoding), source_of(file) if prefix is None else None
+    sentences: Iterable[Sentence]
+    if prefix is None:
+        sentences = (one for one, _ in common.answers(list, file, form, encoding))
+    else:
+        sentences = [as_sentence(prefix, form)]
     for sentence in sentences:
         words, entropy, reason = {}, None, None
         try:
             state = loaded.start(sentence)
             words, entropy = state.next_words(top or None), state.entropy
         except InputError as error:
-            report(reason := error.cause, source, sentence.line if source else None)
+            report(reason := error.cause, source, sentence.line)
         if as_json:
             common.write_json(prefix=sentence.words, next=words, entropy=entropy, reason=reason)
         else:

@@ -1,6 +1,6 @@
 """`lcparse surprisal`."""
 
-from itertools import islice
+from itertools import chain, islice
 
 import click
 
@@ -35,7 +35,7 @@ def surprisal(
       lcparse surprisal wsj.model items.txt > items.tsv
     """
     from lcparse.formats import plots
-    from lcparse.formats.tables import format_readings
+    from lcparse.formats.tables import format_header, format_readings
     from lcparse.formats.text import source_of
     from lcparse.loading import load
     from lcparse.messages import report
@@ -44,14 +44,15 @@ def surprisal(
         plots.require_plottable(plot, [model, file])
     reader, source = load(model, encoding).reader, source_of(file)
     readings = common.answers(lambda run: reader.read(run, threads), file, form, encoding)
+    first = list(islice(readings, plots.MOST_SENTENCES + 1 if plot else 1))
     if plot:
-        first = list(islice(readings, plots.MOST_SENTENCES + 1))
         plots.plot_surprisal([reading for _, reading in first], plot)
-        readings = iter(first)
-    for number, (sentence, reading) in enumerate(readings):
+    if not as_json:
+        common.write(format_header(reader.columns))
+    for sentence, reading in chain(first, readings):
         if reading.reason:
             report(reading.reason, source, sentence.line)
         if as_json:
             common.write_json(**reading._asdict(), line=sentence.line)
         else:
-            common.write(format_readings(sentence.line, reading.columns(), header=number == 0))
+            common.write(format_readings(sentence.line, reading.columns()))

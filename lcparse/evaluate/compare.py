@@ -19,7 +19,7 @@ from lcparse.learn.settings import Options, Settings
 from lcparse.loading import GrammarLike, load
 from lcparse.model import CorpusLike, as_corpus
 from lcparse.parsing.api import GrammarModel
-from lcparse.training import count_trees, train
+from lcparse.training import train, train_treebank
 from lcparse.tree import Tree
 
 MOST_ORDER = 10
@@ -89,7 +89,7 @@ def compare(
         def one(kind: str) -> GrammarModel:
             progress(f"Training the {kind.upper()} on {len(data.corpus.sentences):,} sentences")
             if start is None:
-                return count_trees(data.trees, kind)
+                return train_treebank(data.trees, kind)
             return train(start, data.corpus, kind, **options)
 
         return Contenders(one, data.corpus.sentences, order)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -65,7 +66,10 @@ def _figure(width: float, height: float, path: str | os.PathLike[str] | None) ->
         if path is not None:
             ending, data = Path(path).suffix[1:].lower(), io.BytesIO()
             undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(ending)
-            figure.savefig(data, format=ending, dpi=150, metadata=undated)
+            with warnings.catch_warnings():
+                if ending == "svg":
+                    warnings.filterwarnings("ignore", "Glyph .* missing")
+                figure.savefig(data, format=ending, dpi=150, metadata=undated)
             write_atomically(path, data.getvalue())
 
 

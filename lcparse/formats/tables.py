@@ -1,7 +1,7 @@
 """Tables with a row for each word, as TSV that R and pandas read as it is."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import count, repeat
 from typing import Any
@@ -20,9 +20,11 @@ def _text(word: str) -> str:
     return '"' + word.replace('"', '""') + '"' if _SPECIAL.search(word) else word
 
 
-def format_readings(
-    sentence: int | None, columns: Mapping[str, Sequence[Any]], header: bool = False
-) -> str:
+def format_header(names: Iterable[str]) -> str:
+    return "\t".join(("sentence", "position", *names))
+
+
+def format_readings(sentence: int | None, columns: Mapping[str, Sequence[Any]]) -> str:
     """The rows of one sentence, each after the sentence's number and its own position."""
     formats, cells = ["%s", "%d"], []
     for name, column in columns.items():
@@ -33,8 +35,7 @@ def format_readings(
             form, column = "%s", ["NA" if x is None else form % x for x in column]
         formats.append(form)
         cells.append(column)
-    rows = map("\t".join(formats).__mod__, zip(repeat(sentence), count(1), *cells))
-    return "\n".join([*["\t".join(("sentence", "position", *columns))] * header, *rows])
+    return "\n".join(map("\t".join(formats).__mod__, zip(repeat(sentence), count(1), *cells)))
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -205,6 +205,11 @@ class Reader:
         for readings in in_order(self._read_batch, batches, threads):
             yield from readings
 
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns of any reading."""
+        return list(self._read_batch([Sentence(())])[0].columns())
+
     def start(self) -> Prefix:
         return Prefix((), 0.0, self, self._first, ())
 
