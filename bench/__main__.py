@@ -4,12 +4,13 @@ import click
 
 from bench.berkeley import berkeley
 from bench.bitpar import bitpar
+from bench.earleyx import earleyx
 from bench.inside_outside import io
 from bench.prism import prism
 from bench.startup import startup
 
 
-@click.group(commands=[prism, io, bitpar, berkeley, startup])
+@click.group(commands=[prism, io, bitpar, berkeley, earleyx, startup])
 def main() -> None:
     """Time lcparse beside a peer, with a warm cache, and check that their results agree.
 

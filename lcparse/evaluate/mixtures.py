@@ -24,4 +24,5 @@ def mixture_weights(probs: Floats) -> Floats:
     switches = Switches(np.where(learned, 0, FIXED), start, np.zeros(len(start)))
     for step in em(forest, np.ones(tokens), switches, Settings(method="em")):
         switches = step.switches
-    return switches.probs[learned][forest.outcomes[learned].argsort()]
+    found: Floats = switches.probs[learned][forest.outcomes[learned].argsort()]
+    return found

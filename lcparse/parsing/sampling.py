@@ -39,7 +39,8 @@ class _Walk:
         self.model, self.values, self.uniform = model, values, uniform
         self.rules, self.layout = model.family.rules, model.charts.layout
         self.at, self.order = group(self.rules.lhs, self.rules.nonterminals)
-        self.ways, self.totals, self.move = map(cache, (self._ways, self._totals, self._move))
+        self.ways, self.totals = cache(self._ways), cache(self._totals)
+        self.move = cache(self._move)
 
     def _ways(self, number: int, context: int) -> tuple[Ints, Ints, Ints, Floats, int]:
         """The rule, first symbol, rest and weight of each way, and the first symbols' context."""

@@ -22,14 +22,16 @@ def drawn_text(path):
 
 
 def write_grammar_of(words):
-    Path("words.cfg").write_text("S -> W S | W\n" + "".join(f"W -> {w!r}\n" for w in words), "utf-8")
+    Path("words.cfg").write_text(
+        "S -> W S | W\n" + "".join(f"W -> {w!r}\n" for w in words), "utf-8"
+    )
     Path("words.txt").write_text(" ".join(words), "utf-8")
 
 
 def test_surprisal_has_a_record_for_each_sentence(run):
     result = run("surprisal owls.cfg mixed.txt --json")
     assert [record["line"] for record in result.records] == [1, 3, 4, 5]
-    assert result.records[0]["surprisal"] == pytest.approx([math.log2(3), 2, math.log2(1.5)])
+    assert result.records[0]["surprisal"] == pytest.approx([math.log2(x) for x in (3, 8 / 3, 1.5)])
     assert result.records[1]["surprisal"] == [None] * 3
     assert "mixed.txt, line 3: unknown word 'cats'" in result.stderr
     assert "line 4: no sentence goes on with 'sleep' at word 1" in result.stderr
@@ -38,11 +40,21 @@ def test_surprisal_has_a_record_for_each_sentence(run):
 def test_the_table_holds_what_the_records_do(run):
     rows = table(run("surprisal owls.cfg", stdin=Path("mixed.txt").read_text()).stdout)
     records = run("surprisal owls.cfg mixed.txt --json").records
-    assert list(rows[0]) == "sentence position word surprisal entropy depth unknown".split()
+    assert list(rows[0]) == [
+        "sentence",
+        "position",
+        "word",
+        "surprisal",
+        "entropy",
+        "depth",
+        "unknown",
+    ]
     assert [list(row.values())[:3] for row in rows[2:4]] == [["1", "3", "</s>"], ["3", "1", "cats"]]
     for name in ("surprisal", "entropy", "depth", "unknown"):
         found = [None if row[name] == "NA" else float(row[name]) for row in rows]
-        assert found == pytest.approx([x and float(x) for r in records for x in r[name]])
+        assert found == pytest.approx(
+            [None if x is None else float(x) for r in records for x in r[name]]
+        )
 
 
 def test_an_empty_file_gives_a_table_with_no_rows(run):
@@ -117,7 +129,9 @@ def test_learning_curves(run):
     line = "train --grammar owls.cfg --corpus corpus.txt --held-out mixed.txt --plot out.svg --json"
     (record,) = run(line).records
     for name, key in (("training", "log_likelihood"), ("held-out", "held_out")):
-        assert f"{name}: from {record[key][0]:.1f} to {record[key][-1]:.1f}" in drawn_text("out.svg")
+        assert f"{name}: from {record[key][0]:.1f} to {record[key][-1]:.1f}" in drawn_text(
+            "out.svg"
+        )
 
 
 def test_plots_are_refused_before_any_work(run, monkeypatch):

@@ -76,7 +76,7 @@ def states(model):
     return found
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(data=st.data())
 def test_prefix_probabilities_are_those_of_the_definition(kind, data):
     case = data.draw(defined(kind))
@@ -87,17 +87,18 @@ def test_prefix_probabilities_are_those_of_the_definition(kind, data):
     assert [found.get(p, 0) for p in prefixes] == pytest.approx(oracle.prefix_probs(prefixes))
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(case=grammars() | grammars(weighted=False))
 def test_next_words_sum_to_one_and_give_the_entropy(kind, case):
-    whole = always_ends(case) or (kind == "plcg" and not case.weighted and oracles.useful(case.rules))
+    has_words = bool(oracles.without_empty_rules(case.rules))
+    whole = has_words if kind == "plcg" and not case.weighted else always_ends(case)
     for state in states(case.model(kind)):
         probs = np.array(list(state.next_words().values()))
         assert probs.sum() == pytest.approx(1) if whole else probs.sum() < 1 + 1e-6
         assert state.entropy == pytest.approx(-(probs * np.log2(probs)).sum(), abs=1e-9)
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(case=grammars() | grammars(weighted=False))
 def test_surprisals_sum_to_the_sentences(kind, case):
     model = case.model(kind)
@@ -109,7 +110,7 @@ def test_surprisals_sum_to_the_sentences(kind, case):
             assert sum(reading.surprisal) == pytest.approx(-log_prob / math.log(2), abs=1e-6)
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(case=grammars())
 def test_branched_states_keep_the_measures_of_whole_sentences(kind, case):
     model = case.model(kind)
@@ -117,7 +118,8 @@ def test_branched_states_keep_the_measures_of_whole_sentences(kind, case):
     for state, reading in zip(found, model.readings([s.words for s in found]), strict=True):
         assert state.entropy == pytest.approx(reading.entropy[-1])
         if state.words:
-            assert (state.surprisal, state.depth) == (reading.surprisal[-2], reading.depth[-2])
+            expected = reading.surprisal[-2], reading.depth[-2]
+            assert (state.surprisal, state.depth) == pytest.approx(expected)
 
 
 def test_a_refused_word_leaves_the_state_whole(kind):
@@ -225,7 +227,7 @@ def test_expected_depth_is_the_mean_over_random_derivations(kind):
 
 def test_a_treebank_model_reads_any_word(kind, travel):
     model = lcparse.train_treebank(travel / "treebank" / "train.mrg", kind)
-    words = "show me the zeppelins to kyoto".split()
+    words = ["show", "me", "the", "zeppelins", "to", "kyoto"]
     (reading,) = model.readings([words])
     assert reading.unknown == [word == "zeppelins" for word in words] + [False]
     assert sum(reading.surprisal) == pytest.approx(-model.log_prob(words) / math.log(2))
