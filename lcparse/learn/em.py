@@ -10,7 +10,7 @@ from lcparse.forest.interface import Forest
 from lcparse.forest.switches import FIXED, Switches
 from lcparse.learn.checkpoints import Checkpoint
 from lcparse.learn.methods import BY_NAME, drawn
-from lcparse.learn.objective import Data, Objective, Step
+from lcparse.learn.objective import Data, Objective, Step, chances
 from lcparse.learn.settings import METHODS, Settings
 from lcparse.learn.state import Judged, State
 
@@ -36,7 +36,8 @@ def learn(
 
     Restarts go on in the same numbering. If the best run, or the best step on `held_out`, was
     not the last, it is yielded once more. The data, held-out ones too, were seen only on the
-    `condition` that one of its observations holds; they exclude each other, and have no `times`.
+    `condition` that one of its observations holds: that of their `cases`, or else any, in which
+    case those must exclude each other. The condition's own `times` are not read.
     `parameters` is the number of free ones, for BIC, where `switches` do not list every outcome.
     A job that finds its own checkpoint yields the figures of the steps in that, and goes on.
     """
@@ -85,7 +86,7 @@ def _judge(step: Step, held_out: Data | None, condition: Data | None) -> Judged:
         return Judged(step, None)
     scores = held_out.log_probs(step.switches.probs)
     if condition:
-        scores = scores - np.logaddexp.reduce(condition.log_probs(step.switches.probs))
+        scores = scores - np.nan_to_num(chances(condition, held_out, step.switches.probs)[0])
     scores = held_out.times * scores
     if not np.isfinite(scores).any():
         raise InputError("every held-out observation has probability zero; check them, or smooth")

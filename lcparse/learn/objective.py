@@ -44,11 +44,14 @@ class Data(NamedTuple):
     """Observation `i` of `forest` was seen `times[i]` times.
 
     The forest's outcomes stand at the distinct `places` among the outcomes of the switches.
+    Observation `i` was seen only because observation `cases[i]` of some condition held, or with
+    no `cases`, because any of them did.
     """
 
     forest: Forest
     times: Floats
     places: Ints
+    cases: Ints | None = None
 
     def log_probs(self, weights: Floats) -> Floats:
         return self.forest.log_probs(weights[self.places])
@@ -70,8 +73,7 @@ class Data(NamedTuple):
 class Objective:
     """Measures switches on `data`, leaving out the observations that `start` makes impossible.
 
-    If the data were seen only on a `condition`, whose observations' probabilities sum to `Z`, each
-    observation's probability is divided by `Z`.
+    If the data were seen only on a `condition`, their probabilities are divided by its.
     """
 
     def __init__(self, data: Data, start: Switches, condition: Data | None = None) -> None:
@@ -99,9 +101,10 @@ class Objective:
 
     def _step(self, switches: Switches, log_probs: Floats, counts: Floats) -> Step:
         log_likelihood = self.total(log_probs)
-        if self.condition and (seen := self.seen):
-            log_chance, failed = _failures(self.condition, switches)
-            log_likelihood, counts = log_likelihood - seen * log_chance, counts + seen * failed
+        if self.condition and self.seen:
+            log_chances, held = chances(self.condition, self.data, switches.probs)
+            log_likelihood -= self.total(log_chances)
+            counts = counts + _failures(self.condition._replace(times=held), switches)
         objective = log_likelihood + switches.log_prior()
         return Step(0, switches, log_likelihood, objective, counts, self.left_out, self.seen)
 
@@ -119,23 +122,30 @@ class Objective:
         return step
 
 
-def _failures(condition: Data, switches: Switches) -> tuple[float, Floats]:
-    """`log Z`, and the counts in the runs that failed for each one that was seen (Cussens 2001).
+def chances(condition: Data, data: Data, probs: Floats) -> tuple[Floats, Floats]:
+    """The log-probability of each observation's condition, and how often each condition held."""
+    log_probs = condition.log_probs(probs)
+    if data.cases is not None:
+        return log_probs[data.cases], sums(data.cases, data.times, len(log_probs))
+    total = float(np.logaddexp.reduce(log_probs))
+    if total == -math.inf:
+        raise InputError("the condition on which the data were seen has probability zero")
+    return np.full(len(data.times), total), data.times.sum() * np.exp(log_probs - total)
+
+
+def _failures(condition: Data, switches: Switches) -> Floats:
+    """The counts in the runs that failed, and so were not seen (Cussens 2001).
 
     Those counts are `D · p − s`, where `s` are the counts given the condition and `D` is the
     number of draws from the switch in all the runs. A forest of successes does not tell `D`, so
     it is taken as the least that leaves no count negative. The fixed points do not depend on it.
     """
     probs, slots = switches.probs, switches.switch - FIXED
-    log_probs = condition.log_probs(probs)
-    log_chance = float(np.logaddexp.reduce(log_probs))
-    if log_chance == -math.inf:
-        raise InputError("the condition on which the data were seen has probability zero")
-    given = condition._replace(times=np.exp(log_probs - log_chance)).expect(probs).counts
+    given = condition.expect(probs).counts
     draws = sums(slots, given, 1)
     with np.errstate(invalid="ignore"):  # at a critical point
         np.maximum.at(draws, slots, ratio(given, probs))
-        return log_chance, np.maximum(draws[slots] * probs - given, 0)
+        return np.maximum(draws[slots] * probs - given, 0)
 
 
 def _tilts(step: Step) -> Iterator[Switches]:

@@ -1,0 +1,217 @@
+"""Programs as users call them."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+
+from lcparse.arrays import Floats
+from lcparse.errors import InputError
+from lcparse.learn.progress import Training, Watcher
+from lcparse.learn.settings import Options, Settings
+from lcparse.program import training
+from lcparse.program.explanations import Choice, Explanation, Explanations, Labelled, Subgoal
+from lcparse.program.forests import Forests, Query
+from lcparse.program.graph import Graph
+from lcparse.program.primitives import untabled
+from lcparse.program.runner import Call
+from lcparse.program.sampling import Sampler
+from lcparse.program.tabling import Table
+
+LIMIT = 3_000_000
+NOISE = 0.5
+
+
+class Program:
+    """A model whose observation is the result of `main`.
+
+    A method's `given` are the arguments of `main`. If runs can fail, every probability is
+    conditional on success. `limit` bounds the Python steps of a search, or of one sample.
+    """
+
+    _emits: ClassVar[bool] = False
+
+    def __init__(self, main: Callable[..., Any], *, limit: int = LIMIT) -> None:
+        self.main, self.limit = untabled(main), limit
+        self._known: Forests | None = None
+
+    def _call(self, given: Any) -> Call:
+        arguments = tuple(given) if isinstance(given, tuple | list) else (given,)
+        return Call(self.main, arguments)
+
+    def _query(self, seen: Any, given: Any) -> Query:
+        query = Query(self._call(given), self._observation(seen))
+        try:
+            hash(query)
+        except TypeError:
+            raise InputError("observations and arguments must be hashable, like tuples") from None
+        return query
+
+    def _observation(self, seen: Any) -> Any:
+        return seen
+
+    def _queries(self, data: Iterable[Any], given: Iterable[Any] | None) -> list[Query]:
+        data = list(data)
+        given = [()] * len(data) if given is None else list(given)
+        if len(given) != len(data):
+            raise InputError(f"there are {len(data)} observations, but {len(given)} are `given`")
+        return list(map(self._query, data, given))
+
+    def _counted(self, data: Iterable[Any], given: Iterable[Any] | None) -> Counter[Query]:
+        queries, counted = self._queries(data, given), Counter[Query]()
+        times = data.values() if isinstance(data, Mapping) else [1] * len(queries)
+        for query, count in zip(queries, times, strict=True):
+            if not 0 <= count < math.inf:
+                raise InputError(f"{query.seen!r} cannot have been seen {count} times")
+            counted[query] += count
+        return +counted
+
+    def _forests(self, queries: Iterable[Query], whole: bool = False) -> Forests:
+        """The rules that these queries need. The last ones are kept, for the next question."""
+        queries = list(queries)
+        calls = dict.fromkeys(query.call for query in queries)
+        known, self._known = self._known, None  # an error would leave its table half made
+        if known is None or not calls.keys() <= known.table.roots.keys():
+            known = None
+        table = known.table if known else Table(calls, self.limit)
+        longest = max(len(query.seen) for query in queries) if self._emits else math.inf
+        grown = table.explore(longest)
+        if not table.asks_length:  # failure at any length then bears on every probability
+            grown |= table.explore_ahead()
+            if (whole or table.fails) and not table.asks_length:
+                grown |= table.explore(math.inf)
+        if not self._emits and (table.tokens or table.asks_length):
+            raise InputError("this program emits a sequence, so make it a SequenceProgram")
+        self._known = Forests(table, self._emits) if grown or known is None else known
+        return self._known
+
+    def _log_successes(self, forests: Forests, queries: Sequence[Query]) -> Floats:
+        cases = training.Cases(forests)
+        own = cases.of(queries)
+        return cases.condition().log_probs(forests.probs())[own]
+
+    def _log_scales(self, forests: Forests, queries: Sequence[Query]) -> Floats:
+        """What conditioning on success takes from each log-probability."""
+        if not forests.table.fails:
+            return np.zeros(len(queries))
+        return np.nan_to_num(self._log_successes(forests, queries), neginf=0)
+
+    def log_probs(
+        self, data: Iterable[Any], given: Iterable[Any] | None = None, *, threads: int | None = None
+    ) -> Floats:
+        """The log-probability of each observation, much faster than one by one."""
+        if not (queries := self._queries(data, given)):
+            return np.zeros(0)
+        forests = self._forests(queries)
+        distinct, found = training.gather(
+            forests, Counter(queries), training.Cases(forests), threads
+        )
+        values = found.log_probs(forests.probs()) - self._log_scales(forests, distinct)
+        by_query = dict(zip(distinct, values.tolist(), strict=True))
+        return np.array([by_query[query] for query in queries])
+
+    def log_prob(self, seen: Any, given: Any = ()) -> float:
+        return float(self.log_probs([seen], [given])[0])
+
+    def prob(self, seen: Any, given: Any = ()) -> float:
+        return math.exp(self.log_prob(seen, given))
+
+    def success(self, given: Any = (), *, length: int | None = None) -> float:
+        """The probability that a run ends and does not fail. `more()` needs a `length`."""
+        query = self._query((None,) * (length or 0), given)
+        forests = self._forests([query], whole=True)
+        if forests.table.asks_length == (length is None):
+            raise InputError("give a `length` if the program asks more(), and only then")
+        return math.exp(self._log_successes(forests, [query])[0])
+
+    def _explanations(self, seen: Any, given: Any, possible: bool = False) -> Explanations:
+        forests = self._forests([query := self._query(seen, given)])
+        found = Explanations(forests, query, float(self._log_scales(forests, [query])[0]))
+        if possible and not found.possible:
+            raise InputError(training.impossible(forests, query))
+        return found
+
+    def best(self, seen: Any, given: Any = ()) -> Explanation | None:
+        """The most probable explanation, or None if the observation is impossible."""
+        return self._explanations(seen, given).best()
+
+    def explanations(
+        self, seen: Any, k: int | None = None, given: Any = ()
+    ) -> Iterator[Explanation]:
+        """The `k` best explanations, or all, which may have no end. They are found lazily."""
+        return islice(self._explanations(seen, given).ranked(), k)
+
+    def sample_explanations(
+        self, seen: Any, n: int = 1, given: Any = (), *, seed: int = 0
+    ) -> list[Explanation]:
+        """Explanations, each drawn with its probability given the observation."""
+        return list(islice(self._explanations(seen, given, True).sampled(seed), n))
+
+    def posteriors(self, seen: Any, given: Any = ()) -> dict[Subgoal, float]:
+        """How often each subgoal is expected to hold: its probability, unless it can repeat."""
+        counts = self._explanations(seen, given, True).posteriors()
+        return {key: count for key, count in counts.items() if isinstance(key, Subgoal)}
+
+    def counts(self, seen: Any, given: Any = ()) -> dict[Choice, float]:
+        """How often each choice is expected to be made, given the observation."""
+        counts = self._explanations(seen, given, True).posteriors()
+        return {key: count for key, count in counts.items() if isinstance(key, Choice)}
+
+    def graph(self, seen: Any, given: Any = ()) -> Graph:
+        """The explanation graph, to print as formulas or to draw."""
+        query = self._query(seen, given)
+        return Graph(Labelled(self._forests([query]), query))
+
+    def sample(
+        self, n: int = 1, given: Any = (), *, length: int | None = None, seed: int = 0
+    ) -> list[Any]:
+        """Observations of `n` runs that succeed. Given a `length`, sequences have just that."""
+        sampler, call = Sampler(seed, length, self.limit), self._call(given)
+        return [sampler.sample(call)[self._emits] for _ in range(n)]
+
+    def learn(
+        self,
+        data: Iterable[Any],
+        given: Iterable[Any] | None = None,
+        *,
+        held_out: Iterable[Any] | None = None,
+        held_out_given: Iterable[Any] | None = None,
+        noise: float = NOISE,
+        watcher: Watcher | None = None,
+        **options: Unpack[Options],
+    ) -> Training:
+        """Set the switches to fit observations: a list, or a dict of how often each was seen.
+
+        `options` are the fields of `Settings`, and the default prior is 0. Switches that were never
+        set start off uniform by some `noise`, since EM cannot part hidden states that are alike.
+        """
+        settings, record = Settings(**options), Training()
+        if not 0 <= noise <= 10:
+            raise InputError(f"noise must be from 0 to 10, not {noise}")
+        with record.timing("parse"):
+            seen = self._counted(data, given)
+            unseen = (
+                Counter[Query]() if held_out is None else self._counted(held_out, held_out_given)
+            )
+            if not seen or not (held_out is None or unseen):
+                raise InputError("there are no observations")
+            forests = self._forests([*seen, *unseen])
+        training.train(forests, seen, unseen, settings, noise, record, watcher or Watcher())
+        return record
+
+
+class SequenceProgram(Program):
+    """A model whose observation is the sequence that `main` emits.
+
+    Any iterable is a sequence, and a string is its characters. None is a symbol that is missing.
+    """
+
+    _emits = True
+
+    def _observation(self, seen: Any) -> tuple[Any, ...]:
+        if not isinstance(seen, Iterable):
+            raise InputError(f"an observation is a sequence of symbols, and {seen!r} is not")
+        return tuple(seen.tolist() if isinstance(seen, np.ndarray) else seen)

@@ -1,0 +1,129 @@
+"""The explanations of one observation: ranked, drawn at random, and summed for each subgoal."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import ints
+from lcparse.forest.builder import Builder
+from lcparse.forest.derivations import ranked, samples
+from lcparse.forest.edges import LEAVES
+from lcparse.forest.packed import Derivation
+from lcparse.program.forests import Forests, Query
+from lcparse.program.switches import Switch
+from lcparse.tree import Tree
+
+
+class Choice(NamedTuple):
+    switch: Switch
+    outcome: Any
+
+    def __repr__(self) -> str:
+        return f"{self.switch.name}={self.outcome!r}"
+
+
+class Subgoal(NamedTuple):
+    """A call with its result. In a sequence, `span` is the half-open part that it emitted."""
+
+    name: str
+    arguments: tuple[Any, ...]
+    result: Any = None
+    span: tuple[int, int] | None = None
+
+    def __repr__(self) -> str:
+        span = "[{}:{}]".format(*self.span) if self.span else ""
+        result = "" if self.result is None else f"={self.result!r}"
+        return f"{self.name}({', '.join(map(repr, self.arguments))}){span}{result}"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """One run that gives an observation. Its choices and subgoals are in the order of the run."""
+
+    log_prob: float
+    choices: list[Choice]
+    subgoals: list[Subgoal] = field(repr=False)
+    tree: Tree = field(repr=False)  # of subgoals, with the choices as leaves
+
+    @property
+    def prob(self) -> float:
+        return math.exp(self.log_prob)
+
+
+class Labelled:
+    """The edges of one observation, with a label for each leaf and for each subgoal's node."""
+
+    def __init__(self, forests: Forests, query: Query) -> None:
+        self.forests, self.found = forests, forests.find([query], placed=True)
+        self.choices = [Choice(s, one) for s in forests.table.first_outcome for one in s.outcomes]
+        # The table's own sums are the subgoals. Those after it are parts of paths.
+        self.goals = np.flatnonzero(self.found.nodes[:, 0] < len(forests.table.symbols))
+
+    def subgoal(self, row: int) -> Subgoal:
+        symbol, start, end = self.found.nodes[row].tolist()
+        _, _, goal, result, _ = self.forests.table.symbols[symbol]
+        span = (start, end) if self.forests.emits else None
+        return Subgoal(goal.call.name, goal.call.arguments, result, span)
+
+
+class Explanations:
+    """A forest in which each subgoal stands between two leaves of weight one: its own, and `close`.
+
+    A derivation's leaves then spell its tree, and a leaf's expected count is its subgoal's.
+    """
+
+    def __init__(self, forests: Forests, query: Query, log_success: float) -> None:
+        self.labelled = labelled = Labelled(forests, query)
+        (head, left, right), nodes, roots = labelled.found
+        self.close, self._log_success = len(labelled.choices), log_success
+        builder = Builder()
+        builder.leaves(np.arange(self.close))
+        outer = np.concatenate((np.arange(LEAVES + self.close), builder.nodes(len(nodes))))
+        goals, close = forests.inner + labelled.goals, builder.leaves([self.close])
+        opens = builder.leaves(self.close + 1 + labelled.goals)
+        outer[goals] = builder.products([opens, goals, close.repeat(len(goals))])
+        builder.add(ints(head), outer[left], outer[right])
+        self.forest = builder.pack(outer[roots])
+        weights = np.append(forests.probs()[forests.parameter], 1)
+        self.weights = weights[np.minimum(self.forest.outcomes, self.close)]
+
+    def _explanation(self, derivation: Derivation) -> Explanation:
+        choices, subgoals, open_ = [], [], [Tree("", [])]
+        for key in self.forest.outcomes[derivation.leaves].tolist():
+            if key < self.close:
+                choices.append(self.labelled.choices[key])
+                open_[-1].children.append(repr(choices[-1]))
+            elif key == self.close:
+                closed = open_.pop()
+                open_[-1].children.append(closed)
+            else:
+                subgoals.append(self.labelled.subgoal(key - self.close - 1))
+                open_.append(Tree(repr(subgoals[-1]), []))
+        return Explanation(derivation.log_prob - self._log_success, choices, subgoals, closed)
+
+    def best(self) -> Explanation | None:
+        (derivation,) = self.forest.best(self.weights)
+        return self._explanation(derivation) if derivation.log_prob > -math.inf else None
+
+    def ranked(self) -> Iterator[Explanation]:
+        return map(self._explanation, ranked(self.forest, self.weights))
+
+    def sampled(self, seed: int) -> Iterator[Explanation]:
+        random = np.random.default_rng(seed)
+        return map(self._explanation, samples(self.forest, self.weights, random))
+
+    @property
+    def possible(self) -> bool:
+        return bool(self.forest.log_probs(self.weights)[0] > -math.inf)
+
+    def posteriors(self) -> dict[Subgoal | Choice, float]:
+        counts = self.forest.expect(self.weights, np.ones(1)).counts.tolist()
+        labelled, close = self.labelled, self.close
+        return {
+            labelled.choices[key] if key < close else labelled.subgoal(key - close - 1): count
+            for key, count in zip(self.forest.outcomes.tolist(), counts, strict=True)
+            if key != close
+        }

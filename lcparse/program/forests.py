@@ -1,0 +1,156 @@
+"""A program's rules as forests: those of some observations, and that of its runs that succeed."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Floats, Indices, Ints, ints, offsets
+from lcparse.errors import InputError
+from lcparse.forest.edges import LEAVES, ONE, ZERO
+from lcparse.forest.interface import Forest
+from lcparse.forest.packed import INNER, Packed, pack
+from lcparse.learn.threads import Batches, in_order
+from lcparse.program import search
+from lcparse.program.rules import rules_of
+from lcparse.program.runner import Call
+from lcparse.program.search import MISSING, NAMED, Room, Rows, Sequences
+from lcparse.program.switches import Shared
+from lcparse.program.tabling import OUTCOME, SUM, Table
+
+MOST_ROWS = 1 << 27  # of any table in the search of one batch
+_PROBED = 200  # tokens, to learn how many edges one brings
+_BATCH = 300_000, 2_000_000  # the least and the most edges that a batch should find
+
+
+class Query(NamedTuple):
+    """An observation of a call: its result, or the tuple of its emissions."""
+
+    call: Call
+    seen: Any
+
+
+class Found(NamedTuple):
+    """Edges in any order. The nodes are the constants, a leaf for each outcome, and `nodes`."""
+
+    edges: Indices  # three rows
+    nodes: Rows  # (symbol, start, end)
+    roots: Ints
+
+
+class Forests:
+    """Makes forests from a table. In packed forests, tied outcomes are one: a `parameter`."""
+
+    def __init__(self, table: Table, emits: bool) -> None:
+        self.table, self.emits = table, emits
+        self.rules, self._roots = rules_of(table)
+        self.inner = LEAVES + table.outcomes
+        self.shared: list[Shared] = list(dict.fromkeys(s.shared for s in table.first_outcome))
+        self.at = offsets([len(one.probs) for one in self.shared])
+        starts = dict(zip(self.shared, self.at.tolist(), strict=False))
+        self.parameter = ints(
+            [starts[s.shared] + k for s in table.first_outcome for k in range(len(s.outcomes))]
+        )
+        self._rows = np.full(search.NAMES + 1, 1 << 10)  # what the tables have needed so far
+
+    def probs(self) -> Floats:
+        """Of each parameter, as the switches are now."""
+        return np.concatenate([np.zeros(0), *(one.probs for one in self.shared)])
+
+    def find(self, queries: Sequence[Query], placed: bool = False) -> Found:
+        """If `placed`, no node stands for two places, and no leaf for two tied outcomes."""
+        leaf = LEAVES + (np.arange(len(self.parameter)) if placed else self.parameter)
+        if self.emits:
+            return self._searched(self._sequences(queries), leaf, not placed)
+        goals = self.table.roots
+        return self._unplaced([goals[call].answers.get(seen, -1) for call, seen in queries], leaf)
+
+    def _unplaced(self, symbols: Sequence[int], leaf: Ints) -> Found:
+        """The rules themselves as a forest, in which every emission is certain."""
+        kind, number, at, left, right, *_ = self.rules
+        node = np.append(np.where(kind == SUM, self.inner + np.arange(len(kind)), ONE), ZERO)
+        node[:-1][kind == OUTCOME] = leaf[number[kind == OUTCOME]]
+        edges = np.stack((node[:-1].repeat(np.diff(at)), node[left], node[right]))
+        nodes = np.zeros((len(kind), 3), np.int32)
+        nodes[:, 0] = np.arange(len(kind))
+        return Found(edges.astype(np.uint32), nodes, node[ints(symbols)])
+
+    def _sequences(self, queries: Sequence[Query]) -> Sequences:
+        numbers = {**self.table.tokens, None: MISSING}
+        seen = [query.seen for query in queries]
+        tokens = [numbers.get(token, len(numbers)) for own in seen for token in own]
+        goals = [self._roots[query.call] for query in queries]
+        return Sequences(offsets(list(map(len, seen))), ints(tokens), ints(goals))
+
+    def _searched(self, sequences: Sequences, leaf: Ints, sharing: bool) -> Found:
+        longest = int(np.diff(sequences.at).max())
+        rows = np.maximum(self._rows, 4 * longest)
+        while True:
+            calls, waits, answers, nodes, edges, names = rows.tolist()
+            room = Room(
+                np.empty((calls, 5), np.int32),
+                np.empty((waits, 5), np.int32),
+                np.empty((answers, 5), np.int32),
+                np.empty((nodes, 3), np.int32),
+                np.empty((3, edges), np.uint32),
+                _hash_table(calls + 2 * answers),
+                _hash_table((nodes + names + longest) * sharing),
+                np.empty(((longest + 1) * sharing, NAMED + 2), np.int32),
+                names,
+                np.zeros(search.NAMES + 1, np.int64),
+                leaf,
+                self.inner,
+                sharing,
+            )
+            roots, used = np.full(len(sequences.goal), ZERO), room.used
+            if search.search(self.rules, sequences, room, roots):
+                self._rows = rows
+                found = room.edges[:, : used[search.EDGES]], room.nodes[: used[search.NODES]]
+                return Found(*found, roots)
+            if (rows[used == rows - 1] >= MOST_ROWS).any():
+                raise InputError("the forest is past the limit on memory; use shorter sequences")
+            rows = np.minimum(np.maximum(rows, 4 * (used + 1)), MOST_ROWS)
+
+    def _packed(self, found: Found) -> Packed:
+        """Pack, without the nodes that only pass on the value of another."""
+        (head, left, right), size = found.edges, self.inner + len(found.nodes)
+        idle = (np.bincount(head, minlength=size) == 1)[head] & ((left == ONE) | (right == ONE))
+        same = np.arange(size, dtype=np.uint32)
+        same[head[idle]] = np.maximum(left[idle], right[idle])
+        while not np.array_equal(further := same[same], same):
+            same = further
+        outcome = np.full(size, INNER)
+        outcome[LEAVES : self.inner] = np.arange(self.inner - LEAVES)
+        return pack(head[~idle], same[left[~idle]], same[right[~idle]], outcome, same[found.roots])
+
+    def forest(self, queries: Sequence[Query], threads: int | None = None) -> Forest:
+        """One forest for all the queries, which share most if they are sorted by their ends."""
+        if not self.emits or len(queries) == 1:
+            return self._packed(self.find(queries))
+        ends = offsets([len(query.seen) + 1 for query in queries])
+        probed = min(int(ends.searchsorted(_PROBED)), len(queries))
+        first = self.find(queries[:probed])
+        if probed == len(queries):
+            return self._packed(first)
+        edges = ends[1:] * (first.edges.shape[1] / ends[probed])
+        count = np.ceil(edges[-1] / np.clip(edges[-1] / 8, *_BATCH) / 2) * 2
+        count = count if edges[-1] > _BATCH[0] else 1
+        cuts = np.unique(
+            [0, *edges.searchsorted(edges[-1] * np.arange(1, count) / count), len(edges)]
+        )
+
+        def work(b: int) -> Packed:
+            return self._packed(self.find(queries[cuts[b] : cuts[b + 1]]))
+
+        return Batches(list(in_order(work, range(len(cuts) - 1), threads)), threads)
+
+    def successes(self, cases: Sequence[tuple[Call, int]]) -> Forest:
+        """A forest of all the runs that succeed, for each call and, if it asks, length."""
+        if self.table.asks_length:
+            return self.forest([Query(call, (None,) * length) for call, length in cases])
+        roots = [self._roots[call] for call, _ in cases]
+        return self._packed(self._unplaced(roots, LEAVES + self.parameter))
+
+
+def _hash_table(entries: int) -> Ints:
+    return np.zeros((1 << (5 * entries // 4 + NAMED + 4).bit_length(), 3), np.int64)

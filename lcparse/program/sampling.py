@@ -1,0 +1,110 @@
+"""Running a program forwards, with its draws made at random."""
+
+import random
+from bisect import bisect
+from typing import Any, NamedTuple
+
+from lcparse.errors import InputError
+from lcparse.program.runner import Call, Failed, Runner, Suspended
+from lcparse.program.switches import Switch
+
+_DEEPEST = 30  # subgoals on Python's own stack
+
+
+class _Frame(NamedTuple):
+    call: Call
+    given: list[Any]  # what the function has been given so far, to give again if it is resumed
+
+
+class Sampler(Runner):
+    """Subgoals that nest deeply are taken off Python's stack, and resumed by running them again."""
+
+    def __init__(self, seed: int, length: int | None, limit: int) -> None:
+        self._random, self._length, self._limit = random.Random(seed).random, length, limit
+        self._bounds: dict[Switch, list[float]] = {}
+        self._frames: list[_Frame] = []
+        self._emitted: list[Any] = []
+        self._at = self._steps = self._floor = 0
+
+    def sample(self, call: Call) -> tuple[Any, tuple[Any, ...]]:
+        """The result and the emissions of the first run that succeeds."""
+        self._steps = 0
+        with self.running():
+            while True:
+                self._frames, self._emitted = [_Frame(call, [])], []
+                self._count()
+                try:
+                    result = self._finish()
+                except Failed:
+                    continue
+                if self._length in (None, len(self._emitted)):
+                    return result, tuple(self._emitted)
+
+    def _finish(self) -> Any:
+        result = None
+        while self._frames:
+            self._floor = len(self._frames)
+            try:
+                result = self._run()
+            except Suspended:
+                continue
+        return result
+
+    def _run(self) -> Any:
+        """Run the innermost frame to its end, and hand its result to the one below."""
+        (function, arguments), self._at = self._frames[-1].call, 0
+        result = function(*arguments)
+        self._frames.pop()
+        if self._frames:
+            self._frames[-1].given.append(result)
+        return result
+
+    def _count(self) -> None:
+        self._steps += 1
+        if self._steps > self._limit:
+            raise InputError(
+                f"no run of {self._frames[0].call} succeeded within {self._limit:,} steps; it may "
+                "go on for ever or nearly always fail, which `success()` tells. Or raise `limit`"
+            )
+
+    def _is_new(self) -> bool:
+        self._count()
+        self._at += 1
+        return self._at > len(self._frames[-1].given)
+
+    def _drawn(self, switch: Switch) -> Any:
+        if switch not in self._bounds:
+            self._bounds[switch] = switch.shared.probs.cumsum().tolist()
+        bounds = self._bounds[switch]
+        return switch.outcomes[bisect(bounds, self._random() * bounds[-1])]
+
+    def draw(self, switch: Switch) -> Any:
+        given = self._frames[-1].given
+        if self._is_new():
+            given.append(self._drawn(switch))
+        return given[self._at - 1]
+
+    def call(self, call: Call) -> Any:
+        given = self._frames[-1].given
+        if self._is_new():
+            self._frames.append(_Frame(call, []))
+            if len(self._frames) - self._floor > _DEEPEST:
+                raise Suspended
+            self._run()
+            self._at = len(given)
+        return given[self._at - 1]
+
+    def emit(self, symbol: Any) -> None:
+        if self._is_new():
+            if len(self._emitted) == self._length:
+                raise Failed
+            self._frames[-1].given.append(None)
+            self._emitted.append(self._drawn(symbol) if isinstance(symbol, Switch) else symbol)
+
+    def more(self) -> bool:
+        if self._length is None:
+            raise InputError("this program asks more(), so sampling needs a `length`")
+        given = self._frames[-1].given
+        if self._is_new():
+            given.append(len(self._emitted) < self._length)
+        return bool(given[self._at - 1])

@@ -1,0 +1,221 @@
+"""Every way through a program's functions, found by running them again and again.
+
+A *path* is what happens in one run of one function: its draws, its emissions and the results of
+its subgoals, each of which is a *symbol*. A run repeats the start of a path and then goes on the
+first way, leaving the others for later. A subgoal is never run from its caller, which waits for its
+results. So nothing recurses, and left recursion ends.
+
+Runs are taken in the order of the fewest emissions that can come before them. A program with
+endless subgoals is thus followed only as far as the longest observation.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import Any, NamedTuple, NoReturn, TypeAlias
+
+from lcparse.errors import InputError
+from lcparse.program.runner import Call, Failed, Runner, Suspended
+from lcparse.program.switches import Switch
+
+# The kinds of symbol. The first three have one symbol each, of the same number.
+NOTHING, MORE, END, OUTCOME, TOKEN, EMISSION, SUM = range(7)
+
+_AHEAD = 30_000  # steps
+
+Path: TypeAlias = tuple[int, ...]
+
+
+class Symbol(NamedTuple):
+    kind: int
+    number: int = 0  # of an outcome, of a token, or of the first outcome of an emitting switch
+    source: Any = None  # the switch, the subgoal or the emitted thing
+    value: Any = None  # what the function is given back
+    width: int = 0  # the fewest emissions in it
+
+
+@dataclass(eq=False, slots=True)
+class Goal:
+    call: Call
+    before: float = math.inf  # the fewest emissions before it starts
+    paths: dict[Hashable, list[Path]] = field(default_factory=dict)  # by result
+    answers: dict[Hashable, int] = field(default_factory=dict)  # the symbol of each result
+    callers: list[tuple[float, "Goal", Path]] = field(default_factory=list)
+
+
+class Table(Runner):
+    """The paths of `calls` and their subgoals. Past `limit` steps of theirs, it gives up."""
+
+    def __init__(self, calls: Iterable[Call], limit: int) -> None:
+        self.symbols = [Symbol(NOTHING), Symbol(MORE, value=True), Symbol(END, value=False)]
+        self.goals: dict[Call, Goal] = {}
+        self.first_outcome: dict[Switch, int] = {}  # outcomes are numbered switch by switch
+        self.outcomes = 0
+        self.tokens: dict[Hashable, int] = {}
+        self.fails = self.asks_length = False
+        self._draws: dict[Switch, range] = {}
+        self._emissions: dict[Hashable, int] = {}
+        self._agenda: list[tuple[float, int, Callable[[], None]]] = []
+        self._turns, self._limit, self._steps = count(), limit, 0
+        self._horizon: float = 0
+        self._goes_on: bool | None = None
+        self.roots = {call: self._goal_of(call, 0) for call in calls}
+
+    def explore(self, horizon: float) -> bool:
+        """Find the paths within `horizon` emissions. The result says whether there were more."""
+        self._horizon, steps = horizon, self._steps
+        with self.running():
+            while self._agenda and self._agenda[0][0] <= horizon:
+                heapq.heappop(self._agenda)[2]()
+                self._steps += 1
+        return self._steps > steps
+
+    def explore_ahead(self) -> bool:
+        """Go on for a while past the horizon, which finishes all but large or endless programs."""
+        grown = False
+        while self._agenda and self._steps < min(_AHEAD, self._limit // 10):
+            grown |= self.explore(self._agenda[0][0])
+        return grown
+
+    def _later(self, emitted: float, job: Callable[..., None], *arguments: Any) -> None:
+        heapq.heappush(self._agenda, (emitted, next(self._turns), partial(job, *arguments)))
+
+    def _goal_of(self, call: Call, emitted: float) -> Goal:
+        try:
+            goal = self.goals.get(call) or self.goals.setdefault(call, Goal(call))
+        except TypeError:
+            raise InputError(f"the arguments of {call} must be hashable, such as tuples") from None
+        if emitted < goal.before:  # until the goal's first run, which comes at the least of these
+            goal.before = emitted
+            self._later(emitted, self._start, goal, emitted)
+        return goal
+
+    def _start(self, goal: Goal, emitted: float) -> None:
+        if emitted == goal.before:
+            self._run(goal, ())
+
+    def _run(self, goal: Goal, repeated: Path) -> None:
+        self._goal, self._path, self._at = goal, list(repeated), 0
+        self._emitted, self._goes_on = goal.before, None
+        try:
+            result = goal.call.function(*goal.call.arguments)
+        except Suspended:
+            return
+        except Failed:
+            self.fails = True
+            return
+        except RecursionError:
+            raise InputError(
+                f"{goal.call} recurses too deeply; mark what recurses @tabled"
+            ) from None
+        except Exception as error:
+            error.add_note(
+                f"This was in {goal.call}, which is run with every outcome of its draws."
+            )
+            raise
+        if self._at < len(self._path):
+            self._unrepeatable()
+        try:
+            goal.paths.setdefault(result, []).append(tuple(self._path))
+        except TypeError:
+            raise InputError(f"{goal.call} returned {result!r}, which is not hashable") from None
+        if result not in goal.answers:
+            self._later(self._emitted, self._answer, goal, result, self._emitted - goal.before)
+
+    def _answer(self, goal: Goal, result: Hashable, width: int) -> None:
+        if result not in goal.answers:
+            symbol = goal.answers[result] = self._new(Symbol(SUM, 0, goal, result, width))
+            for emitted, caller, path in goal.callers:
+                self._later(emitted + width, self._run, caller, (*path, symbol))
+
+    def _new(self, symbol: Symbol) -> int:
+        self.symbols.append(symbol)
+        return len(self.symbols) - 1
+
+    def _unrepeatable(self) -> NoReturn:
+        raise InputError(
+            f"{self._goal.call} did something else when it was run again; it must take chances "
+            "only from switches that are made outside it, and change nothing outside itself"
+        )
+
+    def _is_new(self) -> bool:
+        """Whether this run is past the part that it repeats."""
+        return self._at == len(self._path)
+
+    def _branch(self, ways: Sequence[int]) -> None:
+        if not ways:
+            raise Suspended
+        self._steps += (len(ways) - 1) * (1 + self._at // 16)  # for the copies of the path
+        for way in ways[1:]:
+            emitted = self._emitted + self.symbols[way].width
+            self._later(emitted, self._run, self._goal, (*self._path, way))
+        self._path.append(ways[0])
+
+    def _take(self, source: Any) -> Any:
+        """Go past the next symbol of the path, which must come from `source`."""
+        _, _, own, value, width = self.symbols[self._path[self._at]]
+        if own is not source and own != source:
+            self._unrepeatable()
+        self._at += 1
+        self._emitted += width
+        self._steps += 1
+        if self._steps > self._limit:
+            raise InputError(
+                f"the search passed {self._limit:,} steps, in {self._goal.call}. Loop by calling a "
+                "@tabled function, keep its arguments and results to few values, or raise `limit`"
+            )
+        if self._emitted > self._horizon:
+            self._later(self._emitted, self._run, self._goal, tuple(self._path))
+            raise Suspended
+        return value
+
+    def _numbered(self, switch: Switch) -> int:
+        if switch not in self.first_outcome:
+            self.first_outcome[switch] = self.outcomes
+            self.outcomes += len(switch.outcomes)
+        return self.first_outcome[switch]
+
+    def draw(self, switch: Switch) -> Any:
+        if self._is_new():
+            if switch not in self._draws:
+                start, numbered = len(self.symbols), self._numbered(switch)
+                for number, outcome in enumerate(switch.outcomes, numbered):
+                    self._new(Symbol(OUTCOME, number, switch, outcome))
+                self._draws[switch] = range(start, len(self.symbols))
+            self._branch(self._draws[switch])
+        return self._take(switch)
+
+    def call(self, call: Call) -> Any:
+        goal, self._goes_on = self._goal_of(call, self._emitted), None
+        if self._is_new():
+            goal.callers.append((self._emitted, self._goal, tuple(self._path)))
+            self._branch(list(goal.answers.values()))
+        return self._take(goal)
+
+    def emit(self, symbol: Any) -> None:
+        self._goes_on = None
+        if self._is_new():
+            try:
+                self._path.append(self._emissions.get(symbol) or self._emission(symbol))
+            except TypeError:
+                cause = f"{self._goal.call} emitted {symbol!r}, which is not hashable"
+                raise InputError(cause) from None
+        self._take(symbol)
+
+    def _emission(self, thing: Any) -> int:
+        drawn = isinstance(thing, Switch)
+        for token in thing.outcomes if drawn else [thing]:
+            self.tokens.setdefault(token, len(self.tokens))
+        kind, number = (EMISSION, self._numbered(thing)) if drawn else (TOKEN, self.tokens[thing])
+        return self._emissions.setdefault(thing, self._new(Symbol(kind, number, thing, None, 1)))
+
+    def more(self) -> bool:
+        if self._goes_on is None:  # asked twice at one place, it must agree with itself
+            self.asks_length = True
+            if self._is_new():
+                self._branch((MORE, END))
+            self._goes_on = self._take(None)
+        return bool(self._goes_on)

@@ -1,0 +1,112 @@
+"""Handing a program's observations and switches to the learner."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from lcparse.arrays import Bools, Ints, ints
+from lcparse.errors import InputError
+from lcparse.forest.switches import FIXED, Switches
+from lcparse.formats.text import excerpt
+from lcparse.learn.em import Data, Settings, learn
+from lcparse.learn.progress import Training, Watcher
+from lcparse.messages import log
+from lcparse.program.forests import Forests, Query
+from lcparse.program.runner import Call
+
+_NAMED = 5  # impossible observations
+
+
+class Cases:
+    """Numbers what the chance of success depends on: the call, and the length if it asks that."""
+
+    def __init__(self, forests: Forests) -> None:
+        self._forests = forests
+        self._numbers: dict[tuple[Call, int], int] = {}
+
+    def of(self, queries: Sequence[Query]) -> Ints:
+        asks, numbers = self._forests.table.asks_length, self._numbers
+        cases = [(call, len(seen) if asks else 0) for call, seen in queries]
+        return ints([numbers.setdefault(case, len(numbers)) for case in cases])
+
+    def condition(self) -> Data:
+        forest = self._forests.successes(list(self._numbers))
+        return Data(forest, np.ones(len(forest)), forest.outcomes)
+
+
+def gather(
+    forests: Forests, counted: Counter[Query], cases: Cases, threads: int | None
+) -> tuple[list[Query], Data]:
+    """The distinct queries, in the order of their data."""
+    queries = list(counted)
+    if forests.emits:
+        number = forests.table.tokens.get
+        queries.sort(key=lambda query: [number(token, -1) for token in query.seen[:-33:-1]])
+    forest = forests.forest(queries, threads)
+    times = np.array([counted[query] for query in queries], np.float64)
+    return queries, Data(forest, times, forest.outcomes, cases.of(queries))
+
+
+def _switches(forests: Forests, settings: Settings, noise: float) -> Switches:
+    sizes, shared = np.diff(forests.at), forests.shared
+    switch = ints([FIXED if one.fixed else s for s, one in enumerate(shared)]).repeat(sizes)
+    unset = ints([not one.is_set for one in shared]).repeat(sizes)
+    switches = Switches(switch, forests.probs(), (switch != FIXED) * float(settings.prior or 0))
+    tilt = np.random.default_rng(settings.seed).lognormal(0, noise, len(switch))
+    return switches.normalised(switches.probs * tilt**unset)
+
+
+def impossible(forests: Forests, query: Query) -> str:
+    """Why an observation has probability zero."""
+    shown = excerpt(str(query.seen), 60)
+    known = forests.table.tokens
+    if forests.emits and (new := [t for t in query.seen if t is not None and t not in known]):
+        return f"{query.call} never emits {new[0]!r}, which is in {shown}"
+    return f"{shown} has probability zero under {query.call}"
+
+
+def _report(forests: Forests, queries: Sequence[Query], left_out: Bools) -> None:
+    reasons = [impossible(forests, queries[q]) for q in np.flatnonzero(left_out)[:_NAMED]]
+    if left_out.all():
+        raise InputError(f"{reasons[0]}. No observation is possible; check the program and data")
+    for reason in reasons:
+        log.warning("%s, so it is left out", reason)
+    if left_out.sum() > _NAMED:
+        log.warning("and so are %d others", left_out.sum() - _NAMED)
+
+
+def train(
+    forests: Forests,
+    seen: Counter[Query],
+    unseen: Counter[Query],
+    settings: Settings,
+    noise: float,
+    training: Training,
+    watcher: Watcher,
+) -> None:
+    """Learn, and leave the probabilities in the switches."""
+    with training.timing("parse"):
+        cases, held_out = Cases(forests), None
+        queries, data = gather(forests, seen, cases, settings.threads)
+        watcher.built(len(queries), len(queries))
+        switches = _switches(forests, settings, noise)
+        left_out = data.log_probs(switches.probs) == -np.inf
+        _report(forests, queries, left_out)
+        training.skipped = int(data.times[left_out].sum())
+        if unseen:
+            queries, held_out = gather(forests, unseen, cases, settings.threads)
+            _report(forests, queries, held_out.log_probs(switches.probs) == -np.inf)
+        condition = cases.condition() if forests.table.fails else None
+        used = np.zeros(len(switches.probs), np.bool_)
+        used[data.places] = True
+        used[condition.places if condition else []] = True
+        # A switch that no observation comes to has nothing to learn, and must not keep its noise.
+        used = np.isin(switches.switch, switches.switch[used])
+        switch = np.where(used, switches.switch, FIXED)
+        probs = np.where(used, switches.probs, forests.probs())
+        switches = Switches(switch, probs, switches.prior * used)
+    last = training.follow(learn(data, switches, settings, held_out, condition), watcher)
+    for one, start in zip(forests.shared, forests.at.tolist(), strict=False):
+        if switch[start] != FIXED:
+            one.set(last.switches.probs[start : start + len(one.probs)].copy())
