@@ -17,7 +17,7 @@ from lcparse.forest.sweeps import Inside, sweep_inside, sweep_outside
 INNER = -1  # the outcome of a node that is no leaf
 
 # With roots inside these bounds, whatever underflows below them is too small to matter.
-_LEAST, _MOST = 1e-200, 1e200
+LEAST, MOST = 1e-200, 1e200
 
 
 class Derivation(NamedTuple):
@@ -44,7 +44,7 @@ class Packed:
         """Every node's inside value: in plain doubles if they suffice, or else with powers."""
         inside = self._swept(weights, np.zeros(0, np.int64))
         top = inside.value[self.roots]
-        if np.all((top > _LEAST) & (top < _MOST) | (self.roots == ZERO)):
+        if np.all((top > LEAST) & (top < MOST) | (self.roots == ZERO)):
             return inside
         power = np.zeros(self.edges.size, np.int64)
         fractions, power[self.leaves] = np.frexp(weights)

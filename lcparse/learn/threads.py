@@ -30,17 +30,24 @@ def in_order(
     if threads == 1 or len(first) < 2:
         yield from map(work, chain(first, jobs))
         return
-    pool = ThreadPoolExecutor(threads)
+    with ThreadPoolExecutor(threads) as pool:
+        yield from _ahead(pool, 4 * threads, work, chain(first, jobs))
+
+
+def _ahead(
+    pool: ThreadPoolExecutor, most: int, work: Callable[[Job], Result], jobs: Iterable[Job]
+) -> Iterator[Result]:
     running: deque[Future[Result]] = deque()
     try:
-        for job in chain(first, jobs):
+        for job in jobs:
             running.append(pool.submit(work, job))
-            if len(running) > 4 * threads:
+            if len(running) > most:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in running:
+            future.cancel()
 
 
 class Batches:
@@ -51,6 +58,14 @@ class Batches:
         self.outcomes = np.unique(np.concatenate([forest.outcomes for forest in forests]))
         self._places = [self.outcomes.searchsorted(forest.outcomes) for forest in forests]
         self._starts = offsets([len(forest) for forest in forests])
+        self._workers = threads or cores()
+        self._pool = ThreadPoolExecutor(self._workers)  # kept, since a sweep may be very short
+
+    def _each(self, work: Callable[[int], Result]) -> Iterator[Result]:
+        batches = range(len(self.forests))
+        if min(self._workers, len(batches)) == 1:
+            return map(work, batches)
+        return _ahead(self._pool, 4 * self._workers, work, batches)
 
     def __len__(self) -> int:
         return int(self._starts[-1])
@@ -59,7 +74,7 @@ class Batches:
         def work(b: int) -> Floats:
             return self.forests[b].log_probs(weights[self._places[b]])
 
-        return np.concatenate(list(in_order(work, range(len(self.forests)), self.threads)))
+        return np.concatenate(list(self._each(work)))
 
     def expect(self, weights: Floats, times: Floats) -> Expectation:
         return self._counted([forest.expect for forest in self.forests], weights, times)
@@ -74,7 +89,9 @@ class Batches:
             return self.forests[b].select(shares[b] - self._starts[b])
 
         needed = [b for b, share in enumerate(shares) if len(share)]
-        return Batches(list(in_order(work, needed, self.threads)), self.threads)
+        selected = Batches(list(in_order(work, needed, self.threads)), self.threads)
+        selected._pool = self._pool
+        return selected
 
     def _counted(
         self, sweeps: list[Callable[[Floats, Floats], Expectation]], weights: Floats, times: Floats
@@ -83,7 +100,7 @@ class Batches:
             return sweeps[b](weights[self._places[b]], times[self._starts[b] : self._starts[b + 1]])
 
         log_probs, counts = [], np.zeros(len(weights))
-        results = in_order(work, range(len(self.forests)), self.threads)
+        results = self._each(work)
         for places, result in zip(self._places, results, strict=True):
             log_probs.append(result.log_probs)
             np.add.at(counts, places, result.counts)

@@ -62,8 +62,9 @@ class Program:
 
     def _counted(self, data: Iterable[Any], given: Iterable[Any] | None) -> Counter[Query]:
         queries, counted = self._queries(data, given), Counter[Query]()
-        times = data.values() if isinstance(data, Mapping) else [1] * len(queries)
-        for query, count in zip(queries, times, strict=True):
+        if not isinstance(data, Mapping):
+            return Counter(queries)
+        for query, count in zip(queries, data.values(), strict=True):
             if not 0 <= count < math.inf:
                 raise InputError(f"{query.seen!r} cannot have been seen {count} times")
             counted[query] += count
@@ -83,10 +84,13 @@ class Program:
             grown |= table.explore_ahead()
             if (whole or table.fails) and not table.asks_length:
                 grown |= table.explore(math.inf)
-        if not self._emits and (table.tokens or table.asks_length):
-            raise InputError("this program emits a sequence, so make it a SequenceProgram")
+        self._check(bool(table.tokens) or table.asks_length)
         self._known = Forests(table, self._emits) if grown or known is None else known
         return self._known
+
+    def _check(self, emits: bool) -> None:
+        if emits and not self._emits:
+            raise InputError("this program emits a sequence, so make it a SequenceProgram")
 
     def _log_successes(self, forests: Forests, queries: Sequence[Query]) -> Floats:
         cases = training.Cases(forests)
@@ -170,7 +174,9 @@ class Program:
     ) -> list[Any]:
         """Observations of `n` runs that succeed. Given a `length`, sequences have just that."""
         sampler, call = Sampler(seed, length, self.limit), self._call(given)
-        return [sampler.sample(call)[self._emits] for _ in range(n)]
+        runs = [sampler.sample(call) for _ in range(n)]
+        self._check(any(emitted for _, emitted in runs))
+        return [emitted if self._emits else result for result, emitted in runs]
 
     def learn(
         self,

@@ -1,6 +1,7 @@
 """A program's rules as forests: those of some observations, and that of its runs that succeed."""
 
 from collections.abc import Sequence
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from lcparse.arrays import Floats, Indices, Ints, ints, offsets
 from lcparse.errors import InputError
 from lcparse.forest.edges import LEAVES, ONE, ZERO
 from lcparse.forest.interface import Forest
+from lcparse.forest.levelled import levelled
 from lcparse.forest.packed import INNER, Packed, pack
 from lcparse.learn.threads import Batches, in_order
 from lcparse.program import search
@@ -20,7 +22,7 @@ from lcparse.program.tabling import OUTCOME, SUM, Table
 
 MOST_ROWS = 1 << 27  # of any table in the search of one batch
 _PROBED = 200  # tokens, to learn how many edges one brings
-_BATCH = 300_000, 2_000_000  # the least and the most edges that a batch should find
+_BATCH = 1_000_000, 2_000_000  # the least and the most edges that a batch should find
 
 
 class Query(NamedTuple):
@@ -52,6 +54,7 @@ class Forests:
             [starts[s.shared] + k for s in table.first_outcome for k in range(len(s.outcomes))]
         )
         self._rows = np.full(search.NAMES + 1, 1 << 10)  # what the tables have needed so far
+        self._density = np.zeros(3)  # and those that all sequences share, for each token
 
     def probs(self) -> Floats:
         """Of each parameter, as the switches are now."""
@@ -78,13 +81,19 @@ class Forests:
     def _sequences(self, queries: Sequence[Query]) -> Sequences:
         numbers = {**self.table.tokens, None: MISSING}
         seen = [query.seen for query in queries]
-        tokens = [numbers.get(token, len(numbers)) for own in seen for token in own]
-        goals = [self._roots[query.call] for query in queries]
-        return Sequences(offsets(list(map(len, seen))), ints(tokens), ints(goals))
+        tokens = map(numbers.get, chain.from_iterable(seen), repeat(len(numbers)))
+        goals, lengths = (
+            ints([self._roots[query.call] for query in queries]),
+            ints([*map(len, seen)]),
+        )
+        order = np.argsort(-lengths, kind="stable")  # a lack of room then shows at once
+        return Sequences(offsets(lengths), np.fromiter(tokens, np.int64), goals, order)
 
     def _searched(self, sequences: Sequences, leaf: Ints, sharing: bool) -> Found:
         longest = int(np.diff(sequences.at).max())
         rows = np.maximum(self._rows, 4 * longest)
+        rows[search.NODES :] = self._density * len(sequences.token) + 4 * longest + 1024
+        rows = np.minimum(rows, MOST_ROWS)
         while True:
             calls, waits, answers, nodes, edges, names = rows.tolist()
             room = Room(
@@ -105,6 +114,7 @@ class Forests:
             roots, used = np.full(len(sequences.goal), ZERO), room.used
             if search.search(self.rules, sequences, room, roots):
                 self._rows = rows
+                self._density = 1.5 * used[search.NODES :] / (len(sequences.token) + 1)
                 found = room.edges[:, : used[search.EDGES]], room.nodes[: used[search.NODES]]
                 return Found(*found, roots)
             if (rows[used == rows - 1] >= MOST_ROWS).any():
@@ -121,7 +131,8 @@ class Forests:
             same = further
         outcome = np.full(size, INNER)
         outcome[LEAVES : self.inner] = np.arange(self.inner - LEAVES)
-        return pack(head[~idle], same[left[~idle]], same[right[~idle]], outcome, same[found.roots])
+        edges = head[~idle], same[left[~idle]], same[right[~idle]]
+        return levelled(pack(*edges, outcome, same[found.roots]))
 
     def forest(self, queries: Sequence[Query], threads: int | None = None) -> Forest:
         """One forest for all the queries, which share most if they are sorted by their ends."""

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Bools, Indices, Ints, ints, offsets
+from lcparse.arrays import Indices, Ints, ints, offsets
 from lcparse.forest.ordering import components
 from lcparse.jit import kernel
 from lcparse.program.runner import Call
 from lcparse.program.tabling import EMISSION, NOTHING, SUM, TOKEN, Path, Table
 
 BITS = 63  # a token's bit in `Rules.starts` is its number modulo this; the end has the next bit
+VARIES, _UNKNOWN = -1, -2
 
 Ways = tuple[tuple[int, int], ...]
 
@@ -25,7 +26,7 @@ class Rules(NamedTuple):
     left: Ints
     right: Ints
     starts: Ints  # bits for the tokens that may come first; all of them if there may be none
-    silent: Bools  # whether it never emits
+    width: Ints  # how many tokens it emits, or `VARIES`
     emissions: Ints  # sorted keys, `symbol << 32 | token`,
     emitted: Ints  # and the outcome of each
     asks_length: bool
@@ -79,7 +80,7 @@ def rules_of(table: Table) -> tuple[Rules, dict[Call, int]]:
         ints(pairs[::2]),
         ints(pairs[1::2]),
         starts,
-        (kind != TOKEN) & (kind != EMISSION),
+        np.where(kind == SUM, _UNKNOWN, kind >= TOKEN),
         keys,
         emitted,
         table.asks_length,
@@ -91,9 +92,10 @@ def rules_of(table: Table) -> tuple[Rules, dict[Call, int]]:
 
 @kernel
 def _close(rules: Rules, order: Ints, bounds: Ints) -> None:
-    """Fill in `starts` and `silent` for the sums, one strongly connected component at a time.
+    """Fill in `starts` and `width` for the sums, one strongly connected component at a time.
 
     starts[x] = ∪ starts[left], or starts[right] where `left` is a draw or a test of the length
+    width[x] = width[left] + width[right], if all the rules agree
     """
     for c in range(len(bounds) - 1):
         changed = True
@@ -101,10 +103,13 @@ def _close(rules: Rules, order: Ints, bounds: Ints) -> None:
             changed = False
             for place in range(bounds[c], bounds[c + 1]):
                 x = order[place]
-                starts, silent = rules.starts[x], rules.silent[x]
+                starts, width = rules.starts[x], rules.width[x]
                 for r in range(rules.at[x], rules.at[x + 1]):
                     left, right = rules.left[r], rules.right[r]
                     starts |= rules.starts[left if rules.kind[left] >= TOKEN else right]
-                    silent &= rules.silent[left] & rules.silent[right]
-                changed |= starts != rules.starts[x] or silent != rules.silent[x]
-                rules.starts[x], rules.silent[x] = starts, silent
+                    least = min(rules.width[left], rules.width[right])
+                    own = least if least < 0 else rules.width[left] + rules.width[right]
+                    if own != _UNKNOWN and own != width:
+                        width = own if width == _UNKNOWN else VARIES
+                changed |= starts != rules.starts[x] or width != rules.width[x]
+                rules.starts[x], rules.width[x] = starts, width

@@ -34,6 +34,10 @@ class Suspended(BaseException):
     """A function is left, to be run again later up to the same point."""
 
 
+def too_deep(call: Call) -> InputError:
+    return InputError(f"{call} recurses too deeply; mark what recurses @tabled")
+
+
 class Runner(ABC):
     @abstractmethod
     def draw(self, switch: Switch) -> Any: ...

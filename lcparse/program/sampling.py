@@ -5,7 +5,7 @@ from bisect import bisect
 from typing import Any, NamedTuple
 
 from lcparse.errors import InputError
-from lcparse.program.runner import Call, Failed, Runner, Suspended
+from lcparse.program.runner import Call, Failed, Runner, Suspended, too_deep
 from lcparse.program.switches import Switch
 
 _DEEPEST = 30  # subgoals on Python's own stack
@@ -48,6 +48,8 @@ class Sampler(Runner):
                 result = self._run()
             except Suspended:
                 continue
+            except RecursionError:
+                raise too_deep(self._frames[-1].call) from None
         return result
 
     def _run(self) -> Any:

@@ -35,6 +35,7 @@ class Sequences(NamedTuple):
     at: Ints
     token: Ints
     goal: Ints
+    order: Ints  # in which to search them
 
 
 class Room(NamedTuple):
@@ -60,6 +61,7 @@ class _Here(NamedTuple):
 
     token: Ints
     stamp: int
+    first_node: int
 
 
 @part
@@ -233,6 +235,22 @@ def _go_on(rules: Rules, room: Room, here: _Here, call: int, j: int, left: int, 
 
 
 @part
+def _recalled(rules: Rules, room: Room, here: _Here, call: int) -> bool:
+    """Settle a call that can end at only one place, if an earlier sequence has its node."""
+    symbol, i, last = int64(room.calls[call, 0]), int64(room.calls[call, 1]), room.calls[call, 2]
+    if rules.width[symbol] < 0 and not last:
+        return False
+    j = len(here.token) if last else i + rules.width[symbol]
+    if j > len(here.token):
+        return True
+    slot = _slot(room.shared, int64(1), symbol << 32 | _name(rules, room, here, i, j))
+    if not room.shared[slot, 0] or room.shared[slot, 2] >= here.first_node:
+        return False
+    _derive(rules, room, here, call, j, int64(ZERO), int64(ZERO))  # adds no edge to an old node
+    return True
+
+
+@part
 def _expand(rules: Rules, room: Room, here: _Here, call: int) -> None:
     symbol, i = room.calls[call, 0], int64(room.calls[call, 1])
     for r in range(rules.at[symbol], rules.at[symbol + 1]):
@@ -242,7 +260,7 @@ def _expand(rules: Rules, room: Room, here: _Here, call: int) -> None:
             if node != ZERO and _may_start(rules, here, right, j):
                 _go_on(rules, room, here, call, j, node, right)
         elif _may_start(rules, here, left, i):
-            last = int64(room.calls[call, 2] and rules.silent[right])
+            last = int64(room.calls[call, 2] and rules.width[right] == 0)
             _wait(room, _call(room, here, left, i, last), call, NONE, right)
 
 
@@ -277,7 +295,8 @@ def _deduce(rules: Rules, room: Room, here: _Here) -> None:
                 other = waits[other, 4]
             answer += 1
         elif call < room.used[CALLS]:
-            _expand(rules, room, here, call)
+            if not _recalled(rules, room, here, call):
+                _expand(rules, room, here, call)
             call += 1
         else:
             return
@@ -290,8 +309,9 @@ def search(rules: Rules, sequences: Sequences, room: Room, roots: Ints) -> bool:
     The hash table `shared` must hold the nodes, the names, and one sequence's suffixes more.
     """
     room.used[NAMES] = 3  # 1 is an empty span, and 2 the empty suffix
-    for s in range(len(roots)):
-        here = _Here(sequences.token[sequences.at[s] : sequences.at[s + 1]], s + 1)
+    for s in sequences.order:
+        tokens = sequences.token[sequences.at[s] : sequences.at[s + 1]]
+        here = _Here(tokens, s + 1, room.inner + room.used[NODES])
         length, suffix = len(here.token), int64(2)
         for i in range(length if room.sharing else -1, -1, -1):
             for width in range(NAMED + 1):

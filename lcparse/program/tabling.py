@@ -18,7 +18,7 @@ from itertools import count
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from lcparse.errors import InputError
-from lcparse.program.runner import Call, Failed, Runner, Suspended
+from lcparse.program.runner import Call, Failed, Runner, Suspended, too_deep
 from lcparse.program.switches import Switch
 
 # The kinds of symbol. The first three have one symbol each, of the same number.
@@ -81,7 +81,8 @@ class Table(Runner):
         return grown
 
     def _later(self, emitted: float, job: Callable[..., None], *arguments: Any) -> None:
-        heapq.heappush(self._agenda, (emitted, next(self._turns), partial(job, *arguments)))
+        bound: Callable[[], None] = partial(job, *arguments)
+        heapq.heappush(self._agenda, (emitted, next(self._turns), bound))
 
     def _goal_of(self, call: Call, emitted: float) -> Goal:
         try:
@@ -108,9 +109,7 @@ class Table(Runner):
             self.fails = True
             return
         except RecursionError:
-            raise InputError(
-                f"{goal.call} recurses too deeply; mark what recurses @tabled"
-            ) from None
+            raise too_deep(goal.call) from None
         except Exception as error:
             error.add_note(
                 f"This was in {goal.call}, which is run with every outcome of its draws."

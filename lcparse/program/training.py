@@ -1,14 +1,15 @@
 """Handing a program's observations and switches to the learner."""
 
+import reprlib
 from collections import Counter
 from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
 
 from lcparse.arrays import Bools, Ints, ints
 from lcparse.errors import InputError
 from lcparse.forest.switches import FIXED, Switches
-from lcparse.formats.text import excerpt
 from lcparse.learn.em import Data, Settings, learn
 from lcparse.learn.progress import Training, Watcher
 from lcparse.messages import log
@@ -39,12 +40,12 @@ def gather(
     forests: Forests, counted: Counter[Query], cases: Cases, threads: int | None
 ) -> tuple[list[Query], Data]:
     """The distinct queries, in the order of their data."""
-    queries = list(counted)
+    pairs = list(counted.items())
     if forests.emits:
         number = forests.table.tokens.get
-        queries.sort(key=lambda query: [number(token, -1) for token in query.seen[:-33:-1]])
+        pairs.sort(key=lambda pair: [*map(number, pair[0].seen[:-17:-1], repeat(-1))])
+    queries, times = [query for query, _ in pairs], np.array([n for _, n in pairs], np.float64)
     forest = forests.forest(queries, threads)
-    times = np.array([counted[query] for query in queries], np.float64)
     return queries, Data(forest, times, forest.outcomes, cases.of(queries))
 
 
@@ -59,7 +60,7 @@ def _switches(forests: Forests, settings: Settings, noise: float) -> Switches:
 
 def impossible(forests: Forests, query: Query) -> str:
     """Why an observation has probability zero."""
-    shown = excerpt(str(query.seen), 60)
+    shown = reprlib.repr(query.seen)
     known = forests.table.tokens
     if forests.emits and (new := [t for t in query.seen if t is not None and t not in known]):
         return f"{query.call} never emits {new[0]!r}, which is in {shown}"

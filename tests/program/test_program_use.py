@@ -1,0 +1,235 @@
+"""Switches, limits, messages, pictures and files."""
+
+import math
+import random
+from collections import Counter
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from lcparse import InputError
+from lcparse.learn.settings import METHODS
+from lcparse.program import (
+    Family,
+    Program,
+    SequenceProgram,
+    Switch,
+    emit,
+    forests,
+    load,
+    more,
+    require,
+    save,
+    tabled,
+)
+
+
+def test_tied_switches_pool_their_counts_and_fixed_ones_stay():
+    first = Switch("first", "ab")
+    second, third = (
+        Switch("second", "xy", tied=first),
+        Switch("third", "pq", [0.1, 0.9], fixed=True),
+    )
+    model = Program(lambda: first() + second() + third())
+    model.learn({"axp": 3, "ayp": 1, "byp": 1})
+    assert first.probs == pytest.approx({"a": 0.7, "b": 0.3})
+    assert second.probs == pytest.approx({"x": 0.7, "y": 0.3})
+    assert third.probs == {"p": 0.1, "q": 0.9}
+    assert repr(model.best("ayp").choices) == "[first='a', second='y', third='p']"
+
+
+def test_a_family_ties_by_key_and_leaves_unseen_members_alone():
+    die = Family("die", "ab", tie=lambda key: key % 3)
+    model = SequenceProgram(lambda: tuple(emit(die[k]) for k in (0, 1, 3, 2) if more()))
+    model.learn(["aab", "aaa"])
+    assert [die[k].probs["a"] for k in range(4)] == pytest.approx([0.75, 1, 0.5, 0.75])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_learns_a_program(method):
+    coin = Switch("coin", "ht")
+    model = Program(lambda: coin() + coin())
+    training = model.learn({"hh": 640, "ht": 160, "th": 160, "tt": 40}, method=method)
+    assert coin.probs["h"] == pytest.approx(0.8, abs=0.005)
+    assert training.bic == pytest.approx(training.log_likelihood[-1] - math.log(1000) / 2)
+
+
+def test_failure_is_adjusted_for_case_by_case():
+    coin = Switch("coin", [0, 1], [0.7, 0.3])
+
+    def heads(tosses):
+        require(total := sum(coin() for _ in range(tosses)))
+        return total
+
+    model = Program(heads)
+    assert model.success(2) == pytest.approx(0.51)
+    assert model.prob(2, given=2) == pytest.approx(0.09 / 0.51)
+    data = model.sample(3000, 2) + model.sample(3000, 4, seed=1)
+    coin.probs, given = [0.2, 0.8], [2] * 3000 + [4] * 3000
+    training = model.learn(data, given, held_out=data, held_out_given=given)
+    assert coin.probs[1] == pytest.approx(0.3, abs=0.01)
+    assert training.held_out == pytest.approx(training.log_likelihood)
+
+
+def test_subgoals_that_loop_are_summed_exactly():
+    step = Switch("step", [1, -1], [0.6, 0.4])
+
+    @tabled
+    def ruin(purse):
+        return purse == 0 if purse in (0, 5) else ruin(purse + step())
+
+    model, odds = Program(ruin), 0.4 / 0.6
+    assert model.prob(False, given=2) == pytest.approx((1 - odds**2) / (1 - odds**5))
+    assert [one.prob for one in model.explanations(True, 2, given=1)] == pytest.approx([0.4, 0.096])
+    assert model.graph(True, given=2).text().count("↑") == 3
+
+
+def test_runs_that_never_end_are_measured_and_stop_the_sampler():
+    split = Switch("split", [True, False], [0.9, 0.1])
+
+    @tabled
+    def tree():
+        if split():
+            tree(), tree()
+
+    model = Program(tree, limit=20_000)
+    assert model.success() == pytest.approx(1 / 9)
+    with pytest.raises(InputError, match="may go on for ever"):
+        model.sample(20)
+
+
+def test_endless_subgoals_are_followed_only_as_far_as_the_data():
+    again = Switch("again", [True, False], [0.75, 0.25])
+
+    @tabled
+    def count(n):
+        emit(n)
+        if again():
+            count(n=n + 1)
+
+    model = SequenceProgram(lambda: count(0))
+    for length in (3, 10_000, 2):
+        expected = (length - 1) * math.log(0.75) + math.log(0.25)
+        assert model.log_prob(range(length)) == pytest.approx(expected)
+
+
+def test_an_observation_can_be_explained_by_chance():
+    coin = Switch("coin", [0, 1], [0.2, 0.8])
+    model = Program(lambda: coin() | coin())
+    drawn = Counter(repr(one.choices) for one in model.sample_explanations(1, 2000))
+    assert drawn["[coin=1, coin=1]"] / 2000 == pytest.approx(0.64 / 0.96, abs=0.03)
+
+
+def test_batches_and_threads_change_no_result(monkeypatch):
+    rule = Family("rule", lambda symbol: ["SS", "a", "b"], [0.3, 0.3, 0.4])
+
+    @tabled
+    def derive(symbol):
+        for child in rule[symbol]():
+            derive(child) if child == "S" else emit(child)
+
+    chance = random.Random(0)
+    data = [chance.choices("ab", k=chance.randint(1, 40)) for _ in range(40)]
+    model = SequenceProgram(lambda: derive("S"))
+    alone = [model.log_prob(one) for one in data]
+    monkeypatch.setattr(forests, "_BATCH", (100, 1000))
+    one, two = (model.log_probs(data, threads=threads) for threads in (1, 2))
+    assert one.tolist() == two.tolist() == pytest.approx(alone)
+
+
+COIN = Switch("coin", [0, 1])
+
+
+@tabled
+def counted(n):
+    return n if COIN() else counted(n + 1)
+
+
+def untabled():
+    return untabled()
+
+
+def unrepeatable():
+    return Switch("new", "ab")()
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        (lambda: Switch("s", "ab", [0.5, 0.6]), "sum to 1.1"),
+        (lambda: Switch("s", "ab", [1.0]), "needs 2 probabilities"),
+        (lambda: Switch("s", "ab", [np.nan, 1]), "needs 2 probabilities"),
+        (lambda: Switch("s", "ab", {"c": 1}), "'c' is no outcome of s"),
+        (lambda: Switch("s", "aa"), "none twice"),
+        (lambda: Switch("s", {"a", "b"}), "need an order"),
+        (lambda: Switch("s", "abc", tied=COIN), "as many outcomes"),
+        (COIN, "only inside a program"),
+        (lambda: Program(counted, limit=5000).prob(3, given=0), "passed 5,000 steps, in counted"),
+        (lambda: Program(untabled).prob(1), "mark what recurses @tabled"),
+        (lambda: Program(untabled).sample(), "mark what recurses @tabled"),
+        (lambda: Program(unrepeatable).prob("a"), "did something else when it was run again"),
+        (lambda: Program(lambda: [COIN()]).prob(1), r"returned \[0\], which is not hashable"),
+        (lambda: Program(lambda: counted([])).prob(1), "arguments of counted"),
+        (lambda: Program(lambda: emit("a")).prob(1), "make it a SequenceProgram"),
+        (lambda: Program(lambda: emit("a")).sample(), "make it a SequenceProgram"),
+        (lambda: Program(COIN).learn([2]), "No observation is possible"),
+        (lambda: Program(COIN).learn([]), "no observations"),
+        (lambda: Program(COIN).learn([1], given=[]), "1 observations, but 0"),
+        (lambda: Program(COIN).posteriors(2), "probability zero"),
+        (lambda: Program(lambda: require(False), limit=99).sample(), "nearly always fail"),
+        (lambda: SequenceProgram(more).sample(), "needs a `length`"),
+        (lambda: SequenceProgram(lambda: emit("a")).learn(["b"]), "never emits 'b'"),
+        (lambda: SequenceProgram(lambda: emit("a")).prob(3), "is a sequence"),
+    ],
+)
+def test_mistakes_get_messages(action, message):
+    with pytest.raises(InputError, match=message):
+        action()
+
+
+def test_impossible_observations_are_left_out_by_name(caplog):
+    coin = Switch("coin", "ht")
+    model = Program(coin)
+    assert model.learn(["h", "edge", "edge", "t", "h"]).skipped == 2
+    assert "'edge' has probability zero" in caplog.text
+    assert coin.probs["h"] == pytest.approx(2 / 3)
+    assert (model.best("edge"), model.prob("edge"), repr(model.graph("edge"))) == (None, 0, "false")
+
+
+def test_a_program_with_no_switches():
+    model = SequenceProgram(lambda: emit("a"))
+    assert model.learn(["a"]).log_likelihood[-1] == 0
+    assert repr(model.graph("a")) == "<lambda>()[0:1]\n  <=> true"
+
+
+def test_graphs_print_and_draw_their_text_as_it_is():
+    odd = Switch("odd", ['<b>&"', "[red]"])
+
+    @tabled
+    def inner():
+        return len(odd())
+
+    def outer():
+        return inner() + inner()
+
+    graph = Program(outer).graph(10)
+    assert repr(graph) == (
+        "outer()=10\n  <=> inner()=5 & inner()=5\ninner()=5\n  <=> odd='<b>&\"'\n    v odd='[red]'"
+    )
+    assert "odd='[red]'" in graph.text()
+    assert "odd='<b>&\"'" in "".join(ElementTree.fromstring(graph.svg()).itertext())
+    assert r'''label="odd='<b>&amp;\"'"''' in graph.dot()
+    assert graph.dot().count("g0_0 -> g1") == 2
+
+
+def test_switches_are_saved_and_loaded(tmp_path):
+    coin, die = Switch("coin", "ht", [0.1, 0.9]), Family("die", "ab", {("x", 1): [0.3, 0.7]})
+    save(file := tmp_path / "m.model", coin, die)
+    coin, die = Switch("coin", "ht"), Family("die", "ab")
+    load(file, coin, die)
+    assert (coin.probs["h"], die["x", 1].probs["a"], die["y"].probs["a"]) == (0.1, 0.3, 0.5)
+    with pytest.raises(InputError, match=r"m\.model: it holds no switch named other"):
+        load(file, Switch("other", "ab"))
+    with pytest.raises(InputError, match="needs 3 probabilities"):
+        load(file, Switch("coin", "abc"))
