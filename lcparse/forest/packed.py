@@ -12,7 +12,7 @@ from lcparse.arrays import Floats, Ints, ints, log, ratio, sums
 from lcparse.forest import ordering, viterbi
 from lcparse.forest.edges import LEAVES, ONE, ZERO, Edges
 from lcparse.forest.interface import Expectation
-from lcparse.forest.sweeps import Inside, sweep_inside, sweep_outside
+from lcparse.forest.sweeps import COARSE, Inside, sweep_inside, sweep_outside
 
 INNER = -1  # the outcome of a node that is no leaf
 
@@ -47,8 +47,8 @@ class Packed:
         if np.all((top > LEAST) & (top < MOST) | (self.roots == ZERO)):
             return inside
         power = np.zeros(self.edges.size, np.int64)
-        fractions, power[self.leaves] = np.frexp(weights)
-        return self._swept(fractions, power)
+        power[self.leaves] = powers = (np.frexp(weights)[1] + COARSE // 2) // COARSE * COARSE
+        return self._swept(np.ldexp(weights, -powers), power)
 
     def _swept(self, weights: Floats, power: Ints) -> Inside:
         inside = Inside(np.zeros(self.edges.size), power)

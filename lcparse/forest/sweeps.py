@@ -16,6 +16,7 @@ _SINGULAR = 4e-15  # a cycle that keeps more than 1 minus this of its mass never
 _CRITICAL = 1e-7  # doubles place a double root only to about the square root of their precision
 _NEWTON_STEPS = 200  # each gains at least one bit
 _NO_POWER = -(2**40)
+COARSE = 256  # powers move by multiples of this, so that most terms of a sum have the same one
 
 
 class Inside(NamedTuple):
@@ -139,19 +140,22 @@ def _inside_run(edges: Edges, inside: Inside, first: int, end: int) -> None:
         for e in range(len(head)):
             value[head[e]] += value[left[e]] * value[right[e]]
         return
-    for e in range(len(head)):
-        node, product = head[e], value[left[e]] * value[right[e]]
-        if product == 0:
-            continue
-        shift = power[left[e]] + power[right[e]]
-        if not 1e-60 < product < 1e60:
-            product, more = math.frexp(product)
-            shift += more
-        if value[node] == 0 or shift > power[node]:
-            value[node] = shifted(value[node], power[node] - shift) + product
-            power[node] = shift
-        else:
-            value[node] += shifted(product, shift - power[node])
+    e = np.uint64(0)
+    while e < len(head):
+        node, total, top = head[e], 0.0, 0
+        while e < len(head) and head[e] == node:
+            product, shift = value[left[e]] * value[right[e]], power[left[e]] + power[right[e]]
+            e += np.uint64(1)
+            if shift == top:
+                total += product
+            elif product and (total == 0 or shift > top):
+                total, top = shifted(total, top - shift) + product, shift
+            elif product:
+                total += shifted(product, shift - top)
+        if not 1e-40 < total < 1e40:
+            more = (math.frexp(total)[1] + COARSE // 2) // COARSE * COARSE
+            total, top = math.ldexp(total, -more), top + more
+        value[node], power[node] = total, top
 
 
 @allocating_kernel
@@ -177,11 +181,14 @@ def _outside_run(edges: Edges, inside: Inside, outside: Floats, first: int, end:
             outside[left[e]] += above * value[right[e]]
             outside[right[e]] += above * value[left[e]]
         return
-    for i in range(len(head) - 1, -1, -1):
-        if value[left[i]] and value[right[i]]:
-            above = outside[head[i]] * _scale(edges, power, first + i)
-            outside[left[i]] += above * value[right[i]]
-            outside[right[i]] += above * value[left[i]]
+    for back in range(len(head)):
+        e = np.uint64(len(head) - 1 - back)
+        a, b, node = left[e], right[e], head[e]
+        if value[a] and value[b]:
+            above = outside[node] * shifted(1.0, power[a] + power[b] - power[node])
+            to_a, to_b = above * value[b], above * value[a]
+            outside[a] += to_a
+            outside[b] += to_b
 
 
 @allocating_kernel

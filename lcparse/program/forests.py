@@ -22,6 +22,7 @@ from lcparse.program.tabling import OUTCOME, SUM, Table
 
 MOST_ROWS = 1 << 27  # of any table in the search of one batch
 _PROBED = 200  # tokens, to learn how many edges one brings
+_START = 1000  # tokens of a long sequence, likewise
 _BATCH = 1_000_000, 2_000_000  # the least and the most edges that a batch should find
 
 
@@ -53,8 +54,8 @@ class Forests:
         self.parameter = ints(
             [starts[s.shared] + k for s in table.first_outcome for k in range(len(s.outcomes))]
         )
-        self._rows = np.full(search.NAMES + 1, 1 << 10)  # what the tables have needed so far
-        self._density = np.zeros(3)  # and those that all sequences share, for each token
+        # The rows that each table of the last search took for a token. It changes no result.
+        self._density: Floats = np.zeros(search.NAMES + 1)
 
     def probs(self) -> Floats:
         """Of each parameter, as the switches are now."""
@@ -90,36 +91,48 @@ class Forests:
         return Sequences(offsets(lengths), np.fromiter(tokens, np.int64), goals, order)
 
     def _searched(self, sequences: Sequences, leaf: Ints, sharing: bool) -> Found:
-        longest = int(np.diff(sequences.at).max())
-        rows = np.maximum(self._rows, 4 * longest)
-        rows[search.NODES :] = self._density * len(sequences.token) + 4 * longest + 1024
-        rows = np.minimum(rows, MOST_ROWS)
-        while True:
-            calls, waits, answers, nodes, edges, names = rows.tolist()
-            room = Room(
-                np.empty((calls, 5), np.int32),
-                np.empty((waits, 5), np.int32),
-                np.empty((answers, 5), np.int32),
-                np.empty((nodes, 3), np.int32),
-                np.empty((3, edges), np.uint32),
-                _hash_table(calls + 2 * answers),
-                _hash_table((nodes + names + longest) * sharing),
-                np.empty(((longest + 1) * sharing, NAMED + 2), np.int32),
-                names,
-                np.zeros(search.NAMES + 1, np.int64),
-                leaf,
-                self.inner,
-                sharing,
+        """Search, with more room each time that there is too little."""
+        longest, tokens = int(np.diff(sequences.at).max()), len(sequences.token)
+        if longest > 8 * _START:  # the start of a long sequence tells what the whole will need
+            s = sequences.order[:1]
+            start = sequences.token[sequences.at[s[0]] :][:_START]
+            self._searched(
+                Sequences(ints([0, _START]), start, sequences.goal[s], s * 0), leaf, sharing
             )
-            roots, used = np.full(len(sequences.goal), ZERO), room.used
-            if search.search(self.rules, sequences, room, roots):
-                self._rows = rows
-                self._density = 1.5 * used[search.NODES :] / (len(sequences.token) + 1)
+        sizes = np.where(np.arange(len(self._density)) < search.NODES, longest, tokens)
+        rows = ints(np.minimum(1.2 * self._density * sizes + longest + 1024, MOST_ROWS))
+        while True:
+            room, roots = (
+                self._room(rows, longest, leaf, sharing),
+                np.full(len(sequences.goal), ZERO),
+            )
+            enough, used = search.search(self.rules, sequences, room, roots), room.used
+            if enough:
+                self._density = room.peak / (sizes + 1)
                 found = room.edges[:, : used[search.EDGES]], room.nodes[: used[search.NODES]]
                 return Found(*found, roots)
             if (rows[used == rows - 1] >= MOST_ROWS).any():
                 raise InputError("the forest is past the limit on memory; use shorter sequences")
             rows = np.minimum(np.maximum(rows, 4 * (used + 1)), MOST_ROWS)
+
+    def _room(self, rows: Ints, longest: int, leaf: Ints, sharing: bool) -> Room:
+        calls, waits, answers, nodes, edges, names = rows.tolist()
+        return Room(
+            np.empty((calls, 5), np.int32),
+            np.empty((waits, 5), np.int32),
+            np.empty((answers, 5), np.int32),
+            np.empty((nodes, 3), np.int32),
+            np.empty((3, edges), np.uint32),
+            _hash_table(calls + 2 * answers),
+            _hash_table((nodes + names + longest) * sharing),
+            np.empty(((longest + 1) * sharing, NAMED + 2), np.int32),
+            names,
+            np.zeros(len(rows), np.int64),
+            np.zeros(len(rows), np.int64),
+            leaf,
+            self.inner,
+            sharing,
+        )
 
     def _packed(self, found: Found) -> Packed:
         """Pack, without the nodes that only pass on the value of another."""
@@ -164,4 +177,4 @@ class Forests:
 
 
 def _hash_table(entries: int) -> Ints:
-    return np.zeros((1 << (5 * entries // 4 + NAMED + 4).bit_length(), 3), np.int64)
+    return np.zeros((1 << (5 * entries // 4 + NAMED + 4).bit_length(), 2), np.int64)

@@ -46,11 +46,12 @@ class Room(NamedTuple):
     answers: Rows  # (call, end, node, whether it is this call that gives the node its edges, next)
     nodes: Rows  # (symbol, start, end), counting from the first node that is no leaf
     edges: Indices  # three rows
-    own: Ints  # a hash table of (stamp, key, value), for the calls and answers of one sequence
+    own: Ints  # a hash table of (key, stamp << 32 | value), for the calls and answers of one sequence
     shared: Ints  # and one for the names and nodes of all
     names: Rows  # [start, width], or 0; that of the suffix is last
     most_names: int
     used: Ints  # the rows of each table, and the names
+    peak: Ints  # the most that each has been
     leaf: Ints  # for each outcome
     inner: int  # the first node that is no leaf
     sharing: bool
@@ -69,9 +70,20 @@ def _slot(table: Ints, stamp: int, key: int) -> int:
     """Where a key is, or would go. Slots with other stamps are free."""
     mask = len(table) - 1
     slot = (key ^ key >> 29) * -7046029254386353131 >> 32 & mask
-    while table[slot, 0] == stamp and table[slot, 1] != key:
+    while table[slot, 1] >> 32 == stamp and table[slot, 0] != key:
         slot = (slot + 1) & mask
     return slot
+
+
+@part
+def _get(table: Ints, stamp: int, slot: int) -> int:
+    return int(table[slot, 1] & 0xFFFFFFFF) if table[slot, 1] >> 32 == stamp else NONE
+
+
+@part
+def _put(table: Ints, stamp: int, slot: int, key: int, value: int) -> int:
+    table[slot, 0], table[slot, 1] = key, stamp << 32 | value
+    return value
 
 
 @part
@@ -99,10 +111,10 @@ def _longer(room: Room, name: int, token: int) -> int:
     """The name of the span that has one token more than the span called `name`."""
     key = ~(name << 32 | token + 1)
     slot = _slot(room.shared, int64(1), key)
-    if not room.shared[slot, 0]:
-        name = _add(room, NAMES, room.most_names)
-        room.shared[slot, 0], room.shared[slot, 1], room.shared[slot, 2] = 1, key, name
-    return int(room.shared[slot, 2])
+    longer = _get(room.shared, int64(1), slot)
+    if longer == NONE:
+        longer = _put(room.shared, int64(1), slot, key, _add(room, NAMES, room.most_names))
+    return longer
 
 
 @part
@@ -123,8 +135,8 @@ def _name(rules: Rules, room: Room, here: _Here, i: int, j: int) -> int:
 
 
 @kernel
-def _answer(rules: Rules, room: Room, here: _Here, call: int, end: int) -> int:
-    """A new answer, with its node."""
+def _answer(rules: Rules, room: Room, here: _Here, call: int, end: int) -> None:
+    """Add an answer, with its node."""
     symbol, start = int64(room.calls[call, 0]), int64(room.calls[call, 1])
     name = _name(rules, room, here, start, end)
     if not name:  # the same span must still get one node, whether or not its call is `last`
@@ -132,15 +144,14 @@ def _answer(rules: Rules, room: Room, here: _Here, call: int, end: int) -> int:
     else:
         table, stamp, key = room.shared, int64(1), symbol << 32 | name
     slot = _slot(table, stamp, key)
-    fresh = table[slot, 0] != stamp
+    node = _get(table, stamp, slot)
+    fresh = node == NONE
     if fresh:
         row = _add(room, NODES, len(room.nodes))
         room.nodes[row, 0], room.nodes[row, 1], room.nodes[row, 2] = symbol, start, end
-        table[slot, 0], table[slot, 1], table[slot, 2] = stamp, key, room.inner + row
-    answer = _add(room, ANSWERS, len(room.answers))
-    own = room.answers[answer]
-    own[0], own[1], own[2], own[3] = call, end, table[slot, 2], fresh
-    return answer
+        node = _put(table, stamp, slot, key, room.inner + row)
+    own = room.answers[_add(room, ANSWERS, len(room.answers))]
+    own[0], own[1], own[2], own[3] = call, end, node, fresh
 
 
 @part
@@ -153,7 +164,8 @@ def _twin(room: Room, here: _Here, call: int) -> int:
     """The first call of the same symbol at the same place."""
     own = room.calls[call]
     slot = _slot(room.own, here.stamp, _call_key(int64(own[0]), int64(own[1]), 1 - own[2]))
-    return min(call, int(room.own[slot, 2])) if room.own[slot, 0] == here.stamp else call
+    twin = _get(room.own, here.stamp, slot)
+    return call if twin == NONE else min(call, twin)
 
 
 @kernel
@@ -163,12 +175,13 @@ def _derive(rules: Rules, room: Room, here: _Here, call: int, end: int, a: int, 
         return
     key = call << 32 | end
     slot = _slot(room.own, here.stamp, key)
-    if room.own[slot, 0] != here.stamp:
+    row = _get(room.own, here.stamp, slot)
+    if row == NONE:
         if _full(room):
             return
-        room.own[slot, 0], room.own[slot, 1] = here.stamp, key
-        room.own[slot, 2] = _answer(rules, room, here, call, end)
-    answer = room.answers[room.own[slot, 2]]
+        row = _put(room.own, here.stamp, slot, key, room.used[ANSWERS])
+        _answer(rules, room, here, call, end)
+    answer = room.answers[row]
     if answer[3]:
         e = _add(room, EDGES, room.edges.shape[1])
         room.edges[0, e], room.edges[1, e], room.edges[2, e] = answer[2], a, b
@@ -178,14 +191,14 @@ def _derive(rules: Rules, room: Room, here: _Here, call: int, end: int, a: int, 
 def _call(room: Room, here: _Here, symbol: int, start: int, last: int) -> int:
     key = _call_key(symbol, start, last)
     slot = _slot(room.own, here.stamp, key)
-    if room.own[slot, 0] != here.stamp:
+    call = _get(room.own, here.stamp, slot)
+    if call == NONE:
         if _full(room):
             return 0
-        call = _add(room, CALLS, len(room.calls))
+        call = _put(room.own, here.stamp, slot, key, _add(room, CALLS, len(room.calls)))
         own = room.calls[call]
         own[0], own[1], own[2], own[3], own[4] = symbol, start, last, NONE, NONE
-        room.own[slot, 0], room.own[slot, 1], room.own[slot, 2] = here.stamp, key, call
-    return int(room.own[slot, 2])
+    return call
 
 
 @part
@@ -244,7 +257,7 @@ def _recalled(rules: Rules, room: Room, here: _Here, call: int) -> bool:
     if j > len(here.token):
         return True
     slot = _slot(room.shared, int64(1), symbol << 32 | _name(rules, room, here, i, j))
-    if not room.shared[slot, 0] or room.shared[slot, 2] >= here.first_node:
+    if not NONE < _get(room.shared, int64(1), slot) < here.first_node:
         return False
     _derive(rules, room, here, call, j, int64(ZERO), int64(ZERO))  # adds no edge to an old node
     return True
@@ -323,6 +336,8 @@ def search(rules: Rules, sequences: Sequences, room: Room, roots: Ints) -> bool:
         _deduce(rules, room, here)
         if _full(room):
             return False
+        for table in range(len(room.used)):
+            room.peak[table] = max(room.peak[table], room.used[table])
         if room.calls[call, 4] != NONE:
             roots[s] = room.answers[room.calls[call, 4], 2]
     return True
