@@ -22,3 +22,10 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+.PHONY: experiment-programs
+DATA ?= ../shared/data
+
+experiment-programs: install  ## Programs against other tools. Set PRISM to upprism to time that too
+	$(BIN)/python -m pip install --quiet --editable '.[peers]'
+	$(BIN)/python -m experiments.programs --data $(DATA) $(if $(PRISM),--prism $(PRISM))

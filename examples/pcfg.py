@@ -1,12 +1,6 @@
 """A PCFG. Usage: pcfg.py [GRAMMAR CORPUS]"""
 
-import sys
-from pathlib import Path
-
-import lcparse
 from lcparse.program import Family, SequenceProgram, emit, tabled
-
-TRAVEL = Path(__file__).parent.parent / "corpora" / "travel"
 
 
 def pcfg(grammar):
@@ -21,18 +15,7 @@ def pcfg(grammar):
     return SequenceProgram(lambda: derive(grammar.start()))
 
 
-def show(build, kind):
-    """Train a program beside the built-in model of the same kind."""
-    grammar, corpus = sys.argv[1:] or (TRAVEL / "grammar.cfg", TRAVEL / "train.txt")
-    sentences = [line.split() for line in Path(corpus).read_text().splitlines() if line.strip()]
-    model = build(lcparse.load(grammar).grammar())
-    print("program ", model.learn(sentences, iterations=4, noise=0).log_likelihood)
-    print(
-        "built in",
-        lcparse.train(grammar, sentences, kind, prior=0, iterations=4).training.log_likelihood,
-    )
-    print(model.best(sentences[0]))
-
-
 if __name__ == "__main__":
+    from beside import show
+
     show(pcfg, "pcfg")

@@ -1,7 +1,5 @@
 """The probabilistic left-corner grammar, as it is defined. Usage: plcg.py [GRAMMAR CORPUS]"""
 
-from pcfg import show
-
 from lcparse.program import Family, SequenceProgram, emit, tabled
 
 
@@ -44,4 +42,6 @@ def plcg(grammar):
 
 
 if __name__ == "__main__":
+    from beside import show
+
     show(plcg, "plcg")

@@ -46,7 +46,7 @@ class Room(NamedTuple):
     answers: Rows  # (call, end, node, whether it is this call that gives the node its edges, next)
     nodes: Rows  # (symbol, start, end), counting from the first node that is no leaf
     edges: Indices  # three rows
-    own: Ints  # a hash table of (key, stamp << 32 | value), for the calls and answers of one sequence
+    own: Ints  # a hash table of (key, stamp << 32 | value), for one sequence's calls and answers
     shared: Ints  # and one for the names and nodes of all
     names: Rows  # [start, width], or 0; that of the suffix is last
     most_names: int
