@@ -140,12 +140,12 @@ def _inside_run(edges: Edges, inside: Inside, first: int, end: int) -> None:
         for e in range(len(head)):
             value[head[e]] += value[left[e]] * value[right[e]]
         return
-    e = np.uint64(0)
-    while e < len(head):
-        node, total, top = head[e], 0.0, 0
-        while e < len(head) and head[e] == node:
-            product, shift = value[left[e]] * value[right[e]], power[left[e]] + power[right[e]]
-            e += np.uint64(1)
+    at = np.uint64(0)
+    while at < len(head):
+        node, total, top = head[at], 0.0, 0
+        while at < len(head) and head[at] == node:
+            product, shift = value[left[at]] * value[right[at]], power[left[at]] + power[right[at]]
+            at += np.uint64(1)
             if shift == top:
                 total += product
             elif product and (total == 0 or shift > top):
