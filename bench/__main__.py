@@ -7,10 +7,11 @@ from bench.bitpar import bitpar
 from bench.earleyx import earleyx
 from bench.inside_outside import io
 from bench.prism import prism
+from bench.programs import programs
 from bench.startup import startup
 
 
-@click.group(commands=[prism, io, bitpar, berkeley, earleyx, startup])
+@click.group(commands=[prism, io, bitpar, berkeley, earleyx, programs, startup])
 def main() -> None:
     """Time lcparse beside a peer, with a warm cache, and check that their results agree.
 

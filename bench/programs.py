@@ -2,12 +2,12 @@
 
 import random
 import time
-from pathlib import Path
 
 import click
 import numpy as np
 
 import lcparse
+from bench import inputs
 from bench import programs_prism as prism
 from examples.hmm import HMM
 from examples.network import random_network
@@ -118,19 +118,13 @@ def compare(name, folder, upprism=None, size=None):
         raise click.ClickException("the log-likelihoods disagree, so the times mean nothing")
 
 
-data_option = click.option(
-    "--data",
-    required=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The folder that holds keyaki860.",
-)
 prism_option = click.option(
     "--prism", "upprism", type=click.Path(exists=True, dir_okay=False), help="PRISM's upprism."
 )
 
 
 @click.command()
-@data_option
+@inputs.data
 @prism_option
 @click.option("--only", type=click.Choice(list(CASES)), help="Run one model.")
 @click.option("--size", type=click.IntRange(min=1), metavar="N", help="Take N observations.")
@@ -139,11 +133,7 @@ def programs(data, upprism, only, size):
 
     \b
     Example:
-      python -m bench.programs --data path/to/data --prism path/to/upprism
+      python -m bench programs --data path/to/data --prism path/to/upprism
     """
     for case in [only] if only else CASES:
         compare(case, data, upprism, size)
-
-
-if __name__ == "__main__":
-    programs()

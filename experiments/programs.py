@@ -7,6 +7,7 @@ import click
 import numpy as np
 
 import lcparse
+from bench import inputs
 from bench import programs as bench
 from examples import abo, network
 from examples.pcfg import pcfg
@@ -135,7 +136,7 @@ PARTS = {part.__name__: part for part in (agreement, growth, speed, learners)}
 
 
 @click.command()
-@bench.data_option
+@inputs.data
 @bench.prism_option
 @click.option("--only", type=click.Choice(list(PARTS)), help="Run one part.")
 def main(data, upprism, only):
