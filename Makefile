@@ -29,3 +29,6 @@ DATA ?= ../shared/data
 experiment-programs: install  ## Programs against other tools. Set PRISM to upprism to time that too
 	$(BIN)/python -m pip install --quiet --editable '.[peers]'
 	$(BIN)/python -m experiments.programs --data $(DATA) $(if $(PRISM),--prism $(PRISM))
+.PHONY: experiment-chunks
+experiment-chunks: install  ## The chunker's tables; DATA is the data folder, MORFESSOR morfessor-train
+	$(BIN)/python experiments/chunks.py $(if $(DATA),--data $(DATA)) $(if $(MORFESSOR),--morfessor $(MORFESSOR))

@@ -12,6 +12,7 @@ from lcparse.errors import InputError
 
 from .check import check
 from .compare import compare
+from .chunk import chunk
 from .count import count
 from .evaluate import evaluate
 from .extract import extract
@@ -41,6 +42,7 @@ class _Commands(click.Group):
     commands=[
         check,
         compare,
+        chunk,
         count,
         evaluate,
         extract,

@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lcparse.chunking.api import ChunkModel as ChunkModel
+    from lcparse.chunking.api import load_chunks as load_chunks
+    from lcparse.chunking.training import train_chunks as train_chunks
     from lcparse.errors import InputError as InputError
     from lcparse.evaluate.compare import compare as compare
     from lcparse.formats.plots import plot_learning as plot_learning
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 
 # Names are imported when first used, so that `lcparse --help` need not wait for Numba.
 _HOMES = {
+    "ChunkModel": "chunking.api",
     "GrammarModel": "parsing.api",
     "InputError": "errors",
     "LeftCornerParser": "parsing.nltk_parser",
@@ -23,7 +27,9 @@ _HOMES = {
     "load": "loading",
     "plot_learning": "formats.plots",
     "plot_surprisal": "formats.plots",
+    "load_chunks": "chunking.api",
     "train": "training",
+    "train_chunks": "chunking.training",
     "train_treebank": "training",
 }
 __all__ = list(_HOMES)

@@ -20,6 +20,7 @@ GrammarLike: TypeAlias = "Path | nltk.CFG | Grammar | Model"
 
 # The module whose `restore` reads each kind. A file can choose among these, and name no other.
 _READERS = {
+    "chunks": "lcparse.chunking.api",
     "plcg": "lcparse.parsing.api",
     "pcfg": "lcparse.parsing.api",
     "latent": "lcparse.latent.api",

@@ -1,0 +1,178 @@
+"""`lcparse chunk`, and those of its commands that use a trained model."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from . import common
+from .chunk_train import column, train
+
+if TYPE_CHECKING:
+    from lcparse.chunking.api import ChunkModel
+
+generators = click.option(
+    "--generators", is_flag=True, help="Take the generators as chunks, whatever the model's level."
+)
+
+
+def _load(model: str, column: int | None) -> "ChunkModel":
+    from lcparse.chunking.api import load_chunks
+
+    loaded = load_chunks(model)
+    if column:
+        loaded.reading = loaded.reading._replace(column=column, forced=True)
+    return loaded
+
+
+@click.command()
+@click.argument("model", type=common.PATH)
+@common.sentences
+@generators
+@click.option("--boundaries", is_flag=True, help="Add the probability of a boundary at each gap.")
+@column
+@common.threads
+@common.encoding
+@common.as_json
+def segment(
+    model: str,
+    file: str,
+    generators: bool,
+    boundaries: bool,
+    column: int | None,
+    threads: int | None,
+    encoding: str,
+    as_json: bool,
+) -> None:
+    """Split each sequence into its most probable chunks.
+
+    \b
+    Example:
+      lcparse chunk segment words.model unspaced.txt
+    """
+    from lcparse.formats.sequences import format_chunks
+
+    loaded = _load(model, column)
+    corpus = loaded.read(file, encoding=encoding)
+    found = loaded.segment_all(corpus, generators=generators, threads=threads)
+    for sentence, chunks in zip(corpus.sentences, found, strict=True):
+        record: dict[str, Any] = {"chunks": chunks, "line": sentence.line}
+        text = format_chunks(chunks or [], loaded.reading.symbols)
+        if chunks is None:
+            record["reason"] = loaded.why_not(sentence.words)
+        elif boundaries:
+            record["boundaries"] = loaded.boundaries(sentence, generators=generators).tolist()
+            text += "\t" + " ".join(f"{prob:.3f}" for prob in record["boundaries"])
+        if as_json:
+            common.write_json(**record)
+        else:
+            common.write(text)
+
+
+@click.command()
+@click.argument("model", type=common.PATH)
+@click.option(
+    "--gold",
+    "--corpus",
+    required=True,
+    type=common.PATH,
+    help="Chunks as `segment` prints them, or CoNLL columns with chunk tags last.",
+)
+@generators
+@column
+@common.threads
+@common.encoding
+@common.as_json
+def evaluate(model: str, gold: str, column: int | None, as_json: bool, **options: Any) -> None:
+    """Score a model's chunks against gold ones, without labels.
+
+    The model sees only the symbols. Those in no gold chunk are deleted before scoring.
+
+    \b
+    Examples:
+      lcparse chunk evaluate words.model --gold spaced.txt
+      lcparse chunk evaluate tags.model --gold test.conll
+    """
+    scores = _load(model, column).evaluate(gold, **options)
+    parts = {"chunks": scores, "boundaries": scores.boundaries, "lexicon": scores.lexicon}
+    records = {
+        name: {"f1": part.f1, "precision": part.precision, "recall": part.recall}
+        for name, part in parts.items()
+    }
+    if as_json:
+        whole = records.pop("chunks")
+        common.write_json(**whole, **records, sentences=scores.sentences, failed=scores.failed)
+        return
+    rows = [
+        [name, *(f"{x:.2f}" for x in records[name].values()), f"{part.gold:,}"]
+        for name, part in parts.items()
+    ]
+    common.write_table([["", "F1", "precision", "recall", "gold"], *rows])
+
+
+@click.command()
+@click.argument("model", type=common.PATH)
+@click.argument("symbols", nargs=-1)
+@click.option(
+    "--top",
+    type=click.IntRange(min=0),
+    default=20,
+    show_default=True,
+    metavar="N",
+    help="The outcomes to list for each switch; 0 lists all.",
+)
+@click.option("--grammar", is_flag=True, help="Print the generators as a PCFG in NLTK's format.")
+@click.option("--sequences", is_flag=True, help="With --grammar, the PCFG of whole sequences.")
+@common.as_json
+def show(model: str, grammar: bool, sequences: bool, **rest: Any) -> None:
+    """Print a model's chunks, its generators, and the abstractions and links in them.
+
+    SYMBOLS picks the abstractions and links of some symbols.
+
+    \b
+    Examples:
+      lcparse chunk show fingers.model
+      lcparse chunk show fingers.model --grammar > fingers.pcfg
+    """
+    from lcparse.formats.grammar_text import format_grammar
+
+    from .show import show as show_any
+
+    common.require_only_with(grammar, "--grammar", "sequences")
+    loaded = _load(model, None)
+    if not grammar:
+        click.get_current_context().invoke(show_any, model=loaded, **rest)
+    elif rest["as_json"] or rest["symbols"]:
+        raise click.UsageError("--grammar prints the whole grammar, as text")
+    else:
+        common.write(format_grammar(loaded.pcfg(sequences=sequences)).rstrip("\n"))
+
+
+@click.command()
+@click.argument("grammar", type=common.PATH)
+@common.encoding
+def asnf(grammar: str, encoding: str) -> None:
+    """Put a grammar into the chunker's normal form, keeping its probabilities.
+
+    \b
+    Example:
+      lcparse chunk asnf grammar.pcfg > normal.pcfg
+    """
+    from lcparse.chunking.asnf import to_asnf
+    from lcparse.formats.grammar_text import format_grammar
+    from lcparse.loading import load
+
+    converted = to_asnf(load(grammar, encoding).chart_model.grammar())
+    common.write(format_grammar(converted).rstrip("\n"))
+
+
+@click.group(commands=[asnf, evaluate, segment, show, train])
+def chunk() -> None:
+    """Find the recurring units of unlabelled text, tags or proteins.
+
+    `lcparse perplexity` and `lcparse generate` take chunk models too.
+
+    \b
+    Example:
+      lcparse chunk train --corpus unspaced.txt --characters --output words.model
+      lcparse chunk segment words.model unspaced.txt
+    """

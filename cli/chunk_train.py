@@ -1,0 +1,76 @@
+"""`lcparse chunk train`."""
+
+from typing import Any
+
+import click
+
+from . import common, learning
+from .common import PATH, plural, say
+
+column = click.option(
+    "--column", type=click.IntRange(min=1), metavar="N", help="Read column N of a CoNLL file."
+)
+
+
+@click.command()
+@click.option("--corpus", required=True, type=PATH, help="Sequences: one a line, CoNLL or FASTA.")
+@click.option("--output", required=True, type=PATH, help="The model file to write.")
+@click.option("--characters", is_flag=True, help="Each character is a symbol; spaces are dropped.")
+@column
+@click.option("--grammar", type=PATH, help="Take the start's alternatives as the generators.")
+@click.option("--dependent", is_flag=True, help="Draw each generator given the one before.")
+@click.option(
+    "--level",
+    type=click.Choice(["generators", "words", "phrases"]),
+    help="What `segment` takes for a chunk.  [default: chosen from the data]",
+)
+@click.option(
+    "--penalty",
+    type=float,
+    default=1.0,
+    show_default=True,
+    metavar="W",
+    help="A rule costs W times half the logarithm of the number of symbols in the corpus.",
+)
+@learning.options("0.1")
+@common.encoding
+@common.as_json
+def train(corpus: str, output: str, grammar: str | None, as_json: bool, **options: Any) -> None:
+    """Learn generators and their probabilities from unlabelled sequences.
+
+    The search for generators stops by itself. The options of EM govern the steps after it.
+    Ctrl-C saves the model so far.
+
+    \b
+    Examples:
+      lcparse chunk train --corpus unspaced.txt --characters --output words.model
+      lcparse chunk train --corpus train.conll --column 2 --output tags.model
+      lcparse chunk train --corpus family.fasta.gz --dependent --output family.model
+    """
+    common.require_only_with(not grammar, "a search, not with --grammar", "penalty")
+    learning.check(options)
+
+    from lcparse.chunking.training import train_chunks
+    from lcparse.formats.files import require_writable
+
+    from .progress import Bars
+
+    require_writable(output, [path for path in (corpus, grammar, options["held_out"]) if path])
+    with Bars(learning.steps(options) if grammar else None) as bars:
+        bars.built(1, 1)
+        model = train_chunks(corpus, grammar, watcher=bars, **options)
+    record, structure = vars(model.training), model.mixture.structure
+    say(
+        f"{'Stopped at' if record['interrupted'] else 'Trained'} "
+        f"{plural(len(structure.generators), 'generator')}, with "
+        f"{plural(structure.size - structure.first_class, 'abstraction')} and "
+        f"{plural(len(structure.links), 'link')}, in {sum(record['seconds'].values()):.1f} s: "
+        f"log-likelihood {record['log_likelihood'][-1]:,.3f}, "
+        f"{plural(record['skipped'], 'sequence')} skipped. Chunks are {model.level}."
+    )
+    model.save(output)
+    say(f"Saved {output}")
+    if as_json:
+        common.write_json(model="chunks", output=output, level=model.level, **record)
+    if record["interrupted"]:
+        raise click.exceptions.Exit(130)

@@ -1,0 +1,1 @@
+"""The chunk model: sequences as runs of chunks, each from a small PCFG."""

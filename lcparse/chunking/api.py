@@ -1,0 +1,242 @@
+"""The chunk model as programs use it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lcparse.arrays import Floats, Ints, offsets
+from lcparse.chunking import asnf, saving, showing
+from lcparse.chunking.analysis import Analysis
+from lcparse.chunking.forests import Sequences, batches
+from lcparse.chunking.nodes import ROOT, expand
+from lcparse.chunking.structure import EDGE, UNKNOWN, Mixture
+from lcparse.errors import InputError
+from lcparse.evaluate.segmentation import SegmentationScores, score_segmentation
+from lcparse.forest.posteriors import follow
+from lcparse.formats.corpus import Corpus, Sentence
+from lcparse.formats.model_file import Stored, require
+from lcparse.formats.sequences import SYMBOLS, Reading, read_gold, read_sequences, split_symbols
+from lcparse.formats.text import excerpt
+from lcparse.grammar.rules import Grammar
+from lcparse.learn.progress import Training
+from lcparse.messages import report
+from lcparse.model import CorpusLike, Failure, Model, Path, Scores, SentenceLike, Shown, as_sentence
+from lcparse.tree import Tree
+
+if TYPE_CHECKING:
+    import nltk
+
+LEVELS = ("generators", "words", "phrases")
+Chunks = list[list[str]]
+
+
+def as_sequence(given: SentenceLike, symbols: str, line: int | None = None) -> Sentence:
+    """A string is split into `symbols`, and a list is taken as it is."""
+    if isinstance(given, str):
+        return Sentence(split_symbols(given, symbols), line)
+    return as_sentence(given, line=line)
+
+
+def as_sequences(given: CorpusLike, reading: Reading, encoding: str) -> tuple[Corpus, Reading]:
+    """A corpus, and how it turned out to be written."""
+    if isinstance(given, Corpus):
+        return given, reading
+    if isinstance(given, str | os.PathLike):
+        return read_sequences(given, reading, encoding)
+    sentences = [as_sequence(one, reading.symbols, line) for line, one in enumerate(given, 1)]
+    return Corpus(sentences, None), reading
+
+
+def why_not(words: Sequence[str], known: Sequence[str]) -> str:
+    """Why a sequence has probability zero."""
+    if not words:
+        return "the sequence is empty, and a chunk never is"
+    if missing := set(words).difference(known):
+        return f"no generator yields {excerpt(min(missing, key=words.index))}"
+    return "no run of generators yields this sequence"
+
+
+class ChunkModel(Model):
+    """A mixture of generators. Get one from `lcparse.train_chunks` or `lcparse.load_chunks`.
+
+    A sequence is a list of symbols, or a string, which is split as the training corpus was.
+    A corpus is a list of sequences or the path of a file.
+    """
+
+    def __init__(
+        self,
+        mixture: Mixture,
+        reading: Reading,
+        names: dict[int, str],
+        level: str = "generators",
+        units: Mixture | None = None,
+        training: Training | None = None,
+    ) -> None:
+        self.mixture, self.reading = mixture, reading
+        self.names = asnf.Names(mixture.structure, names)
+        self.level = level  # what `segment` takes for a chunk
+        self.units = units  # the mixture of that level, unless it is the generators
+        self.training = training  # None unless the model was just trained
+
+    def __repr__(self) -> str:
+        return f"<chunk model with {len(self.mixture.structure.generators):,} generators>"
+
+    @property
+    def dependent(self) -> bool:
+        """Whether any generator depends on the one before it."""
+        return bool(len(self.mixture.structure.links))
+
+    def read(self, path: Path, form: str = "tokens", encoding: str = "utf-8") -> Corpus:
+        if form != "tokens":
+            return super().read(path, form, encoding)
+        return read_sequences(path, self.reading, encoding)[0]
+
+    def _at(self, generators: bool) -> Mixture:
+        return self.mixture if generators or self.units is None else self.units
+
+    def score(self, corpus: CorpusLike, *, threads: int | None = None) -> Scores:
+        (structure, probs), sentences = self.mixture, self._corpus(corpus).sentences
+        sequences = Sequences(structure.words, [one.words for one in sentences])
+        parts = batches(structure, sequences, threads)
+        found = [np.zeros(0), *(part.log_probs(probs[part.outcomes]) for part in parts)]
+        log_probs = np.concatenate(found)[sequences.which]
+        failed = [sentences[i] for i in np.flatnonzero(log_probs == -np.inf)]
+        return Scores(log_probs, [Failure(one, self.why_not(one.words)) for one in failed])
+
+    def why_not(self, words: Sequence[str]) -> str:
+        """Why a sequence has probability zero."""
+        open_ended = self.mixture.shares()[UNKNOWN] > 0
+        return why_not(words, words if open_ended else self.mixture.structure.words)
+
+    def _corpus(self, corpus: CorpusLike, encoding: str = "utf-8") -> Corpus:
+        return as_sequences(corpus, self.reading, encoding)[0]
+
+    def segment(self, sequence: SentenceLike, *, generators: bool = False) -> Chunks | None:
+        """The most probable chunks, at the model's `level` or else as its `generators` yield them.
+
+        The result is None if the sequence is impossible.
+        """
+        return self.segment_all([sequence], generators=generators)[0]
+
+    def segment_all(
+        self, corpus: CorpusLike, *, generators: bool = False, threads: int | None = None
+    ) -> list[Chunks | None]:
+        """`segment` for each sequence, much faster than one by one. Failures are logged."""
+        (structure, probs), (sentences, source) = self._at(generators), self._corpus(corpus)
+        sequences = Sequences(structure.words, [one.words for one in sentences])
+        cuts: list[Ints] = []
+        parts = batches(structure, sequences, threads)
+        for batch, part in zip(sequences.batches, parts, strict=True):
+            scores, best = part.best_edges(probs[part.outcomes])
+            lengths = sequences.lengths[batch] * (scores[part.roots] > -np.inf)
+            nodes = expand(structure, follow(part, best)[1], int(lengths.sum()))
+            ends, at = nodes.end[nodes.parent == ROOT], offsets(lengths)
+            own = np.split(ends, ends.searchsorted(at[1:-1], "right"))
+            cuts += [np.append(0, one - start) for one, start in zip(own, at, strict=False)]
+        results: list[Chunks | None] = []
+        for sentence, which in zip(sentences, sequences.which.tolist(), strict=True):
+            words = list(sentence.words)
+            results.append([words[i:j] for i, j in pairwise(cuts[which].tolist())] or None)
+            if results[-1] is None:
+                report(self.why_not(words), source, sentence.line)
+        return results
+
+    def boundaries(self, sequence: SentenceLike, *, generators: bool = False) -> Floats:
+        """For each gap between symbols, the probability of a boundary, at `segment`'s level."""
+        words = as_sequence(sequence, self.reading.symbols).words
+        return Analysis(self._at(generators), self.names, words).boundaries()
+
+    def analyse(self, sequence: SentenceLike) -> Analysis:
+        """α, β and η over the generators, with posteriors, the best explanation and samples."""
+        return Analysis(self.mixture, self.names, as_sequence(sequence, self.reading.symbols).words)
+
+    def evaluate(
+        self,
+        gold: Path,
+        *,
+        generators: bool = False,
+        threads: int | None = None,
+        encoding: str = "utf-8",
+    ) -> SegmentationScores:
+        """Segment the sequences of a segmented file, and score the result against it."""
+        corpus = read_gold(gold, self.reading, encoding)
+        found = self.segment_all(corpus, generators=generators, threads=threads)
+        return score_segmentation(corpus.sentences, found)
+
+    def pcfg(self, *, sequences: bool = False) -> Grammar:
+        """`grammar`, in our own form."""
+        export = asnf.sequence_grammar if sequences else asnf.generator_grammar
+        return export(self.mixture, self.names)
+
+    def grammar(self, *, sequences: bool = False) -> nltk.PCFG:
+        """The PCFG of a chunk, or else the one that gives whole `sequences` their probabilities."""
+        from lcparse.formats.nltk_objects import grammar_to_nltk
+
+        return grammar_to_nltk(self.pcfg(sequences=sequences))
+
+    @cached_property
+    def _whole(self) -> Model:
+        from lcparse.parsing.api import GrammarModel
+
+        return GrammarModel.of(self.pcfg(sequences=True))
+
+    def sample(
+        self, n: int, seed: int = 0, prefix: Sequence[str] = (), length: int | None = None
+    ) -> Iterator[Tree]:
+        if self.reading.symbols != "tokens":
+            prefix = split_symbols("".join(prefix), self.reading.symbols)
+        return self._whole.sample(n, seed, prefix, length)
+
+    def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
+        patterns = showing.Patterns(self.mixture, self.names, self.reading.symbols)
+        if symbols:
+            yield from showing.switches(patterns, list(map(self.names.number, symbols)), top)
+            return
+        if self.units:
+            names = asnf.Names(self.units.structure, {})
+            units = showing.Patterns(self.units, names, self.reading.symbols)
+            yield showing.generators(units, self.level, top)[0]
+        shown, listed = showing.generators(patterns, "generators", top)
+        yield shown
+        if top is None:
+            listed += range(self.mixture.structure.first_class, self.mixture.structure.size)
+        yield from showing.switches(patterns, [EDGE, *dict.fromkeys(listed)], top)
+
+    def stored(self) -> Stored:
+        fields: dict[str, Any] = {"words": self.mixture.structure.words, "level": self.level}
+        fields |= {"names": list(self.names.given.items()), **self.reading._asdict()}
+        del fields["forced"]
+        arrays = saving.arrays_of(self.mixture, "")
+        return Stored(
+            "chunks",
+            fields,
+            arrays | (saving.arrays_of(self.units, "units.") if self.units else {}),
+        )
+
+
+def restore(stored: Stored) -> ChunkModel:
+    fields, arrays = stored.fields, stored.arrays
+    words, names = tuple(fields["words"]), {int(s): name for s, name in fields["names"]}
+    reading = Reading(fields["symbols"], fields["column"])
+    require([isinstance(text, str) for text in (*words, *names.values())])
+    require(fields["level"] in LEVELS and reading.symbols in SYMBOLS)
+    require(reading.column is None or (isinstance(reading.column, int) and reading.column > 0))
+    units = None if fields["level"] == "generators" else saving.mixture_of(words, arrays, "units.")
+    return ChunkModel(saving.mixture_of(words, arrays, ""), reading, names, fields["level"], units)
+
+
+def load_chunks(source: Path | ChunkModel) -> ChunkModel:
+    """Open a chunk model's file."""
+    from lcparse.loading import load_any
+
+    model = load_any(source)
+    if not isinstance(model, ChunkModel):
+        name = None if isinstance(source, Model) else os.fspath(source)
+        raise InputError("this is no chunk model; make one with `lcparse chunk train`", name)
+    return model

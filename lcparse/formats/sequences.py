@@ -1,0 +1,97 @@
+"""Sequences for the chunker: lines of tokens or characters, CoNLL columns, or FASTA."""
+
+from __future__ import annotations
+
+import os
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from lcparse.errors import InputError
+from lcparse.formats import conll, fasta
+from lcparse.formats.corpus import Corpus, Sentence, parse_sentence
+from lcparse.formats.text import Text, read_text
+from lcparse.formats.trees import escape
+
+SYMBOLS = ("tokens", "characters", "residues")
+
+
+class Reading(NamedTuple):
+    """How sequences are written."""
+
+    symbols: str = "tokens"  # what a line is split into: one of `SYMBOLS`
+    column: int | None = None  # to take from a file of CoNLL columns, from 1
+    forced: bool = False  # whether the file is known to have columns
+
+
+def split_symbols(text: str, symbols: str) -> tuple[str, ...]:
+    """White space is never a symbol."""
+    if symbols == "residues":
+        return fasta.residues(text)
+    return tuple(text.split() if symbols == "tokens" else "".join(text.split()))
+
+
+def _column(text: Text, reading: Reading) -> int | None:
+    """The column to read, if the text has columns."""
+    symbols, column, forced = reading
+    if column is not None and (column < 1 or symbols != "tokens"):
+        raise InputError("a column is a number from 1 up, and holds tokens, not characters")
+    if column is not None:
+        found = (
+            forced or conll.has_chunk_tags(text.content) or conll.has_columns(text.content, column)
+        )
+        return column if found else None
+    if symbols == "tokens" and conll.has_chunk_tags(text.content):
+        cause = "this file has CoNLL columns; choose one, as with --column 2 for the tags"
+        raise InputError(cause, text.source)
+    return None
+
+
+def _lines(text: Text) -> list[tuple[int, str]]:
+    return [(line, row) for line, row in enumerate(text.content.split("\n"), 1) if row.strip()]
+
+
+def read_sequences(
+    path: str | os.PathLike[str], reading: Reading, encoding: str = "utf-8"
+) -> tuple[Corpus, Reading]:
+    """The sequences of a file, and how they were written. FASTA is known by its content."""
+    text = read_text(path, encoding)
+    if fasta.is_fasta(text.content) and not reading.forced:
+        sentences, reading = fasta.parse_fasta(text), Reading("residues")
+    elif column := _column(text, reading):
+        sentences = conll.parse_conll(text, column)
+    else:
+        sentences = [Sentence(split_symbols(row, reading.symbols), n) for n, row in _lines(text)]
+    return Corpus(sentences, text.source), reading
+
+
+def read_gold(path: str | os.PathLike[str], reading: Reading, encoding: str = "utf-8") -> Corpus:
+    """Sequences with their chunks as `brackets`: from CoNLL tags, or as `format_chunks` writes."""
+    text = read_text(path, encoding)
+    if column := _column(text, reading):
+        sentences = conll.parse_conll(text, column, chunks=True)
+    elif reading.symbols == "tokens":
+        sentences = [parse_sentence(row, "brackets", text.source, n) for n, row in _lines(text)]
+        for sentence in sentences:
+            if any(second[0] < first[1] for first, second in pairwise(sentence.brackets)):
+                raise InputError("chunks cannot nest; remove a bracket", text.source, sentence.line)
+    else:
+        sentences = []
+        for line, row in _lines(text):
+            chunks = [own for word in row.split() if (own := split_symbols(word, reading.symbols))]
+            spans = tuple(pairwise(accumulate(map(len, chunks), initial=0)))
+            words = tuple(symbol for chunk in chunks for symbol in chunk)
+            sentences.append(Sentence(words, line, brackets=spans))
+    if not any(sentence.brackets for sentence in sentences):
+        raise InputError(
+            "there are no gold chunks; put spaces between chunks of characters, "
+            "write chunks of tokens as (the dog) (barks), or give CoNLL columns",
+            text.source,
+        )
+    return Corpus(sentences, text.source)
+
+
+def format_chunks(chunks: list[list[str]], symbols: str) -> str:
+    """Chunks of tokens go in brackets, and others between spaces."""
+    if symbols == "tokens":
+        return " ".join(f"({' '.join(map(escape, chunk))})" for chunk in chunks)
+    return " ".join(map("".join, chunks))

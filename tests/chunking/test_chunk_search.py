@@ -1,0 +1,118 @@
+"""Structural EM finds what was planted."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import lcparse
+from lcparse.chunking.forests import Sequences
+from lcparse.chunking.search import Search
+from lcparse.formats.grammar_text import parse_grammar
+from lcparse.learn.progress import Watcher
+from lcparse.tree import leaves
+
+CORPORA = Path(__file__).parents[2] / "corpora"
+AMINO = list("ACDEFGHIKLMNPQRSTVWY")
+
+
+def planted(grammar, word, n):
+    true = lcparse.train_chunks([word], grammar, iterations=0)
+    return true, [leaves(tree) for tree in true.sample(n, seed=1)]
+
+
+def classes(model):
+    structure = model.mixture.structure
+    own = map(model.mixture.members, range(structure.first_class, structure.size))
+    return {"".join(sorted(map(model.names.label, members))) for members in own}
+
+
+@pytest.fixture(scope="module")
+def travel():
+    return (CORPORA / "travel" / "train.txt").read_text().splitlines()
+
+
+def test_recovers_planted_classes():
+    true, corpus = planted(CORPORA / "chunks" / "planted.pcfg", "p a", 4000)
+    model = lcparse.train_chunks(corpus[:3000])
+    assert model.perplexity(corpus[3000:]) < 1.02 * true.perplexity(corpus[3000:])
+    assert classes(model) == {"kpt", "aeio", "fsz", "mn", "123"}
+    assert model.segment_all(corpus[3000:]) == true.segment_all(corpus[3000:])
+
+
+def test_finds_recursion():
+    grammar = parse_grammar("G -> A | 'x' 'y'\nA -> 'a' A 'b' | 'm'")
+    true, corpus = planted(grammar, "m", 2000)
+    model, deep = lcparse.train_chunks(corpus), list("a" * 30 + "m" + "b" * 30)
+    assert model.log_prob(deep) == pytest.approx(true.log_prob(deep), rel=0.1)
+
+
+def test_finds_a_gapped_motif():
+    random, corpus = np.random.default_rng(0), []
+    for _ in range(400):
+        letters = random.choice(AMINO, 16)
+        letters[[4, 7, 9]] = "C", random.choice(["D", "E"]), "H"
+        corpus.append(list(letters))
+    model = lcparse.train_chunks(corpus, level="generators")
+    model.reading = model.reading._replace(symbols="residues")
+    assert re.search(r"C-x-x-\[(DE|ED)\]-x-H", next(model.show(3)).text)
+
+
+def test_dependent_generators_learn_an_order():
+    random, corpus = np.random.default_rng(0), []
+    for _ in range(300):
+        walk = np.cumsum(random.choice([1, 2], 12)) % 9
+        corpus.append([word for state in walk for word in (f"a{state}", f"b{state}")])
+    grammar = parse_grammar("G -> " + " | ".join(f"'a{n}' 'b{n}'" for n in range(9)))
+    # A search takes much of the order into its generators, and so leaves less to links.
+    for given, share in ((grammar, 0.7), (None, 1)):
+        plain, linked = (
+            lcparse.train_chunks(corpus[:200], given, dependent=d, penalty=2) for d in (False, True)
+        )
+        assert linked.dependent and not plain.dependent
+        assert linked.perplexity(corpus[200:]) < share * plain.perplexity(corpus[200:])
+
+
+def test_every_round_raises_the_objective(travel):
+    sentences = [tuple(line.replace(" ", "")) for line in travel[:100]]
+    words = tuple(sorted(set("".join(map("".join, sentences)))))
+    search = Search(Sequences(words, sentences), 4.0, 1, np.random.default_rng(0))
+    fits = [search.atomics(words)]
+    for stage in (search.strings, search.abstractions, search.links):
+        fits += stage(fits[-1])
+    assert len(fits) > 10 and (np.diff([fit.objective for fit in fits]) > 0).all()
+
+
+def test_finds_words_whatever_the_threads(travel):
+    one, two = (lcparse.train_chunks(travel, characters=True, threads=n) for n in (1, 2))
+    assert one.training.log_likelihood == two.training.log_likelihood
+    assert one.level == "words"
+    gold = CORPORA / "travel" / "train.txt"
+    assert one.evaluate(gold).f1 > max(55, one.evaluate(gold, generators=True).f1)
+    assert np.isfinite(one.log_prob("i want a 切符"))
+    assert "".join(map("".join, one.segment("i want a 切符"))) == "iwanta切符"
+
+
+def test_an_interrupt_keeps_the_model_so_far(travel):
+    class Impatient(Watcher):
+        def stepped(self, step):
+            if step.number == 3:
+                raise KeyboardInterrupt
+
+    model = lcparse.train_chunks(travel, characters=True, watcher=Impatient())
+    assert model.training.interrupted
+    assert model.score(travel).log_probs.sum() == pytest.approx(model.training.log_likelihood[-1])
+
+
+@pytest.mark.parametrize("level", [None, "words", "phrases"])
+@pytest.mark.parametrize("corpus", [["a"], ["ab"], ["a", "b"], ["a" * 300], ["abc" * 40] * 5])
+def test_degenerate_corpora(corpus, level):
+    model = lcparse.train_chunks(corpus, characters=True, dependent=True, level=level)
+    assert "".join(map("".join, model.segment(corpus[0]))) == corpus[0]
+    assert np.isfinite(model.log_prob("za"))
+
+
+def test_brent(shared):
+    path = shared / "data" / "brent" / "br-phono.txt"
+    assert lcparse.train_chunks(path, characters=True).evaluate(path).f1 > 78

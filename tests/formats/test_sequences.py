@@ -1,0 +1,68 @@
+import gzip
+
+import pytest
+
+from lcparse.errors import InputError
+from lcparse.evaluate.segmentation import score_segmentation
+from lcparse.formats.sequences import Reading, read_gold, read_sequences
+
+CONLL = "The DT B-NP\ndog NN I-NP\n, , O\nran VBD I-VP\n\n# # B-NP\n5 CD I-NP\n"
+
+
+def read(tmp_path, text, reading, reader=read_sequences):
+    (path := tmp_path / "input").write_bytes(text.encode())
+    return reader(path, reading)
+
+
+def words(corpus):
+    return [" ".join(sentence.words) for sentence in corpus.sentences]
+
+
+def test_fasta_as_it_comes(tmp_path, caplog):
+    text = "\ufeff; note\r\n>one two\r\nac-d.\r\n\r\n 11 Xe*f*\r\n>empty\r\n--\r\n>last\r\nMK"
+    (path := tmp_path / "family.fa.gz").write_bytes(gzip.compress(text.encode()))
+    corpus, reading = read_sequences(path, Reading())
+    assert words(corpus) == ["A C D X E * F", "M K"] and reading.symbols == "residues"
+    assert "line 6" in caplog.text
+    with pytest.raises(InputError, match="line 3: ',' is no residue"):
+        read(tmp_path, ">one\nACD\nA,C\n", Reading())
+
+
+def test_characters_and_columns(tmp_path):
+    assert words(read(tmp_path, "a b\tc\n\n犬\u3000が\n", Reading("characters"))[0]) == [
+        "a b c",
+        "犬 が",
+    ]
+    for text in (CONLL, "-DOCSTART- -X- O\n\n" + CONLL.replace(" ", "\t") + "\n\n"):
+        assert words(read(tmp_path, text, Reading(column=2))[0]) == ["DT NN , VBD", "# CD"]
+    assert words(read(tmp_path, "DT NN VBD\n", Reading(column=2))[0]) == ["DT NN VBD"]
+    with pytest.raises(InputError, match="--column"):
+        read(tmp_path, CONLL, Reading())
+    with pytest.raises(InputError, match="line 8: this row has no column 2"):
+        read(tmp_path, CONLL + "short\n", Reading(column=2))
+
+
+def test_conll_u(tmp_path):
+    rest = "\t_" * 6
+    text = f"# text = New York\n1-2\tx\t_\t_{rest}\n1\tNew York\t_\tPROPN{rest}\n"
+    assert words(read(tmp_path, text, Reading(column=4, forced=True))[0]) == ["PROPN"]
+
+
+def test_scores_leave_out_what_is_in_no_chunk(tmp_path):
+    gold = read(tmp_path, CONLL, Reading(column=2), read_gold).sentences
+    assert [one.brackets for one in gold] == [((0, 2), (3, 4)), ((0, 2),)]
+    scores = score_segmentation(gold, [[["DT", "NN", ","], ["VBD"]], [["#"], ["CD"]]])
+    assert (scores.matched, scores.gold, scores.proposed) == (2, 3, 4)
+    assert (scores.boundaries.precision, scores.boundaries.recall) == (50, 100)
+    failed = score_segmentation(gold, [None, [["#", "CD"]]])
+    assert (failed.precision, failed.failed) == (100, 1)
+    assert failed.recall == pytest.approx(100 / 3)
+
+
+def test_gold_in_spaces_and_brackets(tmp_path):
+    for text, reading in (("ab c\n", Reading("characters")), ("(a b) (c)\n", Reading())):
+        (one,) = read(tmp_path, text, reading, read_gold).sentences
+        assert (one.words, one.brackets) == (("a", "b", "c"), ((0, 2), (2, 3)))
+    for text, cause in (("a b\n", "no gold chunks"), ("((a b) c)\n", "nest")):
+        with pytest.raises(InputError, match=cause):
+            read(tmp_path, text, Reading(), read_gold)
