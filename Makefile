@@ -32,3 +32,6 @@ experiment-programs: install  ## Programs against other tools. Set PRISM to uppr
 .PHONY: experiment-chunks
 experiment-chunks: install  ## The chunker's tables; DATA is the data folder, MORFESSOR morfessor-train
 	$(BIN)/python experiments/chunks.py $(if $(DATA),--data $(DATA)) $(if $(MORFESSOR),--morfessor $(MORFESSOR))
+.PHONY: experiment-graphs
+experiment-graphs: install  ## Repeat Sato's graph experiments; DATA=folder adds molecules and AMR
+	$(BIN)/python experiments/graphs.py $(if $(DATA),--data $(DATA))

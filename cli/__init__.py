@@ -17,6 +17,7 @@ from .count import count
 from .evaluate import evaluate
 from .extract import extract
 from .generate import generate
+from .graph import graph
 from .parse import parse
 from .perplexity import perplexity
 from .predict import predict
@@ -47,6 +48,7 @@ class _Commands(click.Group):
         evaluate,
         extract,
         generate,
+        graph,
         parse,
         perplexity,
         predict,

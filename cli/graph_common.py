@@ -1,0 +1,74 @@
+"""The options and the output that the graph commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from lcparse.errors import InputError
+from lcparse.graphs.formats.names import SUFFIXES
+from lcparse.graphs.limits import BUDGET
+
+from . import common
+
+if TYPE_CHECKING:
+    from lcparse.graphs.graph import Graph
+    from lcparse.graphs.model import GraphModel
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+budget = click.option(
+    "--budget",
+    default=BUDGET,
+    show_default=True,
+    metavar="M",
+    help="Give up on a graph after M million steps.",
+)
+output = click.option(
+    "--output", type=common.PATH, help="The model file to write.  [default: a new name]"
+)
+
+
+def reading(command: Command) -> Command:
+    """The options of `reader`."""
+    for part in ("edge", "node"):
+        text = f"The attribute that holds a {part}'s label, in NetworkX's formats."
+        command = click.option(
+            f"--{part}-label", default="label", show_default=True, metavar="NAME", help=text
+        )(command)
+    text = "How the graphs are written.  [default: by the file's ending, or text]"
+    form = click.option("--format", "form", type=click.Choice(list(SUFFIXES)), help=text)
+    return form(common.encoding(command))
+
+
+def reader(options: dict[str, Any]) -> Callable[[str], list["Graph"]]:
+    """Take the options of `reading` out of a command's."""
+    from lcparse.graphs.formats.files import read_graphs
+
+    own = {name: options.pop(name) for name in ("form", "encoding", "node_label", "edge_label")}
+    return lambda path: read_graphs(path, **own)
+
+
+def save(model: "GraphModel", path: str | None) -> str:
+    from lcparse.formats.files import write_new
+    from lcparse.formats.model_file import encode
+
+    if path:
+        model.save(path)
+    else:
+        path = str(write_new(f"graphs-{model.grammar.kind}", ".model", encode(model.stored())))
+    common.say(f"Saved {path}")
+    return path
+
+
+def write_numbered(folder: str, number: int, suffix: str, text: str) -> None:
+    """Write one of a run of documents. No file is replaced."""
+    from lcparse.formats.files import write_new
+
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make this folder ({error.strerror})", folder) from None
+    path = write_new(str(Path(folder, f"{number:04}")), f".{suffix}", text.encode())
+    common.say(f"Saved {path}")

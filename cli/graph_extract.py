@@ -1,0 +1,50 @@
+"""`lcparse graph extract`."""
+
+from typing import Any
+
+import click
+
+from lcparse.graphs.limits import STYLES
+
+from . import common, graph_common
+from .common import plural
+
+
+@click.command()
+@common.sentences
+@graph_common.output
+@click.option(
+    "--style",
+    type=click.Choice(STYLES),
+    help="How detailed the rules are, from most to least.  "
+    "[default: the first that should cover 95% of new graphs]",
+)
+@graph_common.reading
+@common.as_json
+def extract(
+    file: str, output: str | None, style: str | None, as_json: bool, **options: Any
+) -> None:
+    """Read an HRG off graphs, by tree decomposition.
+
+    FILE is a file or a folder of graphs, and is standard input if missing. The model is ready to
+    use, and training it on the same graphs improves it.
+
+    \b
+    Example:
+      lcparse graph extract train.smi --output first.model
+      lcparse graph train --resume first.model --corpus train.smi --output molecules.model
+    """
+    from lcparse import graphs
+    from lcparse.formats.files import require_writable
+
+    require_writable(output or "new.model", [file])
+    corpus = graph_common.reader(options)(file)
+    model = graphs.extract(corpus, style)
+    rules, heads = len(model.grammar.rules), len(model.grammar.choices)
+    common.say(
+        f"Read {plural(rules, 'rule')} of {plural(heads, 'nonterminal')} "
+        f"off {plural(len(corpus), 'graph')}."
+    )
+    output = graph_common.save(model, output)
+    if as_json:
+        common.write_json(output=output, graphs=len(corpus), rules=rules, nonterminals=heads)

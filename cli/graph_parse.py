@@ -1,0 +1,65 @@
+"""`lcparse graph parse`."""
+
+from typing import Any
+
+import click
+
+from lcparse.errors import InputError
+
+from . import common, graph_common
+
+
+@click.command()
+@click.argument("model", type=common.PATH)
+@common.sentences
+@click.option("--draw", is_flag=True, help="Draw the derivations as text.")
+@click.option("--svg", type=common.PATH, metavar="FOLDER", help="Also draw each there as SVG.")
+@click.option("--probs", is_flag=True, help="Put each graph's log-probability and a tab first.")
+@graph_common.budget
+@graph_common.reading
+@common.threads
+@common.as_json
+def parse(
+    model: str, file: str, draw: bool, svg: str | None, probs: bool, as_json: bool, **options: Any
+) -> None:
+    """Print the best derivation of each graph, and at the end the log-likelihood.
+
+    MODEL is a model or a grammar. FILE is a file or a folder of graphs, and is standard input if
+    missing. In a derivation, S:2 is a use of the grammar's second rule. A graph that has none or
+    is too costly prints (()) and is reported on standard error.
+
+    \b
+    Example:
+      echo "(1,2) (2,3) (1,3)" | lcparse graph parse series-parallel.hrg --draw
+    """
+    from lcparse.graphs import load
+    from lcparse.messages import report
+
+    if draw or svg:
+        from lcparse.formats.pictures import draw_svg, draw_text
+
+    loaded = load(model, options["encoding"])
+    graphs, parsed, total = graph_common.reader(options)(file), 0, 0.0
+    parses = zip(graphs, loaded.parse_all(graphs, **options), strict=True)
+    for number, (graph, found) in enumerate(parses, 1):
+        best, text = found.derivation, found.derivation and str(found.derivation)
+        if found.reason:
+            report(found.reason, graph.source, graph.line)
+        parsed, total = parsed + (best is not None), total + (found.graph_log_prob or 0)
+        try:
+            if best and svg:
+                graph_common.write_numbered(svg, number, "svg", draw_svg(best.tree()))
+            if best and draw and not as_json:
+                text = draw_text(best.tree())
+        except InputError as error:
+            report(str(error), graph.source, graph.line)
+        if as_json:
+            fields = found._asdict() | {"derivation": text}
+            rules = best and [rule + 1 for rule in best.rules]
+            common.write_json(**fields, rules=rules, source=graph.source, line=graph.line)
+        else:
+            common.write(f"{found.graph_log_prob}\t" * probs + (text or "(())"))
+    common.say(
+        f"Parsed {parsed:,} of {common.plural(len(graphs), 'graph')}"
+        + (f": log-likelihood {total:,.3f}, or {total / parsed:,.3f} a graph." if parsed else ".")
+    )

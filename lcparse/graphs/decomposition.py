@@ -1,0 +1,80 @@
+"""Tree decompositions of graphs, by depth-first search.
+
+Each node's bag holds the node and those of its ancestors that its subtree has edges to. So each
+bag adds one node next to the last, which is what lets the parser find that node at once.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from lcparse.graphs.graph import Edge, Graph
+
+
+class Bag(NamedTuple):
+    """Nodes are numbered in the order of the search, external ones first."""
+
+    nodes: list[int]  # ascending: the attachments, and then the new node unless this is the root
+    edges: list[Edge]  # those whose last node is the new one
+    children: list["Bag"]
+
+
+def _colours(graph: Graph, ranks: Mapping[str, int]) -> list[int]:
+    """Colour refinement, so that the search does not depend on how the nodes are numbered."""
+    colours, distinct = [min(node, graph.rank) for node in range(graph.size)], 0
+    while distinct < (distinct := len(set(colours))) < graph.size:
+        totals = colours.copy()
+        for label, nodes in graph.edges:
+            ends = [colours[node] for node in nodes]
+            code = hash((ranks[label], *(ends if graph.directed else sorted(ends))))
+            for port, node in enumerate(nodes):
+                totals[node] += hash((code, port)) if graph.directed else code
+        colours = [hash((total, old)) for total, old in zip(totals, colours, strict=True)]
+    return colours
+
+
+def decompose(graph: Graph, ranks: Mapping[str, int]) -> list[Bag]:
+    """The bags, each before its children. `ranks` number the labels from the rarest.
+
+    The search starts from the external nodes, or else at a node of least degree and rarest label.
+    """
+    at: list[list[Edge]] = [[] for _ in range(graph.size)]
+    for edge in graph.edges:
+        for node in edge.nodes:
+            at[node].append(edge)
+    colours = _colours(graph, ranks)
+    keys = [
+        (len(own), sorted([ranks[label] for label, _ in own]), colour)
+        for own, colour in zip(at, colours, strict=True)
+    ]
+
+    def neighbours(node: int) -> Iterator[int]:
+        ways = [
+            (ends[0] != node and graph.directed, ranks[label], keys[other], other)
+            for label, ends in at[node]
+            for other in ends
+            if other not in number
+        ]
+        return (way[-1] for way in sorted(ways))
+
+    number = {node: node for node in range(graph.rank)}
+    bags = [Bag(list(number), [], [])]
+    starts = [other for node in reversed(range(graph.rank)) for other in neighbours(node)]
+    stack = [(bags[0], iter(starts + sorted(range(graph.size), key=keys.__getitem__)))]
+    while stack:
+        for node in stack[-1][1]:
+            if node not in number:
+                number[node] = len(number)
+                bags.append(Bag([number[node]], [], []))
+                stack[-1][0].children.append(bags[-1])
+                stack.append((bags[-1], neighbours(node)))
+                break
+        else:
+            stack.pop()
+    for label, nodes in graph.edges:
+        ends = [number[node] for node in nodes]
+        owner = bags[max(max(ends, default=-1) - graph.rank + 1, 0)]
+        owner.edges.append(Edge(label, tuple(ends if graph.directed else sorted(ends))))
+    for bag in reversed(bags[1:]):
+        met = set(bag.nodes).union(*[nodes for _, nodes in bag.edges])
+        bag.nodes[:] = sorted(met.union(*[child.nodes[:-1] for child in bag.children]))
+    return bags

@@ -1,0 +1,1 @@
+"""Graphs and graph grammars, in and out: text, NetworkX, SMILES, PENMAN and pictures."""

@@ -1,0 +1,68 @@
+"""Molecules, through RDKit: heavy atoms, and the bonds of RDKit's canonical Kekulé form.
+
+An atom's label is its element and its charge, like `N+`. Stereochemistry and isotopes are dropped,
+and hydrogens are implied by valence.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lcparse.formats.text import excerpt
+from lcparse.graphs.formats.extras import require
+from lcparse.graphs.graph import Edge, Graph
+
+_BONDS = {"SINGLE": "-", "DOUBLE": "=", "TRIPLE": "#"}  # any other keeps RDKit's name
+_NAMES = {label: name for name, label in _BONDS.items()}
+_ATOM = re.compile(r"([A-Z][a-z]?|\*)(\+*|-*)")
+
+
+def _chem() -> Any:
+    return require("rdkit.Chem", "smiles")
+
+
+def parse_smiles(content: str, source: str | None = None) -> Iterator[Graph]:
+    """The first field of each line. A molecule that RDKit refuses is a graph with a `fault`."""
+    chem = _chem()
+    bonds = {kind: _BONDS.get(name, name) for name, kind in chem.BondType.names.items()}
+    for line, text in enumerate(content.split("\n"), 1):
+        fields = text.replace(",", " ").split()
+        if not fields or fields[0][0] == "#" or fields[0].lower() == "smiles":
+            continue
+        with chem.rdBase.BlockLogs():
+            molecule = chem.MolFromSmiles(fields[0])
+        if molecule is None:
+            yield Graph(0, (), 0, False, source, line, f"RDKit cannot read {excerpt(fields[0])}")
+            continue
+        chem.RemoveStereochemistry(molecule)
+        chem.Kekulize(molecule, clearAromaticFlags=True, canonical=True)
+        edges, size = [], molecule.GetNumAtoms()
+        for node, atom in enumerate(map(molecule.GetAtomWithIdx, range(size))):
+            charge = atom.GetFormalCharge()
+            edges.append(Edge(atom.GetSymbol() + "+" * charge + "-" * -charge, (node,)))
+        for bond in map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())):
+            ends = bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()
+            edges.append(Edge(bonds[bond.GetBondType()], ends))
+        yield Graph(size, tuple(edges), 0, False, source, line)
+
+
+def format_smiles(graph: Graph) -> str | None:
+    """The canonical SMILES, or None if the graph is no molecule that RDKit accepts."""
+    chem = _chem()
+    molecule = chem.RWMol()
+    try:
+        with chem.rdBase.BlockLogs():
+            for (label,) in graph.node_labels():
+                if not (found := _ATOM.fullmatch(label)):
+                    return None
+                atom = chem.Atom(0 if found[1] == "*" else found[1])
+                atom.SetFormalCharge(found[2].count("+") - found[2].count("-"))
+                molecule.AddAtom(atom)
+            for label, nodes in graph.edges:
+                if len(nodes) != 1:
+                    one, two = nodes
+                    molecule.AddBond(one, two, chem.BondType.names[_NAMES.get(label, label)])
+            chem.SanitizeMol(molecule)
+    except (ValueError, KeyError, RuntimeError):
+        return None
+    return str(chem.MolToSmiles(molecule)) or None

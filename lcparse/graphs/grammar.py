@@ -1,0 +1,79 @@
+"""Graph grammars of both kinds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from lcparse.graphs.graph import Edge
+
+HRG, NLC = "hrg", "nlc"
+MOST_RANK = 30  # the search has a bit for each node of an edge or a boundary
+MOST_EDGES = 200  # in a rule
+
+
+class Symbol(NamedTuple):
+    name: str
+    terminal: bool
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`head` rewrites to a graph on `size` nodes, the first `rank` of them external.
+
+    In an NLC rule `rank` is 0, and each node has one label: an edge or a call on it alone.
+    """
+
+    head: str
+    rank: int
+    size: int
+    edges: tuple[Edge, ...]  # the terminal ones
+    calls: tuple[Edge, ...]  # the nonterminal ones, in the order that they are rewritten
+    connections: frozenset[tuple[Symbol, Symbol]] = frozenset()  # (neighbour, new node)
+    line: int | None = field(default=None, compare=False)
+
+    @cached_property
+    def symbols(self) -> list[Symbol]:
+        """The label of each node of an NLC rule."""
+        found = {nodes[0]: Symbol(name, True) for name, nodes in self.edges if len(nodes) == 1}
+        found |= {nodes[0]: Symbol(name, False) for name, nodes in self.calls}
+        return [found[node] for node in range(self.size)]
+
+    @cached_property
+    def links(self) -> list[tuple[int, ...]]:
+        """The nodes of each terminal edge that is not a node's label."""
+        return [nodes for _, nodes in self.edges if len(nodes) != 1]
+
+
+@dataclass(frozen=True)
+class GraphGrammar:
+    kind: str
+    start: str
+    rules: tuple[Rule, ...]
+    directed: bool
+    unknown: str | None = None  # the label that stands for node labels which the rules lack
+    source: str | None = field(default=None, compare=False)
+
+    @cached_property
+    def choices(self) -> dict[str, list[int]]:
+        """The rules of each nonterminal: its switch."""
+        found: dict[str, list[int]] = {}
+        for number, rule in enumerate(self.rules):
+            found.setdefault(rule.head, []).append(number)
+        return found
+
+    @cached_property
+    def switch(self) -> list[int]:
+        """The number of each rule's switch."""
+        numbers = {head: number for number, head in enumerate(self.choices)}
+        return [numbers[rule.head] for rule in self.rules]
+
+    @property
+    def rank(self) -> int:
+        """The number of external nodes of the graphs that it derives."""
+        return self.rules[self.choices[self.start][0]].rank
+
+    def growth(self, rule: Rule) -> int:
+        """What a rule adds to a graph's size: edges for an HRG, and nodes for an NLC grammar."""
+        return len(rule.links) if self.kind == HRG else rule.size - len(rule.calls)

@@ -1,0 +1,144 @@
+"""Running the search on graphs: what it can refuse at once, its budget, and its forests."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Ints, group, ints
+from lcparse.errors import InputError
+from lcparse.forest.edges import LEAVES, ONE
+from lcparse.forest.packed import INNER, Packed, pack
+from lcparse.formats.text import excerpt
+from lcparse.graphs.grammar import NLC
+from lcparse.graphs.graph import Graph
+from lcparse.graphs.search.goals import Inputs, search
+from lcparse.graphs.search.plan import Plan, ports
+from lcparse.graphs.search.tables import ARC, NODE, NONE, VERTEX, Exhausted, make_tables
+from lcparse.learn.threads import in_order
+
+MOST_BUDGET = 20_000  # tables are indexed with 32 bits
+TOO_COSTLY = "this graph is too costly"
+NO_DERIVATION = "the grammar has no derivation of this graph"
+
+_BATCH = 256  # graphs that share their goals
+_FIRST_STEPS = 30_000_000  # small tables are quicker, so the whole budget is a second try
+
+
+class Parsed(NamedTuple):
+    """The forest of some graphs, whose outcomes are rules."""
+
+    members: list[int]
+    forest: Packed
+    leaves: Ints  # the plan's leaf for each outcome
+
+
+class Batch(NamedTuple):
+    size: int
+    parsed: list[Parsed]
+    reasons: dict[int, str]  # for the graphs that are in no forest
+
+
+def parse_batches(
+    plan: Plan, graphs: Sequence[Graph], budget: float, threads: int | None
+) -> Iterator[Batch]:
+    """Forests for all the graphs, in order. `budget` is in millions of steps for each."""
+    if not 0 < budget <= MOST_BUDGET:
+        raise InputError(f"budget must be above 0 and at most {MOST_BUDGET:,}, not {budget}")
+
+    def work(first: int) -> Batch:
+        return _batch(plan, dict(enumerate(graphs[first : first + _BATCH], first)), budget)
+
+    return in_order(work, range(0, len(graphs), _BATCH), threads)
+
+
+def _batch(plan: Plan, graphs: dict[int, Graph], budget: float) -> Batch:
+    reasons = {i: why for i, graph in graphs.items() if (why := _refusal(plan, graph))}
+    members = [i for i in graphs if i not in reasons]
+    inputs = _inputs(plan, [graphs[i] for i in members])
+    roots, parsed = np.full(len(members), NONE), []
+    steps, first, alone = int(budget * 1e6), 0, False
+    while first < len(members):
+        room = steps if alone else min(steps, _FIRST_STEPS)
+        tables = make_tables(room, int(np.diff(inputs.at).max()))
+        with suppress(Exhausted):
+            search(tables, plan.states, inputs, first, roots[: first + 1] if alone else roots)
+        end = first + int((roots[first:] != NONE).sum())
+        if end > first:
+            used = tables.used[0]
+            outcome = np.full(plan.states.first_goal + used["goals"], INNER)
+            outcome[LEAVES : plan.states.first_goal] = np.arange(len(plan.rules))
+            head, left, right = tables.edges[:, : used["whole_edges"]]
+            forest = _trimmed(pack(head, left, right, outcome, roots[first:end]))
+            by_rule = replace(forest, outcomes=plan.rules[forest.outcomes])
+            parsed.append(Parsed(members[first:end], by_rule, forest.outcomes))
+        elif room == steps:
+            cost = f"{TOO_COSTLY}: it is past the budget of {budget:g} million steps"
+            reasons[members[first]] = f"{cost}; raise --budget to go further"
+            end += 1
+        first, alone = end, end == first
+    return Batch(len(graphs), parsed, reasons)
+
+
+def _refusal(plan: Plan, graph: Graph) -> str | None:
+    grammar = plan.grammar
+    if graph.fault:
+        return graph.fault
+    if grammar.directed and not graph.directed and any(len(e.nodes) > 1 for e in graph.edges):
+        return "this graph is undirected and the grammar is not; add %undirected to the grammar"
+    if graph.rank not in (0, grammar.rank):
+        return f"this graph has {graph.rank} external nodes, and {grammar.start} has {grammar.rank}"
+    for label, nodes in graph.edges:
+        if (label, len(nodes)) not in plan.kinds and (len(nodes) != 1 or not grammar.unknown):
+            what = "node" if len(nodes) == 1 else f"edge on {len(nodes)} nodes"
+            name = f"labelled {excerpt(label)}" if label else "without a label"
+            return f"the grammar makes no {what} {name}"
+    if grammar.kind == NLC:
+        links = [frozenset(nodes) for _, nodes in graph.edges if len(nodes) == 2]
+        if len({link for link in links if len(link) == 2}) < len(links):
+            return "this graph has a loop or a repeated edge, which no NLC grammar makes"
+        if not all(graph.node_labels()):
+            return "this graph has a node without a label, which no NLC grammar makes"
+    return None
+
+
+def _inputs(plan: Plan, graphs: list[Graph]) -> Inputs:
+    """The graphs' incidence graphs."""
+    directed, known = plan.grammar.directed, plan.kinds
+    unknown = known.get((plan.grammar.unknown or "", 1), len(known) + 1)
+    kinds: list[int] = []
+    links: list[int] = []  # in fours: the graph's first vertex, an edge, a node and their port
+    at = [0]
+    for graph in graphs:
+        kinds += [NODE] * graph.size
+        for vertex, (label, nodes) in enumerate(graph.edges, graph.size):
+            kinds.append(known.get((label, len(nodes)), unknown))
+            for node, port in ports(nodes, directed).items():
+                links += at[-1], vertex, node, port
+        at.append(len(kinds))
+    base, edge, node_, port_ = ints(links).reshape(-1, 4).T
+    bounds, order = group(np.concatenate((base + edge, base + node_)), len(kinds))
+    vertices, arcs = np.zeros(len(kinds), VERTEX), np.zeros(len(order), ARC)
+    vertices["kind"], vertices["first"], vertices["end"] = kinds, bounds[:-1], bounds[1:]
+    arcs["to"], arcs["port"] = np.concatenate((node_, edge))[order], np.tile(port_, 2)[order]
+    ranks = ints([graph.rank for graph in graphs])
+    return Inputs(vertices, arcs, ints(at), ranks, np.where(ranks, plan.start, plan.unmarked))
+
+
+def _trimmed(forest: Packed) -> Packed:
+    """Without the goals that derive nothing, and those that only pass another's value on."""
+    head, left, right, _, size = forest.edges
+    live = forest.best_edges(np.ones(len(forest.outcomes)))[0] == 0
+    kept = live[left] & live[right]
+    head, left, right = head[kept], left[kept], right[kept]
+    passing = (np.bincount(head, minlength=size)[head] == 1) & (np.minimum(left, right) == ONE)
+    same = np.arange(size)
+    same[head[passing]] = np.maximum(left, right)[passing]
+    while not np.array_equal(further := same[same], same):
+        same = further
+    outcome = np.full(size, INNER)
+    outcome[forest.leaves] = forest.outcomes
+    head, left, right = head[~passing], same[left[~passing]], same[right[~passing]]
+    return pack(head, left, right, outcome, same[forest.roots])

@@ -1,0 +1,34 @@
+"""The forest of all graphs up to a size, for data from which larger ones were dropped."""
+
+import numpy as np
+
+from lcparse.errors import InputError
+from lcparse.forest.builder import Builder
+from lcparse.forest.edges import ZERO
+from lcparse.forest.packed import Packed
+from lcparse.graphs.grammar import GraphGrammar
+
+MOST_EDGES = 50_000_000  # of the forest
+
+
+def by_size(grammar: GraphGrammar, cap: int) -> Packed:
+    """Observation `m` is all derivations of a graph of size `m`.
+
+    `total[A](m) = Σ_{rules of A} p · Σ_{m1 + … + mk = m − growth} Π total[call i](mi)`
+    """
+    calls = sum(len(rule.calls) for rule in grammar.rules)
+    if cap < 0 or (calls + 1) * (cap + 1) ** 2 > 2 * MOST_EDGES:
+        most = int((2 * MOST_EDGES / (calls + 1)) ** 0.5) - 1
+        raise InputError(f"with this grammar the cap on size must be from 0 to {most}, not {cap}")
+    builder = Builder()
+    leaves = builder.leaves(np.arange(len(grammar.rules)))
+    total = {head: builder.nodes(cap + 1) for head in grammar.choices}
+    whole, part = np.tril_indices(cap + 1)
+    for leaf, rule in zip(leaves, grammar.rules, strict=True):
+        so_far = np.where(np.arange(cap + 1) == grammar.growth(rule), leaf, ZERO)
+        for name, _ in rule.calls:
+            longer, some = builder.nodes(cap + 1), so_far[part] != ZERO
+            builder.add(longer[whole[some]], so_far[part[some]], total[name][(whole - part)[some]])
+            so_far = np.where(np.arange(cap + 1) >= grammar.growth(rule), longer, ZERO)
+        builder.add(total[rule.head], so_far)
+    return builder.pack(total[grammar.start])

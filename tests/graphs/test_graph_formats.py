@@ -1,0 +1,114 @@
+import json
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import networkx as nx
+import pytest
+from click.testing import CliRunner
+
+from lcparse import InputError, graphs
+from lcparse.cli import main
+from lcparse.graphs import GraphModel
+
+HRG = str(Path(__file__).resolve().parents[2] / "corpora" / "graphs" / "series-parallel.hrg")
+ODD = "(x, y): 'a'(x) 'b'(x) '<&>'(x, y) (y, y) 'r'(z, x, y) 'flag'() (w)"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no rules"),
+        ("S(x) -> a(x)", "line 1: a has no rules"),
+        ("S(x) -> 'a'(x)\n\nS(x) -> S(x, y)", "line 3: S has 2 nodes here"),
+        ("S(x, y) -> S(x, x)", "must be distinct"),
+        ("S -> 'a'(x) [0.5]", "sum to 0.5"),
+        ("S -> 'a'(x) [0.5] | 'b'(x)", "no probability"),
+        ("S -> 'a'(x", "cannot read"),
+        ("S -> 'a'(x) : ('a', 'a')", "%nlc"),
+        ("%nlc\nS -> 'a'(x) (x, y)", "line 2: each node"),
+    ],
+)
+def test_a_bad_grammar_is_explained(text, message):
+    with pytest.raises(InputError, match=message):
+        GraphModel.from_text(text)
+
+
+@pytest.mark.parametrize("form", ["text", "jsonl", "graphml"])
+def test_a_graph_reads_back(tmp_path, form):
+    model = GraphModel.from_text("S" + ODD.replace(":", " ->"))
+    text = graphs.format_graph(graphs.as_graph(ODD), form)
+    (tmp_path / "g").write_text(f"\ufeff\n{text}\n\n", "utf-8", newline="\r\n")
+    (graph,) = graphs.read_graphs(tmp_path / "g", form)
+    assert model.log_prob(graph) == 0
+
+
+@pytest.mark.parametrize(
+    ("suffix", "write"),
+    [
+        ("gml", nx.write_gml),
+        ("gexf", nx.write_gexf),
+        ("net", nx.write_pajek),
+        ("edgelist", nx.write_edgelist),
+        ("adjlist", nx.write_adjlist),
+        ("g6", nx.write_graph6),
+        ("s6", nx.write_sparse6),
+    ],
+)
+def test_networkx_files_are_read(tmp_path, suffix, write):
+    write(nx.lollipop_graph(3, 1), tmp_path / f"g.{suffix}")
+    (graph,) = graphs.read_graphs(tmp_path)
+    assert GraphModel.from_text("%undirected\nS -> (a,b) (b,c) (c,a) (a,d)").log_prob(graph) == 0
+
+
+def test_a_picture_keeps_labels_as_text():
+    picture = ElementTree.fromstring(graphs.format_graph(graphs.as_graph(ODD), "svg"))
+    assert {"a", "b", "<&>", "r", "flag"} <= {element.text for element in picture}
+
+
+def test_molecules(tmp_path):
+    pytest.importorskip("rdkit")
+    (tmp_path / "m.smi").write_text("c1ccccc1C(=O)[O-] first\nC(\n[O-]C(=O)c1ccccc1\n")
+    one, bad, two = graphs.read_graphs(tmp_path / "m.smi")
+    assert graphs.format_graph(one, "smiles") == "O=C([O-])c1ccccc1"
+    assert graphs.format_graph(graphs.as_graph("'F'(1) 'C'(2) '='(1, 2)"), "smiles") is None
+    model = graphs.extract([one], "whole")
+    assert model.log_prob(two) == pytest.approx(model.log_prob(one))
+    assert "RDKit cannot read" in model.parse(bad).reason
+
+
+def test_penman(tmp_path):
+    pytest.importorskip("penman")
+    (tmp_path / "a.txt").write_text("# ::id 1\n(b / boy\n :ARG0-of (g / go-02 :polarity -))\n")
+    (graph,) = graphs.read_graphs(tmp_path / "a.txt")
+    assert graph.line == 2
+    assert str(graph) == "(1): 'boy'(1) 'go-02'(2) 'ARG0'(2, 1) 'polarity'(2, 3) '=-'(3)"
+    written = " ".join(graphs.format_graph(graph, "penman").split())
+    assert written == "(n1 / boy :ARG0-of (n2 / go-02 :polarity -))"
+
+
+def test_a_missing_extra_gives_its_command(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rdkit.Chem", None)
+    (tmp_path / "m.smi").write_text("C")
+    with pytest.raises(InputError, match=r"pip install '\.\[smiles\]'"):
+        graphs.read_graphs(tmp_path / "m.smi")
+
+
+def run(*words, given=None):
+    result = CliRunner().invoke(main, ["graph", *words], given, catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return result.stdout
+
+
+def test_the_commands_work_together(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("g.graphs").write_text(run("sample", HRG, "-n", "30", "--max-size", "8"))
+    run("extract", "g.graphs", "--output", "m")
+    trained = run("train", "--resume", "m", "--corpus", "g.graphs", "--output", "m", "--json")
+    lines = run("parse", "m", "g.graphs", "--json", "--svg", "out").splitlines()
+    total = sum(json.loads(line)["graph_log_prob"] for line in lines)
+    assert total == pytest.approx(json.loads(trained)["log_likelihood"][-1])
+    assert run("show", "m") == str(graphs.load("m"))
+    run("draw", "g.graphs", "--folder", "out")
+    assert len(list(Path("out").iterdir())) == 60
+    assert run("parse", HRG, given="(1,2) (2,3)\n(1,2) (2,1)\n") == "(S:2 (S:1 ) (S:1 ))\n(())\n"
