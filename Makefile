@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install test lint
+.PHONY: bench demo install test lint
 
 demo: install  ## Train a left-corner grammar on the sample corpus, and parse with it
 	$(BIN)/lcparse train --grammar corpora/travel/grammar.cfg --corpus corpora/travel/train.txt --output travel.model
@@ -35,3 +35,5 @@ experiment-chunks: install  ## The chunker's tables; DATA is the data folder, MO
 .PHONY: experiment-graphs
 experiment-graphs: install  ## Repeat Sato's graph experiments; DATA=folder adds molecules and AMR
 	$(BIN)/python experiments/graphs.py $(if $(DATA),--data $(DATA))
+bench: install  ## Time every command and API call: make bench DATA=folder [BENCH=--cold]
+	$(BIN)/python -m bench suite --data $(DATA) $(BENCH)

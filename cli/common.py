@@ -27,6 +27,9 @@ encoding = click.option(
 threads = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Threads.  [default: all cores]"
 )
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://host:8786."
+)
 seed = click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Seeds what is random."
 )

@@ -70,6 +70,14 @@ def options(prior: str) -> Callable[[Command], Command]:
             type=float,
             metavar="SECONDS",
         ),
+        click.option(
+            "--memory",
+            default=Settings.memory,
+            show_default=True,
+            metavar="SIZE",
+            help="Memory for forests. Those past it are mapped from a temporary file.",
+        ),
+        common.scheduler,
         common.seed,
         common.threads,
     ]

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 @common.seed
 @common.form
 @common.threads
+@common.scheduler
 @common.encoding
 @common.as_json
 def parse(
@@ -49,6 +50,7 @@ def parse(
     seed: int,
     form: str,
     threads: int | None,
+    scheduler: str | None,
     encoding: str,
     as_json: bool,
 ) -> None:
@@ -72,14 +74,14 @@ def parse(
     from lcparse.loading import load
     from lcparse.messages import report
     from lcparse.parsing.decoding import Parse
+    from lcparse.parsing.remote import decoding
 
     loaded, source = load(model, encoding), source_of(file)
     if svg:
         make_folder(svg)
-    parses = common.answers(
-        lambda run: loaded.decode(run, decode, threads, summed=as_json), file, form, encoding
-    )
-    for sentence, found in parses:
+    opened = decoding(loaded, decode, threads, scheduler, summed=as_json)
+    work = click.get_current_context().with_resource(opened)
+    for sentence, found in common.answers(work, file, form, encoding):
         listed, more = [found], dict[str, Any]()
         if found.reason:
             report(

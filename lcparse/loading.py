@@ -27,7 +27,7 @@ _READERS = {
 }
 
 
-def _restore(stored: Stored) -> Model:
+def restore(stored: Stored) -> Model:
     if stored.kind not in _READERS:
         raise InputError(f"this is a model of kind '{stored.kind}', which this job does not take")
     model: Model = import_module(_READERS[stored.kind]).restore(stored)
@@ -39,7 +39,7 @@ def load_any(source: GrammarLike, encoding: str = "utf-8") -> Model:
     if isinstance(source, Model):
         return source
     if isinstance(source, str | os.PathLike) and is_model_file(source):
-        return read_model(source, _restore)
+        return read_model(source, restore)
     from lcparse.parsing.api import GrammarModel
 
     return GrammarModel.of(_grammar(source, encoding))

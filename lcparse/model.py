@@ -5,13 +5,22 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from lcparse.arrays import Floats
 from lcparse.errors import InputError
-from lcparse.formats.corpus import Corpus, Sentence, parse_sentence, read_corpus
+from lcparse.formats.corpus import (
+    Corpus,
+    Sentence,
+    Stream,
+    parse_sentence,
+    read_corpus,
+    stream_corpus,
+)
 from lcparse.formats.files import write_atomically
 from lcparse.formats.model_file import Stored, encode
+from lcparse.formats.text import source_of
 from lcparse.tree import Tree
 
 if TYPE_CHECKING:
@@ -63,7 +72,16 @@ def as_corpus(given: CorpusLike, form: str = "tokens", encoding: str = "utf-8") 
     return Corpus([as_sentence(one, form, line) for line, one in enumerate(given, 1)], None)
 
 
-def nothing_parses(corpus: Corpus, failures: Sequence[Failure]) -> InputError:
+def as_stream(given: CorpusLike, form: str = "tokens", encoding: str = "utf-8") -> Stream:
+    """`as_corpus`, read only as it is needed."""
+    if isinstance(given, Corpus):
+        return Stream(*given)
+    if isinstance(given, str | os.PathLike):
+        return Stream(chain.from_iterable(stream_corpus(given, encoding, form)), source_of(given))
+    return Stream((as_sentence(one, form, line) for line, one in enumerate(given, 1)), None)
+
+
+def nothing_parses(corpus: Corpus | Stream, failures: Sequence[Failure]) -> InputError:
     if not failures:
         return InputError("there are no sentences; write one on each line", corpus.source)
     sentence, reason = failures[0]

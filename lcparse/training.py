@@ -6,10 +6,11 @@ from typing import Literal, Unpack
 from lcparse.errors import InputError
 from lcparse.formats.treebank import TreebankSource, read_treebank
 from lcparse.grammar.transforms import Changes, Transform
+from lcparse.learn.hosting import hosted
 from lcparse.learn.progress import Watcher
 from lcparse.learn.settings import Options, Settings
 from lcparse.loading import GrammarLike, load
-from lcparse.model import CorpusLike, as_corpus
+from lcparse.model import CorpusLike, as_corpus, as_stream
 from lcparse.parsing import counting, training
 from lcparse.parsing.api import GrammarModel
 
@@ -41,7 +42,6 @@ def train(
     settings = Settings(**options)
     start = load(grammar, encoding)
     kind = model or ("plcg" if start.is_grammar else start.kind)
-    sentences = as_corpus(corpus, form, encoding)
     watcher = watcher or Watcher()
     if start.has_states:
         raise InputError("a model with hidden states cannot be trained further")
@@ -50,13 +50,15 @@ def train(
 
         if not start.is_grammar or held_out is not None or capped_at is not None:
             raise InputError("hidden states start from a grammar, with no held-out data or cap")
-        written = start.chart_model.family.grammar
-        return on_sentences(written, kind, sentences, latent, product, settings, watcher)
-    chart_model = start.chart_model.converted(kind)
-    unseen = None if held_out is None else as_corpus(held_out, form, encoding)
-    return GrammarModel(
-        *training.train(chart_model, sentences, settings, watcher, unseen, capped_at)
-    )
+        written, sentences = start.chart_model.family.grammar, as_corpus(corpus, form, encoding)
+        with hosted(settings):
+            return on_sentences(written, kind, sentences, latent, product, settings, watcher)
+    chart_model, seen = start.chart_model.converted(kind), as_stream(corpus, form, encoding)
+    unseen = None if held_out is None else as_stream(held_out, form, encoding)
+    with hosted(settings):
+        return GrammarModel(
+            *training.train(chart_model, seen, settings, watcher, unseen, capped_at)
+        )
 
 
 def train_treebank(

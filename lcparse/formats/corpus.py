@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -23,6 +23,13 @@ class Sentence(NamedTuple):
 
 class Corpus(NamedTuple):
     sentences: list[Sentence]
+    source: str | None
+
+
+class Stream(NamedTuple):
+    """A corpus that may be read only once, and so need never be held whole."""
+
+    sentences: Iterable[Sentence]
     source: str | None
 
 

@@ -2,15 +2,22 @@
 
 import math
 import os
+import re
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 from lcparse.errors import InputError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Scheduler: TypeAlias = "str | Client"
 
 METHODS = ("accelerated", "em", "map", "vb", "viterbi", "online", "anneal", "restarts")
 GAIN_PER_NAT = 1e-7  # the default tolerance, as a share of the log-likelihood
 RESTARTS = 4  # of the method that is named after them
-MEANS = ("threads", "checkpoint", "checkpoint_every")  # the settings that change no result
+# The settings that change no result.
+MEANS = ("threads", "memory", "scheduler", "checkpoint", "checkpoint_every")
 
 _LEAST = {"prior": 0, "iterations": 0, "tolerance": 0, "threads": 1, "restarts": 0, "seed": 0}
 _LEAST |= {"patience": 1, "batches": 1, "temperature": 1, "checkpoint_every": 0}
@@ -31,6 +38,8 @@ class Options(TypedDict, total=False):
     temperature: float
     checkpoint: str | os.PathLike[str] | None
     checkpoint_every: float
+    memory: int | str
+    scheduler: "Scheduler | None"
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,8 @@ class Settings:
     temperature: float = 3.0  # at which annealing starts
     checkpoint: str | os.PathLike[str] | None = None  # a file from which the same job can go on
     checkpoint_every: float = 30.0  # seconds
+    memory: int | str = "1G"  # for forests, in bytes or with a unit; the rest are mapped from disk
+    scheduler: "Scheduler | None" = None  # of a Dask cluster, whose workers sweep the forests
 
     def __post_init__(self) -> None:
         if self.method not in (None, *METHODS):
@@ -59,6 +70,17 @@ class Settings:
                 raise InputError(f"{name} must be a number from {least} up, not {value}")
         if self.method == "vb" and self.prior == 0:
             raise InputError("variational Bayes needs a prior above 0")
+        _ = self.budget
+
+    @property
+    def budget(self) -> int:
+        """`memory` in bytes."""
+        if not isinstance(self.memory, str) and 0 <= self.memory < math.inf:
+            return int(self.memory)
+        size = re.fullmatch(r"0|(\d{1,15}(?:\.\d+)?) ?([KMGT])I?B?", str(self.memory).upper())
+        if not size:
+            raise InputError(f"memory must be a size such as 500M or 2G, not {self.memory}")
+        return int(float(size[1]) * 2 ** (10 * " KMGT".index(size[2]))) if size[1] else 0
 
     @property
     def chosen(self) -> str:

@@ -1,19 +1,26 @@
 """Batches of work on threads. The batches are fixed first, so no result depends on the threads."""
 
+from __future__ import annotations
+
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
-from typing import TypeVar
+from itertools import chain, islice, pairwise
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, offsets
+from lcparse.arrays import Floats, Ints, ints, offsets
 from lcparse.forest.interface import Expectation, Forest
+from lcparse.learn import hosting
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+Sweep: TypeAlias = Literal["log_probs", "expect", "best_counts"]
+
+# Past this many, neighbouring forests sum their counts first, so a cluster's traffic stops growing.
+MOST_PARTS = 400
 
 
 def cores() -> int:
@@ -31,17 +38,17 @@ def in_order(
         yield from map(work, chain(first, jobs))
         return
     with ThreadPoolExecutor(threads) as pool:
-        yield from _ahead(pool, 4 * threads, work, chain(first, jobs))
+        yield from _on(pool, work, chain(first, jobs), 4 * threads)
 
 
-def _ahead(
-    pool: ThreadPoolExecutor, most: int, work: Callable[[Job], Result], jobs: Iterable[Job]
+def _on(
+    pool: ThreadPoolExecutor, work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int
 ) -> Iterator[Result]:
     running: deque[Future[Result]] = deque()
     try:
         for job in jobs:
             running.append(pool.submit(work, job))
-            if len(running) > most:
+            if len(running) > ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
@@ -50,58 +57,92 @@ def _ahead(
             future.cancel()
 
 
+class Part(NamedTuple):
+    """A forest whose outcomes stand at `places` among those of a larger one."""
+
+    forest: Forest
+    places: Ints
+
+    def sweep(self, kind: Sweep, weights: Floats, times: Floats) -> Expectation:
+        if kind == "log_probs":
+            return Expectation(self.forest.log_probs(weights[self.places]), np.zeros(0))
+        sweep = self.forest.expect if kind == "expect" else self.forest.best_counts
+        return sweep(weights[self.places], times)
+
+
+class Team:
+    """Parts, and threads that wait between sweeps of them. The threads end with the team."""
+
+    def __init__(self, parts: list[Part], threads: int | None) -> None:
+        self.parts, self.threads = parts, threads or cores()
+        self._pool = ThreadPoolExecutor(self.threads)
+
+    def sweep(self, kind: Sweep, weights: Floats, times: Sequence[Floats]) -> Iterable[Expectation]:
+        """The result of each part, given its `times`."""
+
+        def work(p: int) -> Expectation:
+            return self.parts[p].sweep(kind, weights, times[p])
+
+        jobs = range(len(self.parts))
+        if min(self.threads, len(jobs)) == 1:
+            return map(work, jobs)
+        return _on(self._pool, work, jobs, 4 * self.threads)
+
+
 class Batches:
-    """Forests side by side as one forest, swept on threads."""
+    """Forests side by side as one forest, which is kept and swept as `hosted` has arranged.
 
-    def __init__(self, forests: Sequence[Forest], threads: int | None = None) -> None:
-        self.forests, self.threads = forests, threads
-        self.outcomes = np.unique(np.concatenate([forest.outcomes for forest in forests]))
-        self._places = [self.outcomes.searchsorted(forest.outcomes) for forest in forests]
-        self._starts = offsets([len(forest) for forest in forests])
-        self._workers = threads or cores()
-        self._pool = ThreadPoolExecutor(self._workers)  # kept, since a sweep may be very short
+    For the memory budget to hold, give `forests` as they are built, and keep no other reference.
+    """
 
-    def _each(self, work: Callable[[int], Result]) -> Iterator[Result]:
-        batches = range(len(self.forests))
-        if min(self._workers, len(batches)) == 1:
-            return map(work, batches)
-        return _ahead(self._pool, 4 * self._workers, work, batches)
+    def __init__(
+        self,
+        forests: Iterable[Forest],
+        threads: int | None = None,
+        host: hosting.Host | None = None,
+    ) -> None:
+        self._host, self.threads = host or hosting.current.get(), threads
+        self.forests = list(map(self._host.budget.keep, forests))
+        if (size := len(self.forests)) > MOST_PARTS:
+            cuts = pairwise(size * p // MOST_PARTS for p in range(MOST_PARTS + 1))
+            inner = hosting.Host(self._host.budget)
+            self.forests = [Batches(self.forests[start:end], 1, inner) for start, end in cuts]
+        self.outcomes = np.unique(np.concatenate([ints([]), *(f.outcomes for f in self.forests)]))
+        parts = [Part(one, self.outcomes.searchsorted(one.outcomes)) for one in self.forests]
+        self._starts = offsets([len(forest) for forest in self.forests])
+        self._team = Team(parts, threads)
+        self._workers = self._host.cluster.team(parts) if self._host.cluster else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Batches, (self.forests, self.threads)
 
     def __len__(self) -> int:
         return int(self._starts[-1])
 
     def log_probs(self, weights: Floats) -> Floats:
-        def work(b: int) -> Floats:
-            return self.forests[b].log_probs(weights[self._places[b]])
-
-        return np.concatenate(list(self._each(work)))
+        return self._swept("log_probs", weights, np.zeros(0)).log_probs
 
     def expect(self, weights: Floats, times: Floats) -> Expectation:
-        return self._counted([forest.expect for forest in self.forests], weights, times)
+        return self._swept("expect", weights, times)
 
     def best_counts(self, weights: Floats, times: Floats) -> Expectation:
-        return self._counted([forest.best_counts for forest in self.forests], weights, times)
+        return self._swept("best_counts", weights, times)
 
-    def select(self, observations: Ints) -> "Batches":
+    def select(self, observations: Ints) -> Batches:
         shares = np.split(observations, observations.searchsorted(self._starts[1:-1]))
 
         def work(b: int) -> Forest:
             return self.forests[b].select(shares[b] - self._starts[b])
 
         needed = [b for b, share in enumerate(shares) if len(share)]
-        selected = Batches(list(in_order(work, needed, self.threads)), self.threads)
-        selected._pool = self._pool
-        return selected
+        return Batches(in_order(work, needed, self.threads), self.threads, self._host)
 
-    def _counted(
-        self, sweeps: list[Callable[[Floats, Floats], Expectation]], weights: Floats, times: Floats
-    ) -> Expectation:
-        def work(b: int) -> Expectation:
-            return sweeps[b](weights[self._places[b]], times[self._starts[b] : self._starts[b + 1]])
-
-        log_probs, counts = [], np.zeros(len(weights))
-        results = self._each(work)
-        for places, result in zip(self._places, results, strict=True):
+    def _swept(self, kind: Sweep, weights: Floats, times: Floats) -> Expectation:
+        team = self._workers if self._workers and self._host.cluster else self._team
+        shares = [times[start:end] for start, end in pairwise(self._starts.tolist())]
+        log_probs, counts = [np.zeros(0)], np.zeros(len(weights))
+        for part, result in zip(self._team.parts, team.sweep(kind, weights, shares), strict=True):
             log_probs.append(result.log_probs)
-            np.add.at(counts, places, result.counts)
+            if kind != "log_probs":
+                np.add.at(counts, part.places, result.counts)
         return Expectation(np.concatenate(log_probs), counts)

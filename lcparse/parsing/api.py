@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
     from lcparse.evaluate.brackets import BracketScores
     from lcparse.formats.treebank import TreebankSource
+    from lcparse.learn.settings import Scheduler
     from lcparse.parsing.constituents import Constituents
     from lcparse.parsing.prefixes import Prefix, Reader, Reading
 
@@ -132,15 +133,26 @@ class GrammarModel(Model):
         return self.parse_all([as_sentence(sentence)], decode=decode)[0]
 
     def parse_all(
-        self, corpus: CorpusLike, *, decode: str = "best", threads: int | None = None
+        self,
+        corpus: CorpusLike,
+        *,
+        decode: str = "best",
+        threads: int | None = None,
+        scheduler: Scheduler | None = None,
     ) -> list[nltk.Tree | None]:
-        """`parse` for each sentence, much faster than one by one. Failures are logged."""
+        """`parse` for each sentence, much faster than one by one. Failures are logged.
+
+        A `scheduler`, which is a Dask `Client` or an address, has its workers do the parsing.
+        """
+        from lcparse.parsing.remote import decoding
+
         sentences, source = as_corpus(corpus)
         trees = []
-        for sentence, parse in zip(sentences, self.decode(sentences, decode, threads), strict=True):
-            if parse.reason:
-                report(parse.reason, source, sentence.line)
-            trees.append(_to_nltk(parse))
+        with decoding(self, decode, threads, scheduler) as parses:
+            for sentence, parse in zip(sentences, parses(sentences), strict=True):
+                if parse.reason:
+                    report(parse.reason, source, sentence.line)
+                trees.append(_to_nltk(parse))
         return trees
 
     def ranked(self, sentence: Sentence, n: int | None = None) -> Iterator[Parse]:

@@ -158,7 +158,9 @@ class Charts:
             dense = 3 * times < edges * (_SWEEP if kept else _BUILD)
             if kept:
                 order = np.argsort(lengths, kind="stable")
-                dense[order] |= (edges * ~dense)[order].cumsum() > KEPT_EDGES
+                # Where dense charts are far slower, it pays to keep more, even on disk.
+                most = KEPT_EDGES * np.where(times > 5 * _SWEEP * edges, 10, 1)
+                dense[order] |= (edges * ~dense)[order].cumsum() > most[order]
                 dense &= times < np.inf
         # Sentences that start alike share nodes, and dense charts of like size share their room.
         alike = ints(sorted(np.flatnonzero(~dense).tolist(), key=observations.__getitem__))

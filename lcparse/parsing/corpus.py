@@ -1,6 +1,6 @@
 """A corpus as one model sees it: its distinct observations, and why some sentences fail."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -19,8 +19,10 @@ from lcparse.parsing.vocabulary import Unreadable
 class Observed:
     """Sentence `i` is `observations[which[i]]`, or could not be read if that place is -1."""
 
-    def __init__(self, charts: Charts, sentences: Sequence[Sentence]) -> None:
-        self.charts, self.sentences = charts, sentences
+    def __init__(self, charts: Charts, sentences: Iterable[Sentence]) -> None:
+        self.charts = charts
+        # Sentences that are given as a stream are not kept.
+        self.sentences = sentences if isinstance(sentences, Sequence) else ()
         self.unreadable: dict[int, str] = {}
         self.too_large: set[Observation] = set()
         places: dict[Observation, int] = {}
@@ -76,7 +78,9 @@ class Observed:
             return "every parse has probability zero"
         return "no parse keeps to the brackets" if observation.brackets else self._no_parse
 
+    def failed(self, possible: Bools) -> list[int]:
+        """The places of the sentences that are unreadable, or not `possible` as observations."""
+        return list(np.flatnonzero(~np.append(possible, False)[self.which]).tolist())
+
     def failures(self, possible: Bools) -> list[Failure]:
-        """The sentences that are unreadable, or whose observations are not `possible`."""
-        failed = np.flatnonzero(~np.append(possible, False)[self.which])
-        return [Failure(self.sentences[i], self.reason(i)) for i in failed.tolist()]
+        return [Failure(self.sentences[i], self.reason(i)) for i in self.failed(possible)]

@@ -1,5 +1,6 @@
 """Training a PLCG or a PCFG on plain or bracketed sentences."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -9,12 +10,12 @@ from lcparse.arrays import Bools, Floats, Ints, ints, lookup, offsets
 from lcparse.errors import InputError
 from lcparse.forest.interface import Forest
 from lcparse.forest.layered import Layered
-from lcparse.formats.corpus import Corpus
+from lcparse.formats.corpus import Corpus, Sentence, Stream
 from lcparse.learn.em import Data, Settings, Step, learn
 from lcparse.learn.progress import Training, Watcher
 from lcparse.learn.threads import Batches
 from lcparse.messages import report
-from lcparse.model import nothing_parses
+from lcparse.model import Failure, nothing_parses
 from lcparse.parsing.corpus import Observed
 from lcparse.parsing.estimate import Estimate, Pooled
 from lcparse.parsing.lattice import CERTAIN, Lattice, Observation
@@ -34,28 +35,39 @@ def _prior(model: ChartModel, outcomes: Ints, prior: float | None) -> tuple[Pool
     return pooled, prior * pooled.choices.astype(np.float64)
 
 
-def _gather(observed: Observed, threads: int | None, watcher: Watcher) -> tuple[Ints, list[Forest]]:
-    """Forests, and the place among the distinct observations of each of theirs."""
-    places, forests, done = [ints([])], [], 0
-    for members, part in observed.forests(threads):
-        places.append(members)
-        forests.append(part)
-        watcher.built(done := done + len(members), len(observed.observations))
-    return np.concatenate(places), forests
-
-
 class _Sentences:
-    """A corpus as one forest over the model's outcomes."""
+    """A corpus as one forest over the model's outcomes. Of a sentence, only its line is kept."""
 
     def __init__(
-        self, model: ChartModel, corpus: Corpus, threads: int | None, watcher: Watcher
+        self,
+        model: ChartModel,
+        corpus: Corpus | Stream,
+        cap: int | None,
+        threads: int | None,
+        watcher: Watcher,
     ) -> None:
-        self.corpus, self.observed = corpus, Observed(model.charts, corpus.sentences)
-        self.order, forests = _gather(self.observed, threads, watcher)
-        if not forests:
+        self.corpus, self._lines = corpus, array("q")
+        self.observed, self._places = Observed(model.charts, self._read(cap)), [ints([])]
+        batches = Batches(self._forests(threads, watcher), threads)
+        self.order = np.concatenate(self._places)  # of the forest's observations, among all
+        if not len(batches):
             self.report(np.zeros(0, np.bool_))
-        batches = Batches(forests, threads)
         self.forest = Layered(batches, model.family.weights(batches.outcomes))
+
+    def _read(self, cap: int | None) -> Iterator[Sentence]:
+        for sentence in self.corpus.sentences:
+            if cap is not None and len(sentence.words) > cap:
+                cause = f"{len(sentence.words)} words are past the cap of {cap}; raise the cap"
+                raise InputError(cause, self.corpus.source, sentence.line)
+            self._lines.append(sentence.line or 0)
+            yield sentence
+
+    def _forests(self, threads: int | None, watcher: Watcher) -> Iterator[Forest]:
+        done = 0
+        for members, forest in self.observed.forests(threads):
+            self._places.append(members)
+            watcher.built(done := done + len(members), len(self.observed.observations))
+            yield forest
 
     def data(self, outcomes: Ints) -> Data:
         places = outcomes.searchsorted(self.forest.outcomes)
@@ -65,7 +77,10 @@ class _Sentences:
         """Tell of the sentences that are left out, and count them."""
         possible = np.zeros(len(self.observed.observations), np.bool_)
         possible[self.order] = ~impossible
-        failures = self.observed.failures(possible)
+        failures = [
+            Failure(Sentence((), self._lines[i] or None), self.observed.reason(i))
+            for i in self.observed.failed(possible)
+        ]
         if not possible.any():
             raise nothing_parses(self.corpus, failures)
         for sentence, reason in failures:
@@ -73,15 +88,10 @@ class _Sentences:
         return len(failures)
 
 
-def _any_sentence(model: ChartModel, cap: int, corpora: Iterable[Corpus]) -> Layered:
+def _any_sentence(model: ChartModel, cap: int) -> Layered:
     """A forest with an observation for each length up to `cap`: all sentences of that length."""
     if not 1 <= cap <= MOST_CAP:
         raise InputError(f"the cap on length must be from 1 to {MOST_CAP}, not {cap}")
-    for sentences, source in corpora:
-        for sentence in sentences:
-            if len(sentence.words) > cap:
-                cause = f"{len(sentence.words)} words are past the cap of {cap}; raise the cap"
-                raise InputError(cause, source, sentence.line)
     starts, words = offsets(np.arange(cap + 1)), len(model.family.grammar.words)
     size = int(starts[-1])
     terminal = np.tile(np.arange(words), size)
@@ -95,10 +105,10 @@ def _any_sentence(model: ChartModel, cap: int, corpora: Iterable[Corpus]) -> Lay
 
 def train(
     model: ChartModel,
-    corpus: Corpus,
+    corpus: Corpus | Stream,
     settings: Settings,
     watcher: Watcher,
-    held_out: Corpus | None = None,
+    held_out: Corpus | Stream | None = None,
     capped_at: int | None = None,
 ) -> tuple[ChartModel, Training]:
     """Learn from `model` on. A KeyboardInterrupt ends it early, with the model so far.
@@ -108,10 +118,9 @@ def train(
     """
     training, threads = Training(), settings.threads
     with training.timing("parse"):
-        corpora = [corpus, held_out] if held_out else [corpus]
-        short = None if capped_at is None else _any_sentence(model, capped_at, corpora)
-        seen = _Sentences(model, corpus, threads, watcher)
-        unseen = held_out and _Sentences(model, held_out, threads, Watcher())
+        short = None if capped_at is None else _any_sentence(model, capped_at)
+        seen = _Sentences(model, corpus, capped_at, threads, watcher)
+        unseen = held_out and _Sentences(model, held_out, capped_at, threads, Watcher())
         forests = [seen.forest, *([unseen.forest] if unseen else []), *([short] if short else [])]
         outcomes = np.unique(np.concatenate([forest.outcomes for forest in forests]))
         pooled, strength = _prior(model, outcomes, settings.prior)

@@ -1,0 +1,47 @@
+"""Where the forests of one training job are kept and swept, whichever model builds them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from lcparse.errors import InputError
+from lcparse.forest.shelves import Budget
+from lcparse.learn.settings import Scheduler, Settings
+
+if TYPE_CHECKING:
+    from lcparse.learn.cluster import Cluster
+
+
+@dataclass
+class Host:
+    budget: Budget
+    cluster: Cluster | None = None
+
+
+_USUAL = Host(Budget(Settings().budget))
+current = ContextVar("host", default=_USUAL)
+
+
+@contextmanager
+def hosted(settings: Settings) -> Iterator[None]:
+    """Give the `Batches` that are made in this block the settings' memory and scheduler."""
+    host = Host(Budget(settings.budget))
+    with ExitStack() as stack:
+        if settings.scheduler is not None:
+            host.cluster = stack.enter_context(connected(settings.scheduler, settings.budget))
+            stack.callback(setattr, host, "cluster", None)
+        stack.callback(current.reset, current.set(host))
+        yield
+
+
+def connected(scheduler: Scheduler, budget: int = 0) -> Cluster:
+    """A Dask cluster, for a `with` block. Each worker keeps forests within the `budget`."""
+    try:
+        from lcparse.learn.cluster import Cluster
+    except ModuleNotFoundError:
+        raise InputError("a scheduler needs Dask: pip install 'lcparse[dask]'") from None
+    return Cluster(scheduler, budget)

@@ -1,0 +1,98 @@
+"""A real Dask cluster on loopback gives the local numbers, even if a worker is killed."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import lcparse
+from lcparse.cli import main
+from lcparse.learn import threads
+from lcparse.learn.progress import Watcher
+from lcparse.parsing import charts
+
+distributed = pytest.importorskip("distributed")
+
+TRAVEL = Path(__file__).parents[2] / "corpora" / "travel"
+GIVEN = TRAVEL / "grammar.cfg", TRAVEL / "train.txt"
+
+
+@pytest.fixture(scope="module")
+def client():
+    loopback = {"dashboard_address": "127.0.0.1:0"}  # Dask's status pages; there is no dashboard
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs=loopback,
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(autouse=True)
+def many_batches(monkeypatch):
+    cut = charts._cut
+    monkeypatch.setattr(
+        charts, "_cut", lambda members, costs, _: cut(members, costs, costs.sum() / 7)
+    )
+
+
+def figures(**options):
+    record = lcparse.train(*GIVEN, iterations=6, **options).training
+    return record.log_likelihood, record.held_out
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "accelerated", "held_out": TRAVEL / "test.txt"},
+        {"method": "viterbi", "model": "pcfg", "memory": 0},
+        {"method": "online", "batches": 2},
+    ],
+)
+def test_workers_give_the_local_numbers(client, options):
+    class Check(Watcher):
+        def stepped(self, step):
+            assert all(client.run(lambda dask_worker: len(dask_worker.state.actors)).values())
+
+    assert figures(scheduler=client, watcher=Check(), **options) == figures(**options)
+
+
+def test_dense_charts_and_bundles_travel_too(client, monkeypatch):
+    monkeypatch.setattr(threads, "MOST_PARTS", 3)
+    assert figures(scheduler=client.scheduler.address, memory=0) == figures()
+    monkeypatch.setattr(charts, "_SHORT", 0)
+    monkeypatch.setattr(charts, "_SWEEP", 1e9)
+    assert figures(scheduler=client) == figures()
+
+
+def test_hidden_states_are_learned_there_too(client):
+    assert figures(scheduler=client, latent=1) == figures(latent=1)
+
+
+def test_parses_are_the_local_ones(client, tmp_path):
+    (tmp_path / "deep.cfg").write_text("S -> 'a' S | 'a'\n")
+    (tmp_path / "deep.txt").write_text("a " * 600 + "\nb\na a\n")
+    for files in (GIVEN, (tmp_path / "deep.cfg", tmp_path / "deep.txt")):
+        command = ["parse", *map(str, files)]
+        there = CliRunner().invoke(main, [*command, "--scheduler", client.scheduler.address])
+        assert there.exit_code == 0
+        assert there.stdout == CliRunner().invoke(main, command).stdout
+    model = lcparse.load(GIVEN[0])
+    assert model.parse_all(GIVEN[1], scheduler=client) == model.parse_all(GIVEN[1])
+
+
+def test_a_killed_worker_changes_nothing(client, caplog):
+    class Kill(Watcher):
+        def stepped(self, step):
+            if step.number == 2:
+                os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+
+    assert figures(scheduler=client, watcher=Kill()) == figures()
+    assert "A worker was lost" in caplog.text
