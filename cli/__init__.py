@@ -11,8 +11,8 @@ import click
 from lcparse.errors import InputError
 
 from .check import check
-from .compare import compare
 from .chunk import chunk
+from .compare import compare
 from .count import count
 from .evaluate import evaluate
 from .extract import extract
