@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EXPERIMENTS := $(addprefix experiment-,atr perplexity accuracy latent chunks programs learners graphs)
+DATA_OPTION := $(if $(DATA),--data "$(DATA)")
 
-.PHONY: bench demo install test lint
+.PHONY: demo install test lint bench experiments $(EXPERIMENTS)
 
 demo: install  ## Train a left-corner grammar on the sample corpus, and parse with it
 	$(BIN)/lcparse train --grammar corpora/travel/grammar.cfg --corpus corpora/travel/train.txt --output travel.model
@@ -16,24 +18,23 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-.PHONY: experiment-programs
-DATA ?= ../shared/data
+bench: install  ## Time every command and API call. DATA=folder adds large inputs
+	$(BIN)/python -m bench suite $(DATA_OPTION) $(OPTIONS)
 
-experiment-programs: install  ## Programs against other tools. Set PRISM to upprism to time that too
+experiments: $(EXPERIMENTS)  ## Write results/. With no DATA=folder, a quick form runs on corpora/
+
+$(EXPERIMENTS): experiment-%: install
+	$(BIN)/python -m experiments $* $(DATA_OPTION) $(OPTIONS)
+
+experiment-programs: .venv/peers
+
+.venv/peers: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.[peers]'
-	$(BIN)/python -m experiments.programs --data $(DATA) $(if $(PRISM),--prism $(PRISM))
-.PHONY: experiment-chunks
-experiment-chunks: install  ## The chunker's tables; DATA is the data folder, MORFESSOR morfessor-train
-	$(BIN)/python experiments/chunks.py $(if $(DATA),--data $(DATA)) $(if $(MORFESSOR),--morfessor $(MORFESSOR))
-.PHONY: experiment-graphs
-experiment-graphs: install  ## Repeat Sato's graph experiments; DATA=folder adds molecules and AMR
-	$(BIN)/python experiments/graphs.py $(if $(DATA),--data $(DATA))
-bench: install  ## Time every command and API call: make bench DATA=folder [BENCH=--cold]
-	$(BIN)/python -m bench suite --data $(DATA) $(BENCH)
+	touch $@

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).resolve().parent.parent / "lcparse"
-PLUMBING = {"arrays", "errors", "jit", "messages", "simd"}
+PLUMBING = {"arrays", "errors", "extras", "jit", "messages", "simd"}
 FILES = (["formats", "files"], ["formats", "model_file"])  # bytes and arrays, and no model
 
 

@@ -8,6 +8,8 @@ from lcparse.arrays import Floats, Ints
 from lcparse.formats.tables import aligned
 
 RESAMPLES = 2000
+HEADING = ["model", "perplexity", "95% interval", "change", "95% interval", "parameters"]
+HEADING += ["train s", "score s", "weights"]
 
 
 class Row(NamedTuple):
@@ -47,10 +49,11 @@ class Comparison(NamedTuple):
     left_out: int  # since a grammar did not parse them
 
     def __str__(self) -> str:
-        header = ["model", "perplexity", "95% interval", "change", "95% interval", "parameters"]
-        table = aligned([[*header, "train s", "score s", "weights"], *map(Row.cells, self.rows)])
+        return f"{aligned([HEADING, *map(Row.cells, self.rows)])}\n\n{self.summary()}"
+
+    def summary(self) -> str:
         return (
-            f"{table}\n\nScored {self.tokens:,} tokens in {self.sentences:,} sentences, with "
+            f"Scored {self.tokens:,} tokens in {self.sentences:,} sentences, with "
             f"{self.left_out:,} left out.\nChanges are from the n-gram, which is the "
             f"{self.baseline}: it did best on the held-out sentences."
         )

@@ -8,11 +8,11 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcparse.errors import InputError
+from lcparse.extras import require
 from lcparse.formats.files import require_writable, write_atomically
 from lcparse.formats.pictures import printable
 
@@ -30,14 +30,9 @@ _LONGEST_LABEL = 24
 _BLUE, _PALE, _ORANGE = "#2b6ca3", "#a6c8e4", "#c8571b"
 
 
-def _require_matplotlib() -> None:
-    if find_spec("matplotlib") is None:
-        raise InputError("plots need matplotlib; install it with: pip install 'lcparse[plot]'")
-
-
 def require_plottable(path: str | os.PathLike[str], inputs: Sequence[str] = ()) -> None:
     """Refuse, before long work, a plot that could not be made."""
-    _require_matplotlib()
+    require("matplotlib", "plot")
     if Path(path).suffix[1:].lower() not in FORMATS:
         endings = ", ".join(f".{ending}" for ending in FORMATS)
         raise InputError(f"a plot's name must end in one of {endings}", os.fspath(path))
@@ -47,7 +42,7 @@ def require_plottable(path: str | os.PathLike[str], inputs: Sequence[str] = ()) 
 @contextmanager
 def _figure(width: float, height: float, path: str | os.PathLike[str] | None) -> Iterator[Figure]:
     """A figure to draw on, which is then saved. The same drawing gives the same file."""
-    _require_matplotlib() if path is None else require_plottable(path)
+    require("matplotlib", "plot") if path is None else require_plottable(path)
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from lcparse.errors import InputError
+from lcparse.extras import require
 from lcparse.forest.shelves import Budget
 from lcparse.learn.settings import Scheduler, Settings
 
@@ -40,8 +40,7 @@ def hosted(settings: Settings) -> Iterator[None]:
 
 def connected(scheduler: Scheduler, budget: int = 0) -> Cluster:
     """A Dask cluster, for a `with` block. Each worker keeps forests within the `budget`."""
-    try:
-        from lcparse.learn.cluster import Cluster
-    except ModuleNotFoundError:
-        raise InputError("a scheduler needs Dask: pip install 'lcparse[dask]'") from None
+    require("distributed", "dask")
+    from lcparse.learn.cluster import Cluster
+
     return Cluster(scheduler, budget)

@@ -139,5 +139,5 @@ def test_plots_are_refused_before_any_work(run, monkeypatch):
     assert ".svg, .png, .pdf" in run(f"{train} out.doc", 1).stderr
     assert "20 sentences" in run("surprisal owls.cfg --plot out.png", 1, "mice sleep\n" * 21).stderr
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert "pip install 'lcparse[plot]'" in run(f"{train} out.png", 1).stderr
+    assert "pip install matplotlib" in run(f"{train} out.png", 1).stderr
     assert not [*Path().glob("out.*"), *Path().glob("new.*")]

@@ -90,7 +90,7 @@ def test_penman(tmp_path):
 def test_a_missing_extra_gives_its_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "rdkit.Chem", None)
     (tmp_path / "m.smi").write_text("C")
-    with pytest.raises(InputError, match=r"pip install '\.\[smiles\]'"):
+    with pytest.raises(InputError, match="pip install rdkit"):
         graphs.read_graphs(tmp_path / "m.smi")
 
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from lcparse.errors import InputError
-from lcparse.graphs.formats.extras import require
+from lcparse.extras import require
 from lcparse.graphs.graph import Graph, Numbering
 
 _BLOCK = re.compile(r"(?:^[^\S\n]*\S.*\n?)+", re.MULTILINE)

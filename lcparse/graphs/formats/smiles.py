@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from lcparse.extras import require
 from lcparse.formats.text import excerpt
-from lcparse.graphs.formats.extras import require
 from lcparse.graphs.graph import Edge, Graph
 
 _BONDS = {"SINGLE": "-", "DOUBLE": "=", "TRIPLE": "#"}  # any other keeps RDKit's name

@@ -1,0 +1,1 @@
+"""Seeded experiments. `python -m experiments --help` lists them."""
