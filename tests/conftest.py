@@ -32,3 +32,21 @@ def travel():
 @pytest.fixture(scope="session", params=["pcfg", "plcg"])
 def kind(request):
     return request.param
+
+
+@pytest.fixture(scope="module")
+def client():
+    """Of a real Dask cluster on loopback."""
+    distributed = pytest.importorskip("distributed")
+    loopback = {"dashboard_address": "127.0.0.1:0"}  # Dask's status pages; there is no dashboard
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs=loopback,
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client

@@ -13,26 +13,8 @@ from lcparse.learn import threads
 from lcparse.learn.progress import Watcher
 from lcparse.parsing import charts
 
-distributed = pytest.importorskip("distributed")
-
 TRAVEL = Path(__file__).parents[2] / "corpora" / "travel"
 GIVEN = TRAVEL / "grammar.cfg", TRAVEL / "train.txt"
-
-
-@pytest.fixture(scope="module")
-def client():
-    loopback = {"dashboard_address": "127.0.0.1:0"}  # Dask's status pages; there is no dashboard
-    with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs=loopback,
-        ) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
 
 
 @pytest.fixture(autouse=True)
