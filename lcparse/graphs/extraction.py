@@ -124,14 +124,15 @@ def _whole_counts(decomposed: Iterable[list[Bag]], context: bool) -> tuple[Count
 def _whole_shapes(bags: list[Bag], context: bool) -> list[_Shape]:
     """With `context`, a name also has the parent's label and how deep each attachment is."""
     meets: dict[int, dict[int, list[tuple[str, int, int]]]] = {}  # by a bag's node, an attachment
-    shapes, bodies = [], {}
+    bodies: dict[int, tuple[list[Edge], list[_Call]]] = {}
+    shapes = []
     for bag in reversed(bags):
         own: dict[int, list[tuple[str, int, int]]] = {node: [] for node in bag.nodes}
         for label, nodes in bag.edges:
             for port, node in enumerate(nodes):
                 own[node].append((label, port, 0))
         parent = tuple(sorted([e.label for e in bag.edges if len(e.nodes) == 1] * context))
-        calls = []
+        calls: list[_Call] = []
         for child in bag.children:
             below, attached = meets[child.nodes[-1]], child.nodes[:-1]
             name = ("X", parent, *[tuple(sorted(below[node])) for node in attached])

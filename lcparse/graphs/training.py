@@ -52,7 +52,9 @@ def train(
         if unseen is not None:
             test, _ = _observed(start, unseen, budget, threads, Watcher())
     prior = PRIOR if settings.prior is None else settings.prior
-    switches = Switches(ints(start.grammar.switch), start.probs, prior * (start.probs > 0.0))
+    switches = Switches(
+        ints(start.grammar.switch), start.probs, np.where(start.probs > 0, prior, 0.0)
+    )
     if condition and settings.iterations != 0:
         # Two settings can fit capped data equally well, and the plain estimate is near the one
         # whose derivations end.
@@ -80,7 +82,7 @@ def _observed(
     """The graphs' forest, and the number that are left out, each of which is reported."""
     if not graphs:
         raise InputError("there are no graphs to learn from; check the file and its --format")
-    forests, reasons, done = [], {}, 0
+    forests, reasons, done = [], dict[int, str](), 0
     for batch in parse_batches(model.plan, graphs, budget, threads):
         reasons |= batch.reasons
         for members, forest, _ in batch.parsed:

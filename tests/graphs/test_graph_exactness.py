@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import networkx as nx
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from lcparse.graphs import GraphModel
@@ -138,6 +138,7 @@ def test_an_hrg_sums_its_derivations(seed):
 
 
 @settings(max_examples=40)
+@example(375)  # two neighbours of one label that are not joined to each other
 @given(st.integers(0, 10**6))
 def test_an_nlc_grammar_sums_its_derivations(seed):
     draw = random.Random(seed)

@@ -1,7 +1,6 @@
 """Graph grammars as text: `S(x, y) -> 'a'(x, z) S(z, y) [0.5]`."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -181,9 +180,8 @@ def _hrg_fault(grammar: GraphGrammar, rule: Rule) -> str | None:
 def _nlc_fault(grammar: GraphGrammar, rule: Rule) -> str | None:
     if rule.rank:
         return f"an NLC rule rewrites a node, so write {rule.head} -> with no external nodes"
-    labelled = [nodes for _, nodes in rule.edges if len(nodes) == 1]
-    labelled += [nodes for _, nodes in rule.calls]
-    if Counter(labelled) != Counter(zip(range(rule.size))):
+    labels = [*(edge for edge in rule.edges if len(edge.nodes) == 1), *rule.calls]
+    if sorted(nodes for _, nodes in labels) != list(zip(range(rule.size))):
         return "each node of an NLC rule has one label, as in 'a'(x) B(y) (x, y)"
     links = {frozenset(nodes) for label, nodes in rule.edges if not label and len(nodes) == 2}
     if len(links) < len(rule.links) or any(len(link) < 2 for link in links):

@@ -71,7 +71,8 @@ def _draft(g: States, s: int) -> None:
     for i in range(rank):
         ours = g.limit[-1, i]
         ours.least = ours.most = edge
-        ours.near = ours.linked = draft.always if edge else 0
+        ours.linked = draft.always if edge else 0
+        ours.near = ours.linked & ~(1 << i)  # not itself, since its copies need not be joined
         ours.labels = label_bit(state.left, g.places[state.first + i]) if edge else 0
     if state.op == OPEN:
         _open(g, state.left, rank)

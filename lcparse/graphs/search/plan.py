@@ -139,8 +139,10 @@ class Plan:
         self._choices += choices
         return SUM, rank, 0, 0, len(self._choices) - len(choices), len(self._choices)
 
-    def _state(self, *fields: int) -> int:
-        row = fields + (0,) * (len(states.STATE) - len(fields))
+    def _state(
+        self, op: int, rank: int, left: int = 0, right: int = 0, first: int = 0, end: int = 0
+    ) -> int:
+        row = op, rank, left, right, first, end
         if row not in self._known:
             self._known[row] = len(self._rows)
             self._rows.append(row)

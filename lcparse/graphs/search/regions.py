@@ -71,7 +71,7 @@ def stored_region(t: Tables, end: int, rank: int) -> int:
     used.regions += 1
     used.sides += rank
     used.parts = end
-    return region
+    return int64(region)
 
 
 @kernel
