@@ -1,18 +1,21 @@
 """Programs as users call them."""
 
+import inspect
 import math
+import reprlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
+from numbers import Integral
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
 
 from lcparse.arrays import Floats
 from lcparse.errors import InputError
+from lcparse.learn.hosting import hosted
 from lcparse.learn.progress import Training, Watcher
 from lcparse.learn.settings import Options, Settings
-from lcparse.program import training
 from lcparse.program.explanations import Choice, Explanation, Explanations, Labelled, Subgoal
 from lcparse.program.forests import Forests, Query
 from lcparse.program.graph import Graph
@@ -20,9 +23,22 @@ from lcparse.program.primitives import untabled
 from lcparse.program.runner import Call
 from lcparse.program.sampling import Sampler
 from lcparse.program.tabling import Table
+from lcparse.program.training import Observations, impossible, train
 
 LIMIT = 3_000_000
 NOISE = 0.5
+
+
+def _listed(name: str, items: Any) -> list[Any]:
+    if not isinstance(items, Iterable):
+        raise InputError(f"`{name}` must be a list, with an item for each observation")
+    return list(items)
+
+
+def _amount(name: str, value: Any) -> None:
+    if not (value is None or (isinstance(value, Integral) and int(value) >= 0)):
+        cause = f"`{name}` must be a whole number from 0 up, not {reprlib.repr(value)}"
+        raise InputError(f"{cause}; arguments of the program go in `given=`")
 
 
 class Program:
@@ -35,12 +51,25 @@ class Program:
     _emits: ClassVar[bool] = False
 
     def __init__(self, main: Callable[..., Any], *, limit: int = LIMIT) -> None:
+        if not callable(main):
+            raise InputError("a program is made of a function: write Program(f), not Program(f())")
         self.main, self.limit = untabled(main), limit
         self._known: Forests | None = None
 
     def _call(self, given: Any) -> Call:
         arguments = tuple(given) if isinstance(given, tuple | list) else (given,)
         return Call(self.main, arguments)
+
+    def _check_calls(self, calls: Iterable[Call]) -> None:
+        signature = inspect.signature(self.main)
+        for call in calls:
+            try:
+                signature.bind(*call.arguments)
+            except TypeError as error:
+                raise InputError(
+                    f"{call} cannot be called ({error}). Its arguments are `given`, where a tuple "
+                    "or a list stands for several; to pass one tuple, write (that,)"
+                ) from None
 
     def _query(self, seen: Any, given: Any) -> Query:
         query = Query(self._call(given), self._observation(seen))
@@ -51,11 +80,14 @@ class Program:
         return query
 
     def _observation(self, seen: Any) -> Any:
-        return seen
+        seen = seen.tolist() if isinstance(seen, np.ndarray) else seen
+        return tuple(seen) if isinstance(seen, list) else seen
 
     def _queries(self, data: Iterable[Any], given: Iterable[Any] | None) -> list[Query]:
-        data = list(data)
-        given = [()] * len(data) if given is None else list(given)
+        if self._emits and isinstance(data, str):
+            raise InputError("the data are a list of sequences; to give just one, write [that]")
+        data = _listed("data", data)
+        given = [()] * len(data) if given is None else _listed("given", given)
         if len(given) != len(data):
             raise InputError(f"there are {len(data)} observations, but {len(given)} are `given`")
         return list(map(self._query, data, given))
@@ -65,9 +97,9 @@ class Program:
         if not isinstance(data, Mapping):
             return Counter(queries)
         for query, count in zip(queries, data.values(), strict=True):
-            if not 0 <= count < math.inf:
-                raise InputError(f"{query.seen!r} cannot have been seen {count} times")
-            counted[query] += count
+            if not isinstance(count, int | float | np.number) or not 0 <= count < math.inf:
+                raise InputError(f"{query.seen!r} cannot have been seen {count!r} times")
+            counted.update({query: count})
         return +counted
 
     def _forests(self, queries: Iterable[Query], whole: bool = False) -> Forests:
@@ -77,6 +109,7 @@ class Program:
         known, self._known = self._known, None  # an error would leave its table half made
         if known is None or not calls.keys() <= known.table.roots.keys():
             known = None
+            self._check_calls(calls)
         table = known.table if known else Table(calls, self.limit)
         longest = max(len(query.seen) for query in queries) if self._emits else math.inf
         grown = table.explore(longest)
@@ -84,24 +117,14 @@ class Program:
             grown |= table.explore_ahead()
             if (whole or table.fails) and not table.asks_length:
                 grown |= table.explore(math.inf)
-        self._check(bool(table.tokens) or table.asks_length)
+        table.check()
+        self._check_emits(bool(table.tokens) or table.asks_length)
         self._known = Forests(table, self._emits) if grown or known is None else known
         return self._known
 
-    def _check(self, emits: bool) -> None:
+    def _check_emits(self, emits: bool) -> None:
         if emits and not self._emits:
             raise InputError("this program emits a sequence, so make it a SequenceProgram")
-
-    def _log_successes(self, forests: Forests, queries: Sequence[Query]) -> Floats:
-        cases = training.Cases(forests)
-        own = cases.of(queries)
-        return cases.condition().log_probs(forests.probs())[own]
-
-    def _log_scales(self, forests: Forests, queries: Sequence[Query]) -> Floats:
-        """What conditioning on success takes from each log-probability."""
-        if not forests.table.fails:
-            return np.zeros(len(queries))
-        return np.nan_to_num(self._log_successes(forests, queries), neginf=0)
 
     def log_probs(
         self, data: Iterable[Any], given: Iterable[Any] | None = None, *, threads: int | None = None
@@ -110,10 +133,9 @@ class Program:
         if not (queries := self._queries(data, given)):
             return np.zeros(0)
         forests = self._forests(queries)
-        distinct, found = training.gather(
-            forests, Counter(queries), training.Cases(forests), threads
-        )
-        values = found.log_probs(forests.probs()) - self._log_scales(forests, distinct)
+        observations = Observations(forests, threads)
+        distinct, found = observations.data(Counter(queries))
+        values = found.log_probs(forests.probs()) - observations.log_scales(distinct)
         by_query = dict(zip(distinct, values.tolist(), strict=True))
         return np.array([by_query[query] for query in queries])
 
@@ -125,17 +147,18 @@ class Program:
 
     def success(self, given: Any = (), *, length: int | None = None) -> float:
         """The probability that a run ends and does not fail. `more()` needs a `length`."""
+        _amount("length", length)
         query = self._query((None,) * (length or 0), given)
         forests = self._forests([query], whole=True)
         if forests.table.asks_length == (length is None):
             raise InputError("give a `length` if the program asks more(), and only then")
-        return math.exp(self._log_successes(forests, [query])[0])
+        return math.exp(Observations(forests).log_successes([query])[0])
 
     def _explanations(self, seen: Any, given: Any, possible: bool = False) -> Explanations:
         forests = self._forests([query := self._query(seen, given)])
-        found = Explanations(forests, query, float(self._log_scales(forests, [query])[0]))
+        found = Explanations(forests, query, float(Observations(forests).log_scales([query])[0]))
         if possible and not found.possible:
-            raise InputError(training.impossible(forests, query))
+            raise InputError(impossible(forests, query))
         return found
 
     def best(self, seen: Any, given: Any = ()) -> Explanation | None:
@@ -146,12 +169,14 @@ class Program:
         self, seen: Any, k: int | None = None, given: Any = ()
     ) -> Iterator[Explanation]:
         """The `k` best explanations, or all, which may have no end. They are found lazily."""
+        _amount("k", k)
         return islice(self._explanations(seen, given).ranked(), k)
 
     def sample_explanations(
         self, seen: Any, n: int = 1, given: Any = (), *, seed: int = 0
     ) -> list[Explanation]:
         """Explanations, each drawn with its probability given the observation."""
+        _amount("n", n)
         return list(islice(self._explanations(seen, given, True).sampled(seed), n))
 
     def posteriors(self, seen: Any, given: Any = ()) -> dict[Subgoal, float]:
@@ -173,9 +198,14 @@ class Program:
         self, n: int = 1, given: Any = (), *, length: int | None = None, seed: int = 0
     ) -> list[Any]:
         """Observations of `n` runs that succeed. Given a `length`, sequences have just that."""
+        _amount("n", n)
+        _amount("length", length)
+        if length is not None and not self._emits:
+            raise InputError("only a SequenceProgram has a `length`")
         sampler, call = Sampler(seed, length, self.limit), self._call(given)
+        self._check_calls([call])
         runs = [sampler.sample(call) for _ in range(n)]
-        self._check(any(emitted for _, emitted in runs))
+        self._check_emits(any(emitted for _, emitted in runs))
         return [emitted if self._emits else result for result, emitted in runs]
 
     def learn(
@@ -205,7 +235,8 @@ class Program:
             if not seen or not (held_out is None or unseen):
                 raise InputError("there are no observations")
             forests = self._forests([*seen, *unseen])
-        training.train(forests, seen, unseen, settings, noise, record, watcher or Watcher())
+        with hosted(settings):
+            train(forests, seen, unseen, settings, noise, record, watcher or Watcher())
         return record
 
 
@@ -218,6 +249,6 @@ class SequenceProgram(Program):
     _emits = True
 
     def _observation(self, seen: Any) -> tuple[Any, ...]:
-        if not isinstance(seen, Iterable):
+        if not isinstance(seen, Iterable) or isinstance(seen, set | frozenset):
             raise InputError(f"an observation is a sequence of symbols, and {seen!r} is not")
         return tuple(seen.tolist() if isinstance(seen, np.ndarray) else seen)

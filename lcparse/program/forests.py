@@ -1,7 +1,7 @@
 """A program's rules as forests: those of some observations, and that of its runs that succeed."""
 
-from collections.abc import Sequence
-from itertools import chain, repeat
+from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -149,31 +149,28 @@ class Forests:
 
     def forest(self, queries: Sequence[Query], threads: int | None = None) -> Forest:
         """One forest for all the queries, which share most if they are sorted by their ends."""
-        if not self.emits or len(queries) == 1:
-            return self._packed(self.find(queries))
-        ends = offsets([len(query.seen) + 1 for query in queries])
+        return Batches(self._batches(queries, threads), threads)
+
+    def _batches(self, queries: Sequence[Query], threads: int | None) -> Iterable[Packed]:
+        """An even number of like size, unless one is enough. The first queries tell the size."""
+        ends = offsets([len(query.seen) + 1 if self.emits else 0 for query in queries])
         probed = min(int(ends.searchsorted(_PROBED)), len(queries))
         first = self.find(queries[:probed])
         if probed == len(queries):
-            return self._packed(first)
+            return [self._packed(first)]
         edges = ends[1:] * (first.edges.shape[1] / ends[probed])
         count = np.ceil(edges[-1] / np.clip(edges[-1] / 8, *_BATCH) / 2) * 2
         count = count if edges[-1] > _BATCH[0] else 1
-        cuts = np.unique(
-            [0, *edges.searchsorted(edges[-1] * np.arange(1, count) / count), len(edges)]
-        )
+        cuts = edges.searchsorted(edges[-1] * np.arange(1, count) / count)
+        shares = (queries[start:end] for start, end in pairwise(np.unique([0, *cuts, len(edges)])))
+        return in_order(lambda share: self._packed(self.find(share)), shares, threads)
 
-        def work(b: int) -> Packed:
-            return self._packed(self.find(queries[cuts[b] : cuts[b + 1]]))
-
-        return Batches(list(in_order(work, range(len(cuts) - 1), threads)), threads)
-
-    def successes(self, cases: Sequence[tuple[Call, int]]) -> Forest:
+    def successes(self, cases: Sequence[tuple[Call, int]], threads: int | None) -> Forest:
         """A forest of all the runs that succeed, for each call and, if it asks, length."""
         if self.table.asks_length:
-            return self.forest([Query(call, (None,) * length) for call, length in cases])
+            return self.forest([Query(call, (None,) * length) for call, length in cases], threads)
         roots = [self._roots[call] for call, _ in cases]
-        return self._packed(self._unplaced(roots, LEAVES + self.parameter))
+        return Batches([self._packed(self._unplaced(roots, LEAVES + self.parameter))], threads)
 
 
 def _hash_table(entries: int) -> Ints:

@@ -8,6 +8,7 @@ from weakref import WeakSet
 
 from lcparse.errors import InputError
 from lcparse.program.runner import Call, Failed, current
+from lcparse.program.switches import Family, Switch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -46,7 +47,9 @@ def emit(symbol: Any) -> None:
 
     `emit(switch)` means `emit(switch())`, and is faster, since what follows cannot depend on it.
     """
-    if symbol is None:
+    if isinstance(symbol, Family):
+        raise InputError(f"{symbol.name} is a family, so it needs a key: emit({symbol.name}[key])")
+    if symbol is None or (isinstance(symbol, Switch) and symbol.may_be_none):
         raise InputError("None marks a missing symbol in data, so it cannot be emitted")
     current().emit(symbol)
 
@@ -58,6 +61,6 @@ def more() -> bool:
 
 def require(condition: object) -> None:
     """Fail unless the condition holds. Only runs that do not fail are ever observed."""
-    current()
+    runner = current()
     if not condition:
-        raise Failed
+        runner.leave(Failed)

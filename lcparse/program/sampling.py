@@ -5,7 +5,7 @@ from bisect import bisect
 from typing import Any, NamedTuple
 
 from lcparse.errors import InputError
-from lcparse.program.runner import Call, Failed, Runner, Suspended, too_deep
+from lcparse.program.runner import Call, Failed, Runner, Suspended, upkeep
 from lcparse.program.switches import Switch
 
 _DEEPEST = 30  # subgoals on Python's own stack
@@ -48,14 +48,12 @@ class Sampler(Runner):
                 result = self._run()
             except Suspended:
                 continue
-            except RecursionError:
-                raise too_deep(self._frames[-1].call) from None
         return result
 
     def _run(self) -> Any:
         """Run the innermost frame to its end, and hand its result to the one below."""
-        (function, arguments), self._at = self._frames[-1].call, 0
-        result = function(*arguments)
+        self._at = 0
+        result = self._result(self._frames[-1].call)
         self._frames.pop()
         if self._frames:
             self._frames[-1].given.append(result)
@@ -90,8 +88,9 @@ class Sampler(Runner):
         given = self._frames[-1].given
         if self._is_new():
             self._frames.append(_Frame(call, []))
+            self._steps += upkeep(call.arguments)
             if len(self._frames) - self._floor > _DEEPEST:
-                raise Suspended
+                self.leave(Suspended)
             self._run()
             self._at = len(given)
         return given[self._at - 1]
@@ -99,7 +98,7 @@ class Sampler(Runner):
     def emit(self, symbol: Any) -> None:
         if self._is_new():
             if len(self._emitted) == self._length:
-                raise Failed
+                self.leave(Failed)
             self._frames[-1].given.append(None)
             self._emitted.append(self._drawn(symbol) if isinstance(symbol, Switch) else symbol)
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -14,6 +15,33 @@ from lcparse.program.runner import current
 Probs: TypeAlias = Sequence[float] | Floats | Mapping[Any, float]
 
 _ROUNDING = 0.011  # as in three times 0.33
+
+
+class _Shown(dict[Any, float]):
+    """A copy of some probabilities. To change it would change nothing, so that is refused."""
+
+    def __setitem__(self, outcome: Any, prob: float) -> NoReturn:
+        raise InputError("probabilities sum to one, so set them all at once: switch.probs = [...]")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def _outcomes(name: str, given: Iterable[Hashable]) -> tuple[Any, ...]:
+    if not isinstance(name, str):
+        raise InputError(f"the name comes first, and then the outcomes, but {name!r} is no name")
+    if isinstance(given, set | frozenset):  # whose order differs from one run to the next
+        raise InputError(f"the outcomes of {name} need an order; give a list, not a set")
+    if isinstance(given, Mapping) or not isinstance(given, Iterable):
+        raise InputError(f"{name} needs a list of outcomes, and then any probabilities")
+    outcomes = tuple(given)
+    try:
+        distinct = len(set(outcomes))
+    except TypeError:
+        raise InputError(f"the outcomes of {name} must be hashable, such as tuples") from None
+    if not 0 < distinct == len(outcomes):
+        raise InputError(f"{name} needs at least one outcome, and none twice")
+    return outcomes
 
 
 class Switch:
@@ -32,18 +60,11 @@ class Switch:
         fixed: bool = False,
         tied: Switch | None = None,
     ) -> None:
-        if isinstance(outcomes, set | frozenset):  # whose order differs from one run to the next
-            raise InputError(f"the outcomes of {name} need an order; give a list, not a set")
-        self.name, self.outcomes = name, tuple(outcomes)
-        try:
-            distinct = len(set(self.outcomes))
-        except TypeError:
-            raise InputError(f"the outcomes of {name} must be hashable, such as tuples") from None
-        if not 0 < distinct == len(self.outcomes):
-            raise InputError(f"{name} needs at least one outcome, and none twice")
-        if tied and len(tied.outcomes) != distinct:
+        self.name, self.outcomes = name, _outcomes(name, outcomes)
+        self.may_be_none = None in self.outcomes
+        if tied is not None and len(tied.outcomes) != len(self.outcomes):
             raise InputError(f"{name} is tied to {tied.name}, so it needs as many outcomes")
-        self.shared: Shared = tied.shared if tied else Shared(distinct)
+        self.shared: Shared = Shared(len(self.outcomes)) if tied is None else tied.shared
         self.shared.fixed |= fixed
         if probs is not None:
             self.probs = probs
@@ -51,10 +72,21 @@ class Switch:
     def __call__(self) -> Any:
         return current().draw(self)
 
+    def _undrawn(self) -> NoReturn:
+        raise InputError(f"{self.name} is a switch, not an outcome; to draw, write {self.name}()")
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Switch) and other in self.outcomes:
+            self._undrawn()
+        return self is other
+
+    __bool__ = _undrawn
+    __hash__ = object.__hash__
+
     @property
     def probs(self) -> dict[Any, float]:
         """Each outcome's probability. Assign a list or a dict to set them all."""
-        return dict(zip(self.outcomes, self.shared.probs.tolist(), strict=True))
+        return _Shown(zip(self.outcomes, self.shared.probs.tolist(), strict=True))
 
     @probs.setter
     def probs(self, given: Probs) -> None:
@@ -62,9 +94,13 @@ class Switch:
             if strange := given.keys() - set(self.outcomes):
                 raise InputError(f"{min(map(repr, strange))} is no outcome of {self.name}")
             given = [given.get(outcome, 0) for outcome in self.outcomes]
-        probs = np.array(given, np.float64)
+        try:
+            probs = np.array(given, np.float64)
+        except (TypeError, ValueError):
+            probs = np.zeros(0)
         if probs.shape != (len(self.outcomes),) or not (probs >= 0).all():
-            raise InputError(f"{self.name} needs {len(self.outcomes)} probabilities, none below 0")
+            needs = f"a list of {len(self.outcomes)} probabilities, none below 0"
+            raise InputError(f"{self.name} needs {needs}, not {reprlib.repr(given)}")
         if abs(probs.sum() - 1) > _ROUNDING:
             raise InputError(f"the probabilities of {self.name} sum to {probs.sum():g}, not 1")
         self.shared.set(probs / probs.sum())
@@ -110,7 +146,7 @@ class Family:
         tie: Callable[[Any], Hashable] | None = None,
     ) -> None:
         self.name, self._fixed, self._tie = name, fixed, tie
-        self._outcomes = outcomes if callable(outcomes) else Switch(name, outcomes).outcomes
+        self._outcomes = outcomes if callable(outcomes) else _outcomes(name, outcomes)
         self._probs = probs.get if isinstance(probs, Mapping) else probs
         self._members: dict[Hashable, Switch] = {}
         self._groups: dict[Hashable, Switch] = {}
@@ -119,18 +155,31 @@ class Family:
             self[key]
 
     def __getitem__(self, key: Hashable) -> Switch:
-        if (switch := self._members.get(key)) is None:
+        try:
+            switch = self._members.get(key)
+        except TypeError:
+            raise InputError(f"the keys of {self.name} must be hashable, such as tuples") from None
+        if switch is None:
             parts = key if type(key) is tuple and len(key) > 1 else (key,)
             name = f"{self.name}[{', '.join(map(repr, parts))}]"
             outcomes = self._outcomes(key) if callable(self._outcomes) else self._outcomes
             group = self._tie(key) if self._tie else key
             tied = self._groups.get(group)
-            switch = Switch(name, outcomes, fixed=self._fixed and not tied, tied=tied)
+            switch = Switch(name, outcomes, fixed=self._fixed and tied is None, tied=tied)
             probs = self._probs(key) if callable(self._probs) else self._probs
             if (probs := self.saved.get(name, probs)) is not None and not switch.shared.is_set:
                 switch.probs = probs
             self._members[key] = self._groups[group] = switch
         return switch
+
+    def _needs_key(self, *_: Any) -> NoReturn:
+        raise InputError(
+            f"{self.name} is a family, so it needs a key: {self.name}[key]() draws, and "
+            f"{self.name}[key] has `probs` and `fixed`"
+        )
+
+    __call__ = _needs_key
+    probs = fixed = property(_needs_key, _needs_key)
 
     def __iter__(self) -> Iterator[Switch]:
         """The members that have been used."""

@@ -11,6 +11,7 @@ endless subgoals is thus followed only as far as the longest observation.
 
 import heapq
 import math
+import reprlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,13 +19,15 @@ from itertools import count
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from lcparse.errors import InputError
-from lcparse.program.runner import Call, Failed, Runner, Suspended, too_deep
+from lcparse.program.runner import Call, Failed, Runner, Suspended, upkeep
 from lcparse.program.switches import Switch
 
 # The kinds of symbol. The first three have one symbol each, of the same number.
 NOTHING, MORE, END, OUTCOME, TOKEN, EMISSION, SUM = range(7)
 
 _AHEAD = 30_000  # steps
+_CHECKED = 64  # runs of each function that are made again, to catch one that varies
+_FAILURE, _UNFINISHED = object(), object()  # in place of a run's result
 
 Path: TypeAlias = tuple[int, ...]
 
@@ -56,6 +59,7 @@ class Table(Runner):
         self.outcomes = 0
         self.tokens: dict[Hashable, int] = {}
         self.fails = self.asks_length = False
+        self._unchecked: dict[object, list[tuple[Goal, Path, Hashable]]] = {}  # runs, by function
         self._draws: dict[Switch, range] = {}
         self._emissions: dict[Hashable, int] = {}
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []
@@ -66,11 +70,11 @@ class Table(Runner):
 
     def explore(self, horizon: float) -> bool:
         """Find the paths within `horizon` emissions. The result says whether there were more."""
-        self._horizon, steps = horizon, self._steps
+        self._horizon, steps = max(horizon, self._horizon), self._steps
         with self.running():
             while self._agenda and self._agenda[0][0] <= horizon:
                 heapq.heappop(self._agenda)[2]()
-                self._steps += 1
+                self._count(1)
         return self._steps > steps
 
     def explore_ahead(self) -> bool:
@@ -79,6 +83,33 @@ class Table(Runner):
         while self._agenda and self._steps < min(_AHEAD, self._limit // 10):
             grown |= self.explore(self._agenda[0][0])
         return grown
+
+    def check(self) -> None:
+        """Repeat some of the new runs, spread evenly, and refuse any that ends otherwise."""
+        steps = self._steps
+        with self.running():
+            for runs in self._unchecked.values():
+                for turn in range(_CHECKED):
+                    goal, path, result = runs[turn * len(runs) // _CHECKED]
+                    self._steps = 0
+                    # A run that goes on past its path meets a symbol that nothing can give.
+                    if self._repeat(goal, (*path, NOTHING)) != result or self._at != len(path):
+                        self._unrepeatable()
+        self._steps, self._unchecked = steps, {}
+
+    def _count(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps <= self._limit:
+            return
+        advice = (
+            "A function has too many ways through it, so write each loop in it as a @tabled "
+            "function that calls itself"
+            if self._steps > 100 * (len(self.goals) + len(self.symbols))
+            else "There are too many subgoals, so see that recursion ends, and keep arguments and "
+            "results to few values"
+        )
+        passed = f"the search passed {self._limit:,} steps, in {self._goal.call}"
+        raise InputError(f"{passed}. {advice}; or raise `limit`")
 
     def _later(self, emitted: float, job: Callable[..., None], *arguments: Any) -> None:
         bound: Callable[[], None] = partial(job, *arguments)
@@ -91,6 +122,7 @@ class Table(Runner):
             raise InputError(f"the arguments of {call} must be hashable, such as tuples") from None
         if emitted < goal.before:  # until the goal's first run, which comes at the least of these
             goal.before = emitted
+            self._steps += upkeep(call.arguments)
             self._later(emitted, self._start, goal, emitted)
         return goal
 
@@ -98,34 +130,37 @@ class Table(Runner):
         if emitted == goal.before:
             self._run(goal, ())
 
-    def _run(self, goal: Goal, repeated: Path) -> None:
-        self._goal, self._path, self._at = goal, list(repeated), 0
+    def _repeat(self, goal: Goal, path: Path) -> Any:
+        """Run a goal's function along `path`, and on from there."""
+        self._goal, self._path, self._at = goal, list(path), 0
         self._emitted, self._goes_on = goal.before, None
         try:
-            result = goal.call.function(*goal.call.arguments)
+            return self._result(goal.call)
         except Suspended:
-            return
+            return _UNFINISHED
         except Failed:
+            return _FAILURE
+
+    def _run(self, goal: Goal, repeated: Path) -> None:
+        if (result := self._repeat(goal, repeated)) is _UNFINISHED:
+            return
+        if self._at < len(path := tuple(self._path)):
+            self._unrepeatable()
+        self._unchecked.setdefault(goal.call.function, []).append((goal, path, result))
+        if result is _FAILURE:
             self.fails = True
             return
-        except RecursionError:
-            raise too_deep(goal.call) from None
-        except Exception as error:
-            error.add_note(
-                f"This was in {goal.call}, which is run with every outcome of its draws."
-            )
-            raise
-        if self._at < len(self._path):
-            self._unrepeatable()
         try:
-            goal.paths.setdefault(result, []).append(tuple(self._path))
+            goal.paths.setdefault(result, []).append(path)
         except TypeError:
-            raise InputError(f"{goal.call} returned {result!r}, which is not hashable") from None
+            cause = f"returned {reprlib.repr(result)}, which is not hashable; return a tuple"
+            raise InputError(f"{goal.call} {cause}") from None
         if result not in goal.answers:
             self._later(self._emitted, self._answer, goal, result, self._emitted - goal.before)
 
     def _answer(self, goal: Goal, result: Hashable, width: int) -> None:
         if result not in goal.answers:
+            self._steps += upkeep([result])
             symbol = goal.answers[result] = self._new(Symbol(SUM, 0, goal, result, width))
             for emitted, caller, path in goal.callers:
                 self._later(emitted + width, self._run, caller, (*path, symbol))
@@ -136,8 +171,9 @@ class Table(Runner):
 
     def _unrepeatable(self) -> NoReturn:
         raise InputError(
-            f"{self._goal.call} did something else when it was run again; it must take chances "
-            "only from switches that are made outside it, and change nothing outside itself"
+            f"{self._goal.call} did something else when it was run again. It must not use "
+            "`random`, make a Switch or a Family, or change anything outside itself, and values "
+            "that are alike must be equal, as tuples are"
         )
 
     def _is_new(self) -> bool:
@@ -146,7 +182,7 @@ class Table(Runner):
 
     def _branch(self, ways: Sequence[int]) -> None:
         if not ways:
-            raise Suspended
+            self.leave(Suspended)
         self._steps += (len(ways) - 1) * (1 + self._at // 16)  # for the copies of the path
         for way in ways[1:]:
             emitted = self._emitted + self.symbols[way].width
@@ -160,15 +196,10 @@ class Table(Runner):
             self._unrepeatable()
         self._at += 1
         self._emitted += width
-        self._steps += 1
-        if self._steps > self._limit:
-            raise InputError(
-                f"the search passed {self._limit:,} steps, in {self._goal.call}. Loop by calling a "
-                "@tabled function, keep its arguments and results to few values, or raise `limit`"
-            )
+        self._count(1)
         if self._emitted > self._horizon:
             self._later(self._emitted, self._run, self._goal, tuple(self._path))
-            raise Suspended
+            self.leave(Suspended)
         return value
 
     def _numbered(self, switch: Switch) -> int:

@@ -7,7 +7,7 @@ from itertools import repeat
 
 import numpy as np
 
-from lcparse.arrays import Bools, Ints, ints
+from lcparse.arrays import Bools, Floats, Ints, ints
 from lcparse.errors import InputError
 from lcparse.forest.switches import FIXED, Switches
 from lcparse.learn.em import Data, Settings, learn
@@ -19,34 +19,44 @@ from lcparse.program.runner import Call
 _NAMED = 5  # impossible observations
 
 
-class Cases:
-    """Numbers what the chance of success depends on: the call, and the length if it asks that."""
+class Observations:
+    """Makes the learner's data of queries, and then that of the condition on which they were seen.
 
-    def __init__(self, forests: Forests) -> None:
-        self._forests = forests
-        self._numbers: dict[tuple[Call, int], int] = {}
+    The chance of success depends on a query's *case*: the call, and the length if it asks that.
+    """
 
-    def of(self, queries: Sequence[Query]) -> Ints:
-        asks, numbers = self._forests.table.asks_length, self._numbers
+    def __init__(self, forests: Forests, threads: int | None = None) -> None:
+        self._forests, self._threads = forests, threads
+        self._cases: dict[tuple[Call, int], int] = {}
+
+    def _numbered(self, queries: Sequence[Query]) -> Ints:
+        asks, numbers = self._forests.table.asks_length, self._cases
         cases = [(call, len(seen) if asks else 0) for call, seen in queries]
         return ints([numbers.setdefault(case, len(numbers)) for case in cases])
 
+    def data(self, counted: Counter[Query]) -> tuple[list[Query], Data]:
+        """The distinct queries, in the order of their data."""
+        pairs = list(counted.items())
+        if self._forests.emits:  # sequences that end alike share most
+            number = self._forests.table.tokens.get
+            pairs.sort(key=lambda pair: [*map(number, pair[0].seen[:-17:-1], repeat(-1))])
+        queries, times = [query for query, _ in pairs], np.array([n for _, n in pairs], np.float64)
+        forest = self._forests.forest(queries, self._threads)
+        return queries, Data(forest, times, forest.outcomes, self._numbered(queries))
+
     def condition(self) -> Data:
-        forest = self._forests.successes(list(self._numbers))
+        forest = self._forests.successes(list(self._cases), self._threads)
         return Data(forest, np.ones(len(forest)), forest.outcomes)
 
+    def log_successes(self, queries: Sequence[Query]) -> Floats:
+        cases = self._numbered(queries)
+        return self.condition().log_probs(self._forests.probs())[cases]
 
-def gather(
-    forests: Forests, counted: Counter[Query], cases: Cases, threads: int | None
-) -> tuple[list[Query], Data]:
-    """The distinct queries, in the order of their data."""
-    pairs = list(counted.items())
-    if forests.emits:
-        number = forests.table.tokens.get
-        pairs.sort(key=lambda pair: [*map(number, pair[0].seen[:-17:-1], repeat(-1))])
-    queries, times = [query for query, _ in pairs], np.array([n for _, n in pairs], np.float64)
-    forest = forests.forest(queries, threads)
-    return queries, Data(forest, times, forest.outcomes, cases.of(queries))
+    def log_scales(self, queries: Sequence[Query]) -> Floats:
+        """What conditioning on success takes from each log-probability."""
+        if not self._forests.table.fails:
+            return np.zeros(len(queries))
+        return np.nan_to_num(self.log_successes(queries), neginf=0)
 
 
 def _switches(forests: Forests, settings: Settings, noise: float) -> Switches:
@@ -62,8 +72,15 @@ def impossible(forests: Forests, query: Query) -> str:
     """Why an observation has probability zero."""
     shown = reprlib.repr(query.seen)
     known = forests.table.tokens
+    if forests.emits and not known:
+        return f"{query.call} emits nothing; what a function returns is seen by a Program"
     if forests.emits and (new := [t for t in query.seen if t is not None and t not in known]):
         return f"{query.call} never emits {new[0]!r}, which is in {shown}"
+    results = forests.table.roots[query.call].answers
+    if not (results or forests.emits):
+        return f"no run of {query.call} ends and succeeds, so {shown} has probability zero"
+    if not forests.emits and query.seen not in results:
+        return f"{query.call} never returns {shown}, but only {reprlib.repr([*results])[1:-1]}"
     return f"{shown} has probability zero under {query.call}"
 
 
@@ -88,17 +105,17 @@ def train(
 ) -> None:
     """Learn, and leave the probabilities in the switches."""
     with training.timing("parse"):
-        cases, held_out = Cases(forests), None
-        queries, data = gather(forests, seen, cases, settings.threads)
+        observations, held_out = Observations(forests, settings.threads), None
+        queries, data = observations.data(seen)
         watcher.built(len(queries), len(queries))
         switches = _switches(forests, settings, noise)
         left_out = data.log_probs(switches.probs) == -np.inf
         _report(forests, queries, left_out)
         training.skipped = int(data.times[left_out].sum())
         if unseen:
-            queries, held_out = gather(forests, unseen, cases, settings.threads)
+            queries, held_out = observations.data(unseen)
             _report(forests, queries, held_out.log_probs(switches.probs) == -np.inf)
-        condition = cases.condition() if forests.table.fails else None
+        condition = observations.condition() if forests.table.fails else None
         used = np.zeros(len(switches.probs), np.bool_)
         used[data.places] = True
         used[condition.places if condition else []] = True

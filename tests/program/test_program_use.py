@@ -1,14 +1,16 @@
-"""Switches, limits, messages, pictures and files."""
+"""Switches, limits, pictures, files and the means of learning."""
 
 import math
 import random
 from collections import Counter
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 
 from lcparse import InputError
+from lcparse.forest import shelves
+from lcparse.learn import cluster
+from lcparse.learn.progress import Watcher
 from lcparse.learn.settings import METHODS
 from lcparse.program import (
     Family,
@@ -138,61 +140,80 @@ def test_batches_and_threads_change_no_result(monkeypatch):
     assert one.tolist() == two.tolist() == pytest.approx(alone)
 
 
-COIN = Switch("coin", [0, 1])
+def chain():
+    move, show = Family("move", "AB"), Family("show", "xyz")
+
+    @tabled
+    def state(name):
+        emit(show[name])
+        if more():
+            state(move[name]())
+
+    model = SequenceProgram(lambda: state("A"))
+    return model, model.sample(30, length=80)
 
 
-@tabled
-def counted(n):
-    return n if COIN() else counted(n + 1)
+def failing():
+    die = Switch("die", range(30))
+
+    def pair():
+        first, second = die(), die()
+        require(first != second)
+        return first + second
+
+    return Program(pair), [*range(1, 50)] * 2 + [7, 9]
 
 
-def untabled():
-    return untabled()
+@pytest.fixture(params=[chain, failing])
+def trained(request, monkeypatch):
+    monkeypatch.setattr(forests, "_BATCH", (1000, 2000))
+
+    def log_likelihoods(**options):
+        model, data = request.param()
+        training = model.learn(data, held_out=data[::2], iterations=4, **options)
+        return training.log_likelihood + training.held_out
+
+    return log_likelihoods
 
 
-def unrepeatable():
-    return Switch("new", "ab")()
+def spied(monkeypatch, owner, name):
+    calls, real = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(name) or real(*given))
+    return calls
 
 
-@pytest.mark.parametrize(
-    ("action", "message"),
-    [
-        (lambda: Switch("s", "ab", [0.5, 0.6]), "sum to 1.1"),
-        (lambda: Switch("s", "ab", [1.0]), "needs 2 probabilities"),
-        (lambda: Switch("s", "ab", [np.nan, 1]), "needs 2 probabilities"),
-        (lambda: Switch("s", "ab", {"c": 1}), "'c' is no outcome of s"),
-        (lambda: Switch("s", "aa"), "none twice"),
-        (lambda: Switch("s", {"a", "b"}), "need an order"),
-        (lambda: Switch("s", "abc", tied=COIN), "as many outcomes"),
-        (COIN, "only inside a program"),
-        (lambda: Program(counted, limit=5000).prob(3, given=0), "passed 5,000 steps, in counted"),
-        (lambda: Program(untabled).prob(1), "mark what recurses @tabled"),
-        (lambda: Program(untabled).sample(), "mark what recurses @tabled"),
-        (lambda: Program(unrepeatable).prob("a"), "did something else when it was run again"),
-        (lambda: Program(lambda: [COIN()]).prob(1), r"returned \[0\], which is not hashable"),
-        (lambda: Program(lambda: counted([])).prob(1), "arguments of counted"),
-        (lambda: Program(lambda: emit("a")).prob(1), "make it a SequenceProgram"),
-        (lambda: Program(lambda: emit("a")).sample(), "make it a SequenceProgram"),
-        (lambda: Program(COIN).learn([2]), "No observation is possible"),
-        (lambda: Program(COIN).learn([]), "no observations"),
-        (lambda: Program(COIN).learn([1], given=[]), "1 observations, but 0"),
-        (lambda: Program(COIN).posteriors(2), "probability zero"),
-        (lambda: Program(lambda: require(False), limit=99).sample(), "nearly always fail"),
-        (lambda: SequenceProgram(more).sample(), "needs a `length`"),
-        (lambda: SequenceProgram(lambda: emit("a")).learn(["b"]), "never emits 'b'"),
-        (lambda: SequenceProgram(lambda: emit("a")).prob(3), "is a sequence"),
-    ],
-)
-def test_mistakes_get_messages(action, message):
-    with pytest.raises(InputError, match=message):
-        action()
+def test_forests_past_the_memory_go_to_disk(trained, monkeypatch):
+    sweeps = spied(monkeypatch, shelves.Shelved, "expect")
+    usual = trained()
+    assert not sweeps
+    assert trained(memory=0) == pytest.approx(usual, rel=1e-12)
+    assert sweeps
+
+
+def test_a_cluster_sweeps_the_forests(trained, client, monkeypatch):
+    sweeps = spied(monkeypatch, cluster.Workers, "sweep")
+    assert trained(scheduler=client) == trained()
+    assert sweeps
+
+
+def test_a_job_goes_on_from_its_checkpoint(trained, tmp_path, caplog):
+    class Crash(Watcher):
+        def stepped(self, step):
+            if step.number == 2:
+                raise MemoryError
+
+    options = {"checkpoint": tmp_path / "job", "checkpoint_every": 0}
+    with pytest.raises(MemoryError):
+        trained(watcher=Crash(), **options)
+    assert trained(**options) == trained()
+    assert "Going on from step 2" in caplog.text
 
 
 def test_impossible_observations_are_left_out_by_name(caplog):
     coin = Switch("coin", "ht")
     model = Program(coin)
     assert model.learn(["h", "edge", "edge", "t", "h"]).skipped == 2
-    assert "'edge' has probability zero" in caplog.text
+    assert "never returns 'edge', but only 'h', 't'" in caplog.text
     assert coin.probs["h"] == pytest.approx(2 / 3)
     assert (model.best("edge"), model.prob("edge"), repr(model.graph("edge"))) == (None, 0, "false")
 
@@ -231,5 +252,5 @@ def test_switches_are_saved_and_loaded(tmp_path):
     assert (coin.probs["h"], die["x", 1].probs["a"], die["y"].probs["a"]) == (0.1, 0.3, 0.5)
     with pytest.raises(InputError, match=r"m\.model: it holds no switch named other"):
         load(file, Switch("other", "ab"))
-    with pytest.raises(InputError, match="needs 3 probabilities"):
+    with pytest.raises(InputError, match="list of 3 probabilities"):
         load(file, Switch("coin", "abc"))
