@@ -1,22 +1,25 @@
-"""Programs side by side with PRISM and hmmlearn: the time of search, and of one step of EM."""
+"""The time of a program's search and of a step of EM: beside PRISM and hmmlearn, and by size."""
 
+import gc
 import random
 import time
+from typing import NamedTuple
 
 import click
 import numpy as np
+from nltk import CFG
 
 import lcparse
-from bench import inputs
+from bench import inputs, timing
 from bench import programs_prism as prism
 from examples.hmm import HMM
 from examples.network import random_network
 from examples.pcfg import pcfg
 from lcparse.learn.progress import Watcher
-from lcparse.learn.threads import cores
 from lcparse.program import SequenceProgram
 
 STEPS = 100
+STEP_TARGET, WHOLE_TARGET = 20, 5  # times as fast as PRISM
 
 
 def random_hmm(states, symbols, seed):
@@ -47,75 +50,132 @@ def hmm_case(_, size):
     return hmm.model, data, prism.hmm(hmm, data)
 
 
+def half_missing(model, size):
+    chance = random.Random(0).random
+    return [[x if chance() < 0.5 else None for x in record] for record in model.sample(size)]
+
+
 def network_case(_, size):
     """100 variables of 3 values, on records with half of the values missing"""
-    net, chance = random_network(100, values=3), random.Random(0).random
-    data = [[x if chance() < 0.5 else None for x in record] for record in net.model.sample(size)]
+    net = random_network(100, values=3)
+    data = half_missing(net.model, size)
     for switch in net.table:  # start away from the truth
         switch.probs = np.array([1, 2, 3]) / 12 + np.array(list(switch.probs.values())) / 2
     return SequenceProgram(net.model.main), data, prism.network(net, data)
 
 
+def read_corpus(folder, size):
+    """The grammar in a folder, and its first sentences."""
+    lines = (folder / "train.txt").read_text("utf-8").splitlines()[:size]
+    return lcparse.load(folder / "grammar.cfg").grammar(), [line.split() for line in lines]
+
+
 def pcfg_case(folder, size):
-    """keyaki860, on its first sentences"""
-    grammar = lcparse.load(folder / "keyaki860" / "grammar.cfg").grammar()
-    lines = (folder / "keyaki860" / "train.txt").read_text().splitlines()[:size]
-    data = [line.split() for line in lines]
+    """a grammar, on its first sentences"""
+    grammar, data = read_corpus(folder, size)
     return pcfg(grammar), data, prism.pcfg(grammar, data)
 
 
-SIZES = {"HMM": 300, "network": 2000, "PCFG": 1000}
-CASES = {"HMM": hmm_case, "network": network_case, "PCFG": pcfg_case}
+def chain(length):
+    """HMM of 4 states, by length"""
+    return random_hmm(4, 6, 1).model, random_hmm(4, 6, 0).model.sample(length=length)
+
+
+def polytree(size):
+    """network, by variables"""
+    model = random_network(size).model
+    return SequenceProgram(model.main), half_missing(model, 20)
+
+
+def ambiguous(length):
+    """PCFG, by length"""
+    return pcfg(CFG.fromstring("S -> S S | 'a' | 'b'")), [random.Random(0).choices("ab", k=length)]
+
+
+CASES = {"HMM": (hmm_case, 300), "network": (network_case, 2000), "PCFG": (pcfg_case, 1000)}
+GROWING = {
+    chain: (1000, 10_000, 100_000),
+    polytree: (100, 1000, 10_000),
+    ambiguous: (100, 200, 400),
+}
+
+
+class Timed(NamedTuple):
+    search: float  # seconds until the first step
+    step: float
+    log_likelihood: float  # after the last step
+
+    @property
+    def whole(self):
+        return self.search + STEPS * self.step
 
 
 class _Clock(Watcher):
-    def __init__(self, clock):
-        self.clock, self.times = clock, [clock()]
+    def __init__(self):
+        self.times = [time.perf_counter()]
 
     def stepped(self, step):
-        self.times.append(self.clock())
+        self.times.append(time.perf_counter())
 
 
-def timed(model, data, steps=STEPS, threads=1):
-    """Seconds for search and for a step, and the last log-likelihood.
-
-    One thread is timed by the processor's clock, as PRISM times itself, and more by the wall's.
-    """
-    random_hmm(2, 2, 0).model.learn([[0, 1]], iterations=1)  # loads the kernels
-    watcher = _Clock(time.process_time if threads == 1 else time.perf_counter)
-    training = model.learn(data, iterations=steps, noise=0, threads=threads, watcher=watcher)
-    start, first, *_, last = watcher.times
-    return first - start, (last - first) / steps, training.log_likelihood[-1]
+def timed(model, data, threads, steps=STEPS):
+    random_hmm(2, 2, 0).model.learn([[0, 1] * 1000], iterations=1)  # loads the kernels
+    gc.collect()  # what earlier cases left is not this one's to clear away
+    clock = _Clock()
+    training = model.learn(data, iterations=steps, noise=0, threads=threads, watcher=clock)
+    start, first, *_, last = clock.times
+    return Timed(first - start, (last - first) / steps, training.log_likelihood[-1])
 
 
-def timed_hmmlearn(hmm, data, steps=STEPS):
-    peer = as_hmmlearn(hmm, steps)
+def _timed_hmmlearn(hmm, data):
+    peer = as_hmmlearn(hmm, STEPS)
     flat = np.reshape(data, (-1, 1)), [len(one) for one in data]
-    start = time.process_time()
+    start = time.perf_counter()
     peer.fit(*flat)
-    return 0, (time.process_time() - start) / steps, peer.score(*flat)
+    return Timed(0, (time.perf_counter() - start) / STEPS, peer.score(*flat))
 
 
-def compare(name, folder, upprism=None, size=None):
-    size = size or SIZES[name]
-    print(f"{name}: {CASES[name].__doc__} ({size:,})")
-    rows = {}
-    for threads in sorted({1, cores()}):
-        model, data, program = CASES[name](folder, size)
-        rows[f"lcparse, {threads} thread{'s' * (threads > 1)}"] = timed(model, data, STEPS, threads)
-    if name == "HMM":
-        rows["hmmlearn"] = timed_hmmlearn(random_hmm(10, 20, 1), data)
+def side_by_side(name, folder, size, threads, upprism):
+    """Our times for one of the `CASES`, and those of each peer."""
+    model, data, program = CASES[name][0](folder, size)
+    ours, peers = timed(model, data, threads), {}
     if upprism:
-        rows["PRISM"] = theirs = prism.run(upprism, *program, STEPS)
-    for who, (search, step, log_likelihood) in rows.items():
-        whole = search + STEPS * step
-        line = f"search {search:5.2f} s, a step {1000 * step:6.2f} ms, in all {whole:5.2f} s"
-        if upprism and who.startswith("lcparse"):
-            line += f"; PRISM takes {theirs[1] / step:.1f} times as long a step (target 20)"
-            line += f", {(theirs[0] + STEPS * theirs[1]) / whole:.1f} in all (target 5)"
-        print(f"  {who:19} log-likelihood {log_likelihood:.4f}, {line}")
-    if not np.allclose([row[2] for row in rows.values()], log_likelihood, rtol=1e-8):
-        raise click.ClickException("the log-likelihoods disagree, so the times mean nothing")
+        peers["PRISM"] = Timed(*prism.run(upprism, *program, STEPS))
+    if name == "HMM":
+        peers["hmmlearn"] = _timed_hmmlearn(random_hmm(10, 20, 1), data)
+    return ours, peers
+
+
+def growth(build, sizes, threads):
+    """Seconds for search and for a step at each size, and the power by which each grows."""
+    times = np.array([timed(*build(size), threads, steps=10)[:2] for size in sizes])
+    return times, np.polyfit(np.log(sizes), np.log(times), 1)[0]
+
+
+def _print_case(name, folder, threads, upprism):
+    case, size = CASES[name]
+    ours, peers = side_by_side(name, folder, size, threads, upprism)
+    click.echo(f"\n{name}: {case.__doc__} ({size:,})")
+    if not peers:
+        timing.figures("search, and a step", f"{ours.search:.4g} s", f"{ours.step:.4g} s")
+    for peer, theirs in peers.items():
+        step, whole = (STEP_TARGET, WHOLE_TARGET) if peer == "PRISM" else (None, None)
+        timing.heading(f"{name}, {threads} threads", peer)
+        if theirs.search:
+            timing.speed("search", ours.search, theirs.search)
+        timing.speed("a step", ours.step, theirs.step, step)
+        timing.speed(f"search and {STEPS} steps", ours.whole, theirs.whole, whole)
+        timing.agree("log-likelihood", ours.log_likelihood, theirs.log_likelihood, 1e-8)
+
+
+def _print_growth(threads):
+    for build, sizes in GROWING.items():
+        times, powers = growth(build, sizes, threads)
+        click.echo(f"\n{build.__doc__}")
+        timing.figures("size", "search", "a step")
+        for size, row in zip(sizes, times, strict=True):
+            timing.figures(f"{size:,}", *(f"{seconds:.4g} s" for seconds in row))
+        timing.figures("grows as the power", *(f"{power:.2f}" for power in powers))
 
 
 prism_option = click.option(
@@ -126,14 +186,19 @@ prism_option = click.option(
 @click.command()
 @inputs.data
 @prism_option
-@click.option("--only", type=click.Choice(list(CASES)), help="Run one model.")
-@click.option("--size", type=click.IntRange(min=1), metavar="N", help="Take N observations.")
-def programs(data, upprism, only, size):
+@timing.threads
+@click.option("--only", type=click.Choice([*CASES, "growth"]), help="Run one part.")
+def programs(data, upprism, threads, only):
     """Search and 100 steps of EM for an HMM, a network and a PCFG, written as programs.
+
+    Our times and hmmlearn's are by the clock. PRISM, which has one thread, reports processor time.
 
     \b
     Example:
       python -m bench programs --data path/to/data --prism path/to/upprism
     """
-    for case in [only] if only else CASES:
-        compare(case, data, upprism, size)
+    for name in CASES:
+        if only in (None, name):
+            _print_case(name, data / "keyaki860", threads, upprism)
+    if only in (None, "growth"):
+        _print_growth(threads)

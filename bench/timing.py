@@ -100,6 +100,11 @@ def heading(title: str, peer: str = "") -> None:
     _row(title, "lcparse", peer, "ratio" if peer else "", "target")
 
 
+def figures(name: str, *cells: str) -> None:
+    """A row that has no target."""
+    _row(f"  {name}", *cells)
+
+
 def speed(name: str, ours: float, theirs: float, least: float | None = None) -> None:
     """Two times, and how many times as fast we are and should be."""
     target = (f"≥ {least:g}", _verdict(theirs >= least * ours)) if least else ()

@@ -2,10 +2,12 @@
 
 import click
 
+from experiments.learners import learners
 from experiments.parsers import accuracy, atr, latent, perplexity
+from experiments.programs import programs
 
 
-@click.group(commands=[accuracy, atr, latent, perplexity])
+@click.group(commands=[accuracy, atr, latent, learners, perplexity, programs])
 def main() -> None:
     """Write tables and plots. All but the times are the same in every run.
 

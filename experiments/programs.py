@@ -1,51 +1,47 @@
-"""Programs against other ways to the same answers, how their cost grows, and the learners."""
+"""Programs against other ways to the same answers, and how their cost grows."""
 
-import random
-import time
+import math
 
 import click
 import numpy as np
 
 import lcparse
-from bench import inputs
 from bench import programs as bench
+from bench import timing
 from examples import abo, network
 from examples.pcfg import pcfg
 from examples.plcg import plcg
-from lcparse.learn.progress import Watcher
-from lcparse.learn.settings import METHODS
-from lcparse.program import SequenceProgram
+from experiments.report import CORPORA, experiment
+from lcparse.formats.plots import _figure
+
+_QUICK = 10  # the quick form's inputs are this many times as small
 
 
-def agreement(data, _):
-    """The same answers"""
-    grammar = data / "keyaki860" / "grammar.cfg"
-    lines = grammar.with_name("train.txt").read_text().splitlines()[:300]
-    sentences = [line.split() for line in lines]
+def _difference(ours, theirs):
+    return f"{abs(np.divide(ours, theirs) - 1).max():.0e}"
+
+
+def _agreements(folder):
+    grammar, sentences = bench.read_corpus(folder, 300)
     for build in (plcg, pcfg):
-        ours = build(lcparse.load(grammar).grammar()).learn(sentences, iterations=20, noise=0)
-        built_in = lcparse.train(grammar, sentences, build.__name__, prior=0, iterations=20)
-        what = f"{build.__name__.upper()} and the built-in one, 20 steps on 300 sentences"
-        _difference(what, ours.log_likelihood, built_in.training.log_likelihood)
+        kind = build.__name__
+        ours = build(grammar).learn(sentences, iterations=20, noise=0).log_likelihood
+        built_in = lcparse.train(folder / "grammar.cfg", sentences, kind, prior=0, iterations=20)
+        what = f"log-likelihoods of 20 steps, on {len(sentences)} sentences of {folder.name}"
+        theirs = built_in.training.log_likelihood
+        yield kind.upper(), "the built-in model", what, _difference(ours, theirs)
 
     sequences = bench.random_hmm(4, 6, 0).model.sample(50, length=200)
-    peer = bench.as_hmmlearn(hmm := bench.random_hmm(4, 6, 1), 20)
+    peer = bench.as_hmmlearn(hmm := bench.random_hmm(4, 6, 1), 21)
     peer.fit(np.reshape(sequences, (-1, 1)), [200] * 50)
-    ours = hmm.model.learn(sequences, iterations=19).log_likelihood
-    _difference("HMM and hmmlearn, 20 log-likelihoods", ours, list(peer.monitor_.history))
+    ours = hmm.model.learn(sequences, iterations=20).log_likelihood
+    what = "log-likelihoods of 20 steps, on 50 sequences of 200"
+    yield "HMM", "hmmlearn", what, _difference(ours, list(peer.monitor_.history))
 
     net, evidence = network.random_network(40, values=3), {f"v{v}": v % 3 for v in range(0, 40, 4)}
     found, expected = net.marginals(evidence), _pgmpy_marginals(net, evidence)
-    _difference(
-        "network and pgmpy, 30 marginals", [found[v] for v in expected], [*expected.values()]
-    )
-
-    genes = ", ".join(f"{p:.4f}" for p in abo.recovered().values())
-    print(f"  ABO from 100,000 samples of (0.3, 0.3, 0.4): {genes}")
-
-
-def _difference(what, ours, theirs):
-    print(f"  {what}: largest relative difference {abs(np.divide(ours, theirs) - 1).max():.1e}")
+    difference = _difference([found[name] for name in expected], [*expected.values()])
+    yield "network", "pgmpy", "marginals of 30 variables, given 10", difference
 
 
 def _pgmpy_marginals(net, evidence):
@@ -63,93 +59,61 @@ def _pgmpy_marginals(net, evidence):
     return {name: query([name], evidence, show_progress=False).values for name in hidden}
 
 
-def _chain(length):
-    return bench.random_hmm(4, 6, 1).model, bench.random_hmm(4, 6, 0).model.sample(length=length)
+def _growth(report, threads, quick):
+    rows = []
+    with _figure(9.6, 3.2, report.plot("growth", "Time by size")) as figure:
+        for axes, (build, sizes) in zip(figure.subplots(1, 3), bench.GROWING.items(), strict=True):
+            taken = [size // _QUICK for size in sizes] if quick else sizes
+            times, powers = bench.growth(build, taken, threads)
+            seconds = [", ".join(f"{one:.3g}" for one in column) for column in times.T]
+            listed = "; ".join(f"{size:,}" for size in taken)
+            rows.append([build.__doc__, listed, *seconds, *(f"{power:.2f}" for power in powers)])
+            axes.loglog(taken, times, "o-", label=["search", "a step"])
+            axes.set(title=build.__doc__, ylabel="seconds")
+            axes.set_xticks(taken, [f"{size:,}" for size in taken])
+            axes.set_xticks([], minor=True)
+        axes.legend()
+    heading = ["Model", "Sizes", "Search, s", "A step, s", "Power of search", "Power of a step"]
+    report.table(heading, rows)
 
 
-def _polytree(size):
-    model, chance = network.random_network(size).model, random.Random(0).random
-    records = [[x if chance() < 0.5 else None for x in record] for record in model.sample(20)]
-    return SequenceProgram(model.main), records
+def _speeds(folder, threads, upprism, quick):
+    for name, (case, usual) in bench.CASES.items():
+        size = usual // _QUICK if quick else usual
+        ours, peers = bench.side_by_side(name, folder, size, threads, upprism)
+        title = f"{name}: {case.__doc__} ({size:,})"
+        for who, one in {"lcparse": ours, **peers}.items():
+            if not math.isclose(one.log_likelihood, ours.log_likelihood, rel_tol=1e-8):
+                raise click.ClickException(f"{who} disagrees on the {name}")
+            times = f"{one.search:.2f}", f"{1000 * one.step:.2f}"
+            ratios = f"{one.step / ours.step:.1f}", f"{one.whole / ours.whole:.1f}"
+            yield title if one is ours else "", who, f"{one.log_likelihood:.3f}", *times, *ratios
 
 
-def _ambiguous(length):
-    from nltk import CFG
-
-    sentence = random.Random(0).choices("ab", k=length)
-    return pcfg(CFG.fromstring("S -> S S | 'a' | 'b'")), [sentence]
-
-
-def growth(*_):
-    """Cost by size, on one thread"""
-    for name, build, sizes in (
-        ("HMM of 4 states, by length", _chain, (1000, 10_000, 100_000)),
-        ("network, by variables", _polytree, (100, 1000, 10_000)),
-        ("PCFG, by length", _ambiguous, (100, 200, 400)),
-    ):
-        print(f"  {name}")
-        times = np.array([bench.timed(*build(size), steps=10)[:2] for size in sizes])
-        for size, (search, step) in zip(sizes, times, strict=True):
-            print(f"  {size:9,}: search {search:6.3f} s, a step {1000 * step:7.2f} ms")
-        search, step = np.polyfit(np.log(sizes), np.log(times), 1)[0]
-        print(f"    search grows as the power {search:.2f} of the size, and a step as {step:.2f}")
-
-
-def speed(data, upprism):
-    """Side by side"""
-    for case in bench.CASES:
-        bench.compare(case, data, upprism)
-    if not upprism:
-        print("PRISM was not timed; give the path of its upprism.")
-
-
-class _Trail(Watcher):
-    def __init__(self):
-        self.steps = []
-
-    def stepped(self, step):
-        self.steps.append((step.passes, step.objective))
-
-
-def learners(data, _):
-    """The methods on keyaki860, with the default prior"""
-    grammar, train, test = (
-        data / "keyaki860" / x for x in ("grammar.cfg", "train.txt", "test.txt")
-    )
-    for kind in ("plcg", "pcfg"):
-        trails = {method: _Trail() for method in METHODS if method != "map"}
-        for method, trail in trails.items():
-            start = time.process_time()
-            model = lcparse.train(grammar, train, kind, method=method, watcher=trail)
-            spent, training = time.process_time() - start, model.training
-            print(
-                f"  {kind} {method:11} {training.passes:4} passes, {spent:5.1f} s of CPU, "
-                f"log-likelihood {training.log_likelihood[-1]:.1f}, "
-                f"objective {training.objective:.1f}, test perplexity {model.perplexity(test):.3f}"
-            )
-        passes, final = trails["em"].steps[-1]
-        reached = next((n for n, value in trails["accelerated"].steps if value >= final), "no")
-        print(f"  acceleration reaches in {reached} passes what takes plain EM {passes}")
-
-
-PARTS = {part.__name__: part for part in (agreement, growth, speed, learners)}
-
-
-@click.command()
-@inputs.data
+@experiment
 @bench.prism_option
-@click.option("--only", type=click.Choice(list(PARTS)), help="Run one part.")
-def main(data, upprism, only):
-    """Print the figures of docs/programs.md and docs/learning.md.
+@timing.threads
+def programs(report, data, upprism, threads):
+    """Programs beside built-in models, hmmlearn, pgmpy and PRISM.
 
     \b
     Example:
-      python -m experiments.programs --data path/to/data --prism path/to/upprism
+      python -m experiments programs --data path/to/data --prism path/to/upprism
     """
-    for name in [only] if only else PARTS:
-        print(f"\n{PARTS[name].__doc__}", flush=True)
-        PARTS[name](data, upprism)
-
-
-if __name__ == "__main__":
-    main()
+    folder = data / "keyaki860" if data else CORPORA / "travel"
+    report.say("## The same answers")
+    report.table(["Program", "Beside", "In", "Largest relative difference"], _agreements(folder))
+    genes = ", ".join(f"{p:.4f}" for p in abo.recovered().values())
+    report.say(f"From 100,000 samples of (0.3, 0.3, 0.4), ABO learns ({genes}).")
+    report.say("## Cost by size")
+    _growth(report, threads, not data)
+    report.say(f"## Search and {bench.STEPS} steps of EM")
+    heading = ["Model", "System", "Log-likelihood", "Search, s", "A step, ms"]
+    heading += ["Ratio, a step", "Ratio, in all"]
+    report.table(heading, _speeds(folder, threads, upprism, not data))
+    report.say(
+        f"lcparse has {threads} threads, and is timed by the clock. PRISM reports processor time. "
+        f"With --data, its ratios should be at least {bench.STEP_TARGET} and {bench.WHOLE_TARGET}."
+        if upprism
+        else "PRISM was not timed; give the path of its upprism with --prism."
+    )
