@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from lcparse.errors import InputError
 from lcparse.graphs.formats.names import SUFFIXES
 from lcparse.graphs.limits import BUDGET
 
@@ -33,7 +32,7 @@ output = click.option(
 def reading(command: Command) -> Command:
     """The options of `reader`."""
     for part in ("edge", "node"):
-        text = f"The attribute that holds a {part}'s label, in NetworkX's formats."
+        text = f"The attribute for {part} labels in NetworkX's formats, or '' for none."
         command = click.option(
             f"--{part}-label", default="label", show_default=True, metavar="NAME", help=text
         )(command)
@@ -64,11 +63,8 @@ def save(model: "GraphModel", path: str | None) -> str:
 
 def write_numbered(folder: str, number: int, suffix: str, text: str) -> None:
     """Write one of a run of documents. No file is replaced."""
-    from lcparse.formats.files import write_new
+    from lcparse.formats.files import make_folder, write_new
 
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make this folder ({error.strerror})", folder) from None
+    make_folder(folder)
     path = write_new(str(Path(folder, f"{number:04}")), f".{suffix}", text.encode())
     common.say(f"Saved {path}")

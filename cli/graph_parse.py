@@ -46,19 +46,23 @@ def parse(
         if found.reason:
             report(found.reason, graph.source, graph.line)
         parsed, total = parsed + (best is not None), total + (found.graph_log_prob or 0)
+        picture = None
         try:
             if best and svg:
-                graph_common.write_numbered(svg, number, "svg", draw_svg(best.tree()))
+                picture = draw_svg(best.tree())
             if best and draw and not as_json:
-                text = draw_text(best.tree())
-        except InputError as error:
-            report(str(error), graph.source, graph.line)
+                text = "\n" * probs + draw_text(best.tree())
+        except InputError as error:  # the tree is too large to draw
+            report(error.cause, graph.source, graph.line)
+        if svg and picture:
+            graph_common.write_numbered(svg, number, "svg", picture)
         if as_json:
             fields = found._asdict() | {"derivation": text}
             rules = best and [rule + 1 for rule in best.rules]
             common.write_json(**fields, rules=rules, source=graph.source, line=graph.line)
         else:
-            common.write(f"{found.graph_log_prob}\t" * probs + (text or "(())"))
+            score = f"{found.graph_log_prob}\t" if best else "NA\t"
+            common.write(score * probs + (text or "(())"))
     common.say(
         f"Parsed {parsed:,} of {common.plural(len(graphs), 'graph')}"
         + (f": log-likelihood {total:,.3f}, or {total / parsed:,.3f} a graph." if parsed else ".")

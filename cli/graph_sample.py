@@ -45,7 +45,7 @@ def sample(
 ) -> None:
     """Draw graphs from a model or a grammar.
 
-    A graph that SMILES or PENMAN cannot express is left out and counted; with --json it is null.
+    A graph that the format cannot express is left out and counted; with --json it is null.
 
     \b
     Examples:

@@ -40,8 +40,6 @@ def draw(file: str, folder: str, **options: Any) -> None:
 
     for number, graph in enumerate(graph_common.reader(options)(file), 1):
         try:
-            if graph.fault:
-                raise InputError(graph.fault)
             picture = draw_graph(graph)
         except InputError as error:
             report(error.cause, graph.source, graph.line)

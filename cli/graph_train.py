@@ -1,5 +1,6 @@
 """`lcparse graph train`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -61,5 +62,7 @@ def train(grammar: str, corpus: str, output: str | None, as_json: bool, **option
     if as_json:
         common.write_json(model=model.grammar.kind, output=output, **record)
     if record["interrupted"]:
+        if options["checkpoint"]:  # the model that was just saved is newer
+            Path(options["checkpoint"]).unlink(missing_ok=True)
         say(f"To go on, run this again with --resume {output}")
         raise click.exceptions.Exit(130)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from lcparse.graphs.graph import Edge, Graph
 
+_ROUNDS = 32  # of colouring; a long path would take one for every two nodes
+
 
 class Bag(NamedTuple):
     """Nodes are numbered in the order of the search, external ones first."""
@@ -21,7 +23,9 @@ class Bag(NamedTuple):
 def _colours(graph: Graph, ranks: Mapping[str, int]) -> list[int]:
     """Colour refinement, so that the search does not depend on how the nodes are numbered."""
     colours, distinct = [min(node, graph.rank) for node in range(graph.size)], 0
-    while distinct < (distinct := len(set(colours))) < graph.size:
+    for _ in range(_ROUNDS):
+        if not distinct < (distinct := len(set(colours))) < graph.size:
+            break
         totals = colours.copy()
         for label, nodes in graph.edges:
             ends = [colours[node] for node in nodes]
@@ -32,10 +36,11 @@ def _colours(graph: Graph, ranks: Mapping[str, int]) -> list[int]:
     return colours
 
 
-def decompose(graph: Graph, ranks: Mapping[str, int]) -> list[Bag]:
-    """The bags, each before its children. `ranks` number the labels from the rarest.
+def decompose(graph: Graph, ranks: Mapping[str, int], width: int) -> list[Bag] | None:
+    """The bags, each before its children, or None if one has more nodes than `width`.
 
-    The search starts from the external nodes, or else at a node of least degree and rarest label.
+    `ranks` number the labels from the rarest. The search starts from the external nodes, or else
+    at a node of least degree and rarest label.
     """
     at: list[list[Edge]] = [[] for _ in range(graph.size)]
     for edge in graph.edges:
@@ -77,4 +82,6 @@ def decompose(graph: Graph, ranks: Mapping[str, int]) -> list[Bag]:
     for bag in reversed(bags[1:]):
         met = set(bag.nodes).union(*[nodes for _, nodes in bag.edges])
         bag.nodes[:] = sorted(met.union(*[child.nodes[:-1] for child in bag.children]))
-    return bags
+        if len(bag.nodes) > width:
+            return None
+    return bags if graph.rank <= width else None

@@ -15,9 +15,9 @@ from lcparse.arrays import ints, sums
 from lcparse.errors import InputError
 from lcparse.graphs.decomposition import Bag, decompose
 from lcparse.graphs.formats.files import GraphsLike, as_graphs
-from lcparse.graphs.grammar import HRG, MOST_EDGES, GraphGrammar, Rule
+from lcparse.graphs.grammar import HRG, GraphGrammar, Rule
 from lcparse.graphs.graph import Edge, Graph
-from lcparse.graphs.limits import STYLES
+from lcparse.graphs.limits import MOST_EDGES, STYLES
 from lcparse.graphs.model import GraphModel
 from lcparse.messages import log, report
 
@@ -53,29 +53,32 @@ def extract(graphs: GraphsLike, style: str | None = None) -> GraphModel:
     labels = Counter(label for graph in usable for label, _ in graph.edges)
     by_rarity = sorted(labels, key=lambda label: (labels[label], label))
     ranks = {label: rank for rank, label in enumerate(by_rarity)}
+    if not (decomposed := list(_decomposed(usable, ranks))):
+        raise InputError("no graph is left to read rules off", usable[0].source)
     for chosen in [style] if style else STYLES:
-        decomposed = _narrow(usable, ranks, quiet=chosen != (style or STYLES[0]))
         if chosen == "split":
-            counts = _split_counts(list(decomposed))
+            counts = _split_counts(decomposed)
             break
         counts, coverage = _whole_counts(decomposed, chosen == "context")
         if coverage >= _COVERAGE:
             break
     if not counts:
-        cause = f"every graph needs a rule of over {MOST_WIDTH} nodes"
-        if chosen != "split":
-            cause += f", or some node has about {MOST_EDGES} edges or more; try --style split"
+        cause = f"a node or a rule would have over {MOST_EDGES} edges; use --style split"
         raise InputError(cause, usable[0].source)
     log.info("The rules are in the style '%s'.", chosen)
     return _model(counts, usable[0].directed)
 
 
 def _usable(graphs: list[Graph]) -> list[Graph]:
+    usable = []
     for graph in graphs:
-        if graph.fault:
-            report(graph.fault, graph.source, graph.line)
-    if not (usable := [graph for graph in graphs if not graph.fault]):
-        raise InputError("there are no graphs to read rules off; check the file and its --format")
+        if fault := graph.fault:
+            report(fault, graph.source, graph.line)
+        else:
+            usable.append(graph)
+    if not usable:
+        cause = "there are no graphs to read rules off; check the file and its --format"
+        raise InputError(cause, graphs[0].source if graphs else None)
     for graph in usable:
         if (graph.rank, graph.directed) != (usable[0].rank, usable[0].directed):
             cause = "all graphs must be directed or all undirected, with as many external nodes"
@@ -83,14 +86,14 @@ def _usable(graphs: list[Graph]) -> list[Graph]:
     return usable
 
 
-def _narrow(graphs: list[Graph], ranks: dict[str, int], quiet: bool) -> Iterator[list[Bag]]:
+def _decomposed(graphs: list[Graph], ranks: dict[str, int]) -> Iterator[list[Bag]]:
     for graph in graphs:
-        bags = decompose(graph, ranks)
-        if (width := max(len(bag.nodes) for bag in bags)) <= MOST_WIDTH:
+        narrow = all(len(nodes) <= MOST_WIDTH for _, nodes in graph.edges)
+        if narrow and (bags := decompose(graph, ranks, MOST_WIDTH)):
             yield bags
-        elif not quiet:
-            cause = f"this graph is left out: a rule would need {width} nodes"
-            report(f"{cause}, and the most is {MOST_WIDTH}", graph.source, graph.line)
+        else:
+            cause = f"this graph is left out, since it needs a rule of over {MOST_WIDTH} nodes"
+            report(cause, graph.source, graph.line)
 
 
 def _shape(
@@ -106,19 +109,25 @@ def _shape(
     return _Shape(head, rank, len(nodes), local(edges), local(calls))
 
 
-def _whole_counts(decomposed: Iterable[list[Bag]], context: bool) -> tuple[Counter[_Shape], float]:
+def _is_crowded(bags: list[Bag]) -> bool:
+    """Whether a whole bag is too much for a rule, or a node's edges for a nonterminal's name."""
+    degrees = Counter([node for bag in bags for _, nodes in bag.edges for node in nodes])
+    sizes = [len(bag.edges) + len(bag.children) for bag in bags]
+    return max([*degrees.values(), *sizes]) > MOST_EDGES
+
+
+def _whole_counts(decomposed: list[list[Bag]], context: bool) -> tuple[Counter[_Shape], float]:
     """The rules' counts, and the share of graphs that have no rule to themselves."""
     counts: Counter[_Shape] = Counter()
     owner: dict[_Shape, int | None] = {}
-    graphs = 0
-    for graphs, bags in enumerate(decomposed, 1):
+    for number, bags in enumerate(decomposed):
+        if _is_crowded(bags):
+            return Counter(), 0
         shapes = _whole_shapes(bags, context)
         counts.update(shapes)
         for shape in set(shapes):
-            owner[shape] = None if shape in owner else graphs
-    if any(len(shape.edges) + len(shape.calls) > MOST_EDGES for shape in counts):
-        return Counter(), 0
-    return counts, 1 - len(set(owner.values()) - {None}) / max(graphs, 1)
+            owner[shape] = None if shape in owner else number
+    return counts, 1 - len(set(owner.values()) - {None}) / len(decomposed)
 
 
 def _whole_shapes(bags: list[Bag], context: bool) -> list[_Shape]:

@@ -9,8 +9,6 @@ from typing import NamedTuple
 from lcparse.graphs.graph import Edge
 
 HRG, NLC = "hrg", "nlc"
-MOST_RANK = 30  # the search has a bit for each node of an edge or a boundary
-MOST_EDGES = 200  # in a rule
 
 
 class Symbol(NamedTuple):

@@ -6,6 +6,10 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from lcparse.graphs.limits import MOST_PARTS
+
+TOO_LARGE = f"this graph is past the limit of {MOST_PARTS:,} nodes, labels and edges together"
+
 
 class Edge(NamedTuple):
     """A hyperedge. One on a single node is that node's label."""
@@ -24,7 +28,19 @@ class Graph:
     directed: bool = True
     source: str | None = field(default=None, compare=False)
     line: int | None = field(default=None, compare=False)
-    fault: str | None = field(default=None, compare=False)  # why a record could not be read
+    unread: str | None = field(default=None, compare=False)  # why its record gave no graph
+
+    @property
+    def fault(self) -> str | None:
+        """Why nothing can be done with this graph, under any grammar."""
+        if self.size + len(self.edges) > MOST_PARTS:
+            return TOO_LARGE
+        ends = [node for _, nodes in self.edges for node in nodes]
+        if not 0 <= self.rank <= self.size or (
+            ends and not 0 <= min(ends) <= max(ends) < self.size
+        ):
+            return f"this graph's nodes must be numbers below its size, {self.size}"
+        return self.unread
 
     def node_labels(self) -> list[list[str]]:
         labels: list[list[str]] = [[] for _ in range(self.size)]

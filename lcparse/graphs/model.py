@@ -10,8 +10,6 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-import numpy as np
-
 from lcparse.arrays import Floats
 from lcparse.errors import InputError
 from lcparse.formats.files import write_atomically
@@ -91,13 +89,13 @@ class GraphModel:
             yield from (found[member] for member in sorted(found))
 
     def log_prob(self, graph: GraphLike, *, budget: float = BUDGET) -> float:
-        """Minus infinity if the graph is impossible. One past the budget is an InputError."""
+        """Minus infinity if the graph is impossible. One past a limit is an InputError."""
         from lcparse.graphs.search.forests import TOO_COSTLY
 
-        _, _, total, reason = self.parse(graph, budget=budget)
-        if reason and reason.startswith(TOO_COSTLY):
+        _, _, total, reason = self.parse(given := as_graph(graph), budget=budget)
+        if reason and (given.fault or reason.startswith(TOO_COSTLY)):
             raise InputError(reason)
-        return -np.inf if total is None else total
+        return -math.inf if total is None else total
 
     def derivations(
         self, n: int, *, seed: int = 0, min_size: int = 0, max_size: int = MAX_SIZE
@@ -133,5 +131,9 @@ def load(source: ModelLike, encoding: str = "utf-8") -> GraphModel:
 
 def _restore(stored: Stored) -> GraphModel:
     if stored.kind not in (HRG, NLC):
-        raise InputError(f"this is a model of kind '{stored.kind}', not a graph grammar")
-    return GraphModel.from_text(stored.fields["grammar"])
+        cause = f"expected a graph grammar (HRG or NLC), but this model's kind is '{stored.kind}'"
+        raise InputError(f"{cause}; use it with a command outside `lcparse graph`")
+    try:
+        return GraphModel.from_text(stored.fields["grammar"])
+    except InputError as error:
+        raise ValueError("the file was altered, and its user has no rules to mend") from error

@@ -7,7 +7,8 @@ from random import Random
 from lcparse.arrays import Floats
 from lcparse.errors import InputError
 from lcparse.graphs.derivation import Derivation
-from lcparse.graphs.grammar import GraphGrammar
+from lcparse.graphs.grammar import HRG, GraphGrammar
+from lcparse.graphs.limits import MOST_NLC_SAMPLE, MOST_PARTS
 
 _RULES_PER_SIZE = 100  # a derivation can grow without its graph growing
 _PATIENCE = 5_000_000  # rules drawn in vain for one sample
@@ -19,6 +20,8 @@ def derivations(
     """Draws on the condition that the graph's size is within bounds: others are drawn again."""
     if not 0 <= min_size <= max_size:
         raise InputError(f"no size is at least {min_size} and at most {max_size}")
+    if max_size > (most := MOST_PARTS if grammar.kind == HRG else MOST_NLC_SAMPLE):
+        raise InputError(f"a sample's size can be at most {most:,}, not {max_size:,}")
     random = Random(seed).random
     switches = {head: (own, probs[own].cumsum().tolist()) for head, own in grammar.choices.items()}
     calls = [[switches[name] for name, _ in reversed(rule.calls)] for rule in grammar.rules]

@@ -1,11 +1,13 @@
 """Training a graph grammar with the shared learner."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import compress
 from typing import Unpack
 
 import numpy as np
 
-from lcparse.arrays import Floats, ints
+from lcparse.arrays import ints
 from lcparse.errors import InputError
 from lcparse.forest.interface import Forest
 from lcparse.forest.switches import Switches
@@ -17,6 +19,7 @@ from lcparse.graphs.model import GraphModel, ModelLike, load
 from lcparse.graphs.search.forests import NO_DERIVATION, parse_batches
 from lcparse.graphs.sizes import by_size
 from lcparse.learn.em import Data, learn
+from lcparse.learn.hosting import hosted
 from lcparse.learn.progress import Training, Watcher
 from lcparse.learn.settings import Options, Settings
 from lcparse.learn.threads import Batches
@@ -43,27 +46,28 @@ def train(
     settings, start, training = Settings(**options), load(grammar), Training()
     watcher, threads = watcher or Watcher(), settings.threads
     seen, unseen = as_graphs(graphs), None if held_out is None else as_graphs(held_out)
-    with training.timing("parse"):
-        condition = test = None
-        if capped_at is not None:
-            condition = _data([by_size(start.grammar, capped_at)], threads)
-            _require_within(start, [*seen, *(unseen or [])], capped_at)
-        data, training.skipped = _observed(start, seen, budget, threads, watcher)
-        if unseen is not None:
-            test, _ = _observed(start, unseen, budget, threads, Watcher())
     prior = PRIOR if settings.prior is None else settings.prior
-    switches = Switches(
-        ints(start.grammar.switch), start.probs, np.where(start.probs > 0, prior, 0.0)
-    )
-    if condition and settings.iterations != 0:
-        # Two settings can fit capped data equally well, and the plain estimate is near the one
-        # whose derivations end.
-        switches = Training().follow(learn(data, switches, Settings()), Watcher()).switches
-    last = training.follow(learn(data, switches, settings, test, condition), watcher)
+    priors = np.where(start.probs > 0, prior, 0.0)
+    switches = Switches(ints(start.grammar.switch), start.probs, priors)
+    with hosted(settings):
+        with training.timing("parse"):
+            condition = test = None
+            if capped_at is not None:
+                condition = _data([by_size(start.grammar, capped_at)], threads)
+                _require_within(start, [*seen, *(unseen or [])], capped_at)
+            data, training.skipped = _observed(start, seen, budget, threads, watcher)
+            if unseen is not None:
+                test, _ = _observed(start, unseen, budget, threads, Watcher())
+        if condition and settings.iterations != 0:
+            # Two settings can fit capped data equally well, and the plain estimate is near the
+            # one whose derivations end.
+            with training.timing("learn"):
+                switches = deque(learn(data, switches, Settings()), 1).pop().switches
+        last = training.follow(learn(data, switches, settings, test, condition), watcher)
     return GraphModel(start.grammar, last.switches.probs, training)
 
 
-def _data(forests: Sequence[Forest], threads: int | None) -> Data:
+def _data(forests: Iterable[Forest], threads: int | None) -> Data:
     batches = Batches(forests, threads)
     return Data(batches, np.ones(len(batches)), batches.outcomes)
 
@@ -82,21 +86,22 @@ def _observed(
     """The graphs' forest, and the number that are left out, each of which is reported."""
     if not graphs:
         raise InputError("there are no graphs to learn from; check the file and its --format")
-    forests, reasons, done = [], dict[int, str](), 0
-    for batch in parse_batches(model.plan, graphs, budget, threads):
-        reasons |= batch.reasons
-        for members, forest, _ in batch.parsed:
-            forests.append(forest)
-            log_probs = forest.log_probs(model.probs[forest.outcomes])
-            reasons |= dict.fromkeys(_impossible(members, log_probs), NO_DERIVATION)
-        watcher.built(done := done + batch.size, len(graphs))
+    reasons: dict[int, str] = {}
+
+    def forests() -> Iterator[Forest]:
+        done = 0
+        for batch in parse_batches(model.plan, graphs, budget, threads):
+            reasons.update(batch.reasons)
+            for members, forest, _ in batch.parsed:
+                impossible = forest.log_probs(model.probs[forest.outcomes]) == -np.inf
+                reasons.update(dict.fromkeys(compress(members, impossible), NO_DERIVATION))
+                yield forest
+            watcher.built(done := done + batch.size, len(graphs))
+
+    data = _data(forests(), threads)
     if len(reasons) == len(graphs):
         cause = f"{reasons[0]}. No graph parses, so check that they go with this grammar"
         raise InputError(cause, graphs[0].source, graphs[0].line)
     for member in sorted(reasons):
         report(reasons[member], graphs[member].source, graphs[member].line)
-    return _data(forests, threads), len(reasons)
-
-
-def _impossible(members: list[int], log_probs: Floats) -> Iterator[int]:
-    return (members[place] for place in np.flatnonzero(log_probs == -np.inf))
+    return data, len(reasons)

@@ -13,6 +13,9 @@ from lcparse.graphs.graph import Graph, Numbering
 
 _BLOCK = re.compile(r"(?:^[^\S\n]*\S.*\n?)+", re.MULTILINE)
 _COMMENTS = re.compile(r"(?:\s*#.*)*\s*")
+_END = "end-of-record"  # penman stops at stray text in silence, so we see whether it gets this far
+_NAME = re.compile(r'[^\s"()/:~#][^\s"()/:~]*')
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 
 
 def parse_penman(content: str, source: str | None = None) -> Iterator[Graph]:
@@ -26,14 +29,15 @@ def parse_penman(content: str, source: str | None = None) -> Iterator[Graph]:
         if not (text := content[start : block.end()]):
             continue
         try:
-            decoded = penman.loads(text, model=model)
+            decoded = penman.loads(f"{text} \n({_END})", model=model)
         except penman.DecodeError as error:
-            at = line + (error.lineno or 1) - 1
+            at = line + min((error.lineno or 1) - 1, text.rstrip().count("\n"))
             raise InputError(f"this is not PENMAN: {error.message}", source, at) from None
         except RecursionError:
             raise InputError("this graph nests too deeply for penman", source, line) from None
-        if not decoded:
-            raise InputError("expected a graph in PENMAN notation, like (b / boy)", source, line)
+        if not decoded or decoded.pop().top != _END:
+            cause = "expected a graph in PENMAN notation, like (b / boy), with matching brackets"
+            raise InputError(cause, source, line)
         for graph in decoded:
             nodes = Numbering([graph.top])
             edges = [nodes.edge(name, [node]) for node, _, name in graph.instances() if name]
@@ -44,11 +48,15 @@ def parse_penman(content: str, source: str | None = None) -> Iterator[Graph]:
 
 
 def format_penman(graph: Graph) -> str | None:
-    """The graph from its first node, or None if it is disconnected or has hyperedges."""
+    """The graph from its first node, or None if PENMAN cannot hold its shape or labels."""
     penman, model = require("penman", "penman"), require("penman.models.amr", "penman").model
     labels = graph.node_labels()
     links = [(label, nodes) for label, nodes in graph.edges if len(nodes) != 1]
     if not labels or max(map(len, labels)) > 1 or any(len(ends) != 2 for _, ends in links):
+        return None
+    values = [label.removeprefix("=") for own in labels for label in own]
+    words = [value for value in values if not _STRING.fullmatch(value)]
+    if not all(map(_NAME.fullmatch, words + [label for label, _ in links if label])):
         return None
     names = [f"n{node + 1}" for node in range(graph.size)]
     sources, targets = {ends[0] for _, ends in links}, [ends[1] for _, ends in links]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
 from lcparse.errors import InputError
-from lcparse.formats.text import read_marked_text, require_decoded
+from lcparse.formats.model_file import is_model_file
+from lcparse.formats.text import excerpt, read_marked_text, require_decoded, source_of
 from lcparse.graphs.formats import amr, notation, smiles
 from lcparse.graphs.formats.names import DOCUMENTS, STREAMS, SUFFIXES
 from lcparse.graphs.graph import Graph
@@ -19,6 +20,11 @@ GraphLike: TypeAlias = Any  # a Graph, a NetworkX graph, or a string in the text
 GraphsLike: TypeAlias = str | os.PathLike[str] | Iterable[GraphLike]
 
 _FORMS = {suffix: form for form, suffixes in SUFFIXES.items() for suffix in suffixes}
+_OWN_LABELS: dict[str, Callable[[str, str], Iterable[Graph]]] = {
+    "text": notation.parse_graphs,
+    "smiles": smiles.parse_smiles,
+    "penman": amr.parse_penman,
+}
 _PENMAN = re.compile(r"(?:\s*+#.*+)*+\s*+\(\s*+[^\s()/]++\s*+/")  # no text graph starts like this
 
 
@@ -33,31 +39,46 @@ def read_graphs(
     """Read a file, or a folder's files in the order of their names.
 
     Without `form`, a file's ending tells its format; failing that it is text, or PENMAN if it
-    starts as that does. The last two arguments name the attributes that NetworkX's formats use.
+    starts as that does. The last two arguments name the attributes that hold labels in
+    NetworkX's formats, or are empty for none.
     """
     if form is not None and form not in SUFFIXES:
         raise InputError(f"there is no format '{form}'; choose {', '.join(SUFFIXES)}")
-    paths = [path]
-    if Path(path).is_dir():
-        files = (p for p in Path(path).iterdir() if p.is_file() and not p.name.startswith("."))
-        paths = [p for p in sorted(files) if form or _form_of(p)]
     graphs: list[Graph] = []
-    for one in paths:
+    for one in _files(Path(path), form) if Path(path).is_dir() else [path]:
+        if is_model_file(one):
+            raise InputError("expected graphs, but this is a model or another zip", os.fspath(one))
         content, source = read_marked_text(one, encoding)
         own = form or _form_of(one) or ("penman" if _PENMAN.match(content) else "text")
-        if own == "text":
-            graphs += notation.parse_graphs(content, source)
-            continue
-        require_decoded(content, source)
-        if own in ("smiles", "penman"):
-            graphs += (smiles.parse_smiles if own == "smiles" else amr.parse_penman)(
-                content, source
-            )
-        else:
-            from lcparse.graphs.formats.networks import Attributes, parse_networks
-
-            graphs += parse_networks(content, source, own, Attributes(node_label, edge_label))
+        graphs += _parsed(content, source, own, node_label, edge_label)
+    for name, rank in ((node_label, 1), (edge_label, 2)):
+        labelled = (edge for graph in graphs for edge in graph.edges if edge.label)
+        if name not in ("label", "") and not any(len(edge.nodes) == rank for edge in labelled):
+            cause = f"no {'node' if rank == 1 else 'edge'} has the attribute {excerpt(name)}"
+            raise InputError(f"{cause}; check its spelling", source_of(path))
     return graphs
+
+
+def _files(folder: Path, form: str | None) -> list[Path]:
+    files = (p for p in folder.iterdir() if p.is_file() and not p.name.startswith("."))
+    if not (found := [p for p in sorted(files) if form or _form_of(p)]):
+        cause = "no file here has the ending of a graph format; name a file, or the --format"
+        raise InputError(cause, str(folder))
+    return found
+
+
+def _parsed(content: str, source: str, form: str, *attributes: str) -> Iterable[Graph]:
+    if form not in _OWN_LABELS:
+        from lcparse.graphs.formats.network_files import parse_networks
+
+        require_decoded(content, source)
+        return parse_networks(content, source, form, *attributes)
+    if set(attributes) != {"label"}:
+        cause = f"--node-label and --edge-label go with NetworkX's formats, not with {form}"
+        raise InputError(cause, source)
+    if form != "text":  # which allows any bytes in a comment
+        require_decoded(content, source)
+    return _OWN_LABELS[form](content, source)
 
 
 def _form_of(path: str | os.PathLike[str]) -> str | None:
@@ -90,7 +111,7 @@ def as_graphs(given: GraphsLike) -> list[Graph]:
 
 
 def format_graph(graph: Graph, form: str = "text") -> str | None:
-    """The graph as text, or None if SMILES or PENMAN cannot express it."""
+    """The graph as text, or None if the format cannot express it."""
     match form:
         case "text":
             return notation.format_graph(graph)
@@ -103,7 +124,7 @@ def format_graph(graph: Graph, form: str = "text") -> str | None:
 
             return draw_graph(graph)
         case "jsonl" | "graphml":
-            from lcparse.graphs.formats import networks
+            from lcparse.graphs.formats.network_files import format_graphml, format_json
 
-            return (networks.format_json if form == "jsonl" else networks.format_graphml)(graph)
+            return format_json(graph) if form == "jsonl" else format_graphml(graph)
     raise InputError(f"graphs are written as {', '.join(STREAMS + DOCUMENTS)}, not '{form}'")

@@ -4,7 +4,7 @@ Symbols are spelled as in string grammars: terminals in quotes, and nonterminals
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,10 +18,13 @@ from lcparse.graphs.grammar import Symbol
 from lcparse.graphs.graph import Edge, Graph, Numbering
 
 _SYMBOL = rf"""[\w/](?:(?!->)[\w/^<>-])*+|'[^']*+'|"[^"]*+"|{ESCAPED}"""
+_LIST = rf"(?:{_SYMBOL}|[\s,])*+"
+_MARK = r"->|→|[|:%]|\[[^\]]*+\]"
 _TOKEN = regex.compile(
-    rf"(?P<symbol>{_SYMBOL})?\((?P<list>(?:{_SYMBOL}|[\s,])*+)\)|(?P<symbol>{_SYMBOL})"
-    r"|(?P<mark>->|→|[|:%]|\[[^\]]*+\])|(?P<comment>#.*)|(?P<bad>\S.*)"
+    rf"(?P<symbol>{_SYMBOL})?\((?P<list>{_LIST})\)|(?P<symbol>{_SYMBOL})"
+    rf"|(?P<mark>{_MARK})"
 )
+_WORD = regex.compile(rf"(?:{_SYMBOL})?\({_LIST}\)|{_SYMBOL}|{_MARK}|\S.*")  # or the line's rest
 _MEMBER = regex.compile(_SYMBOL)
 _NODE = re.compile(r"\w+")
 
@@ -30,13 +33,12 @@ class Term(NamedTuple):
     """A symbol, a list in brackets, or a symbol with its list."""
 
     symbol: Symbol | None
-    members: list[str] | None
+    members: tuple[str, ...] | None
 
 
 Token = Term | str
 
 
-@lru_cache(4096)
 def symbol(spelling: str) -> Symbol:
     parsed = parse_symbol(spelling)
     return Symbol(parsed.text, True) if isinstance(parsed, Word) else Symbol(parsed, False)
@@ -50,31 +52,28 @@ def read_lines(content: str, source: str | None, read: Callable[[list[Token], in
     """Pass on the tokens of each line that has any, and give errors their place."""
     for line, text in enumerate(content.split("\n"), 1):
         try:
-            if tokens := list(_tokens(text)):
+            if tokens := [_token(word) for word in _WORD.findall(text) if word[0] != "#"]:
                 read(tokens, line)
         except InputError as error:
             raise InputError(error.cause, source, line) from None
 
 
-def _tokens(text: str) -> Iterator[Token]:
-    for found in _TOKEN.finditer(text):
-        name, members, mark, comment, bad = found.group("symbol", "list", "mark", "comment", "bad")
-        if comment:
-            return
-        if not text.isascii():
-            require_decoded(found[0], None)
-        if bad:
-            advice = "an edge looks like 'a'(x, y), with straight quotes and closed brackets"
-            raise InputError(f"cannot read {excerpt(bad)}; {advice}")
-        listed = None if members is None else _MEMBER.findall(members)
-        yield mark or Term(symbol(name) if name else None, listed)
+@lru_cache(4096)
+def _token(text: str) -> Token:
+    require_decoded(text, None)
+    if not (found := _TOKEN.fullmatch(text)):
+        advice = "an edge looks like 'a'(x, y), with straight quotes and closed brackets"
+        raise InputError(f"cannot read {excerpt(text)}; {advice}")
+    name, members, mark = found.group("symbol", "list", "mark")
+    listed = None if members is None else tuple(_MEMBER.findall(members))
+    return mark or Term(symbol(name) if name else None, listed)
 
 
-def node_names(term: Term) -> list[str]:
-    for name in term.members or []:
+def node_names(term: Term) -> tuple[str, ...]:
+    for name in term.members or ():
         if not name.isalnum() and not _NODE.fullmatch(name):
             raise InputError(f"{name} cannot name a node; use letters and digits, like x or 2")
-    return term.members or []
+    return term.members or ()
 
 
 def externals(term: Term) -> Numbering:
@@ -93,7 +92,8 @@ def edges_of(tokens: Iterable[Token], nodes: Numbering) -> tuple[list[Edge], lis
             raise InputError(f"{excerpt(token)} is out of place among edges like 'a'(x, y)")
         name, terminal = token.symbol or ("", True)
         if terminal and token.members is None:
-            raise InputError(f"put the nodes right after the label, as in {spell(name, True)}(x)")
+            cause = f"expected a graph's edge, with nodes right after the label {excerpt(name)}"
+            raise InputError(f"{cause}, as in 'a'(x, y)")
         edge = nodes.edge(name, node_names(token))
         if name or len(edge.nodes) > 1:
             (edges if terminal else calls).append(edge)
@@ -132,13 +132,15 @@ def parse_graphs(content: str, source: str | None = None) -> list[Graph]:
             directed = False
             return
         nodes, first = Numbering(), tokens[0]
+        if first == "%" or "->" in tokens:
+            raise InputError("expected graphs, but this is a line of a grammar; check the files")
         if tokens[1:2] == [":"] and isinstance(first, Term) and not first.symbol:
             nodes, tokens = externals(first), tokens[2:]
         rank = len(nodes)
         edges, calls = edges_of(tokens, nodes)
         if calls:
-            cause = f"put the label {excerpt(calls[0].label)} in quotes, as in 'a'(x, y)"
-            raise InputError(f"{cause}, or name this file's --format")
+            cause = f"expected an edge like 'a'(x, y), not {excerpt(calls[0].label)}"
+            raise InputError(f"{cause}; put labels in quotes, or name this file's --format")
         graphs.append(Graph(len(nodes), tuple(edges), rank, directed, source, line))
 
     read_lines(content, source, read)

@@ -18,6 +18,8 @@ _STEP, _MARGIN, _RADIUS, _LETTER, _BEND = 80, 70, 13, 3.8, 26  # in pixels
 
 def draw_graph(graph: Graph) -> str:
     """A picture, as an SVG document."""
+    if fault := graph.fault:
+        raise InputError(fault)
     network = to_networkx(graph)
     if len(network) > MOST_NODES:
         raise InputError(f"the graph has {len(network):,} nodes, and a picture holds {MOST_NODES}")

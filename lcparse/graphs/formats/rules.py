@@ -11,7 +11,8 @@ from lcparse.formats.text import excerpt
 from lcparse.grammar.rules import ROUNDING
 from lcparse.graphs.formats import notation
 from lcparse.graphs.formats.notation import Term, Token, spell
-from lcparse.graphs.grammar import HRG, MOST_EDGES, MOST_RANK, NLC, GraphGrammar, Rule, Symbol
+from lcparse.graphs.grammar import HRG, NLC, GraphGrammar, Rule, Symbol
+from lcparse.graphs.limits import MOST_EDGES, MOST_RANK
 
 _EXAMPLE = "S(x, y) -> 'a'(x, z) S(z, y)"
 _DIRECTIVES = "the directives are %hrg, %nlc, %undirected, %start S and %unknown 'label'"

@@ -4,10 +4,12 @@ An atom's label is its element and its charge, like `N+`. Stereochemistry and is
 and hydrogens are implied by valence.
 """
 
+import csv
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from lcparse.errors import InputError
 from lcparse.extras import require
 from lcparse.formats.text import excerpt
 from lcparse.graphs.graph import Edge, Graph
@@ -15,24 +17,51 @@ from lcparse.graphs.graph import Edge, Graph
 _BONDS = {"SINGLE": "-", "DOUBLE": "=", "TRIPLE": "#"}  # any other keeps RDKit's name
 _NAMES = {label: name for name, label in _BONDS.items()}
 _ATOM = re.compile(r"([A-Z][a-z]?|\*)(\+*|-*)")
+_HEADING = re.compile(r"(?i)(?:\w+[_ ])?smiles")
+_FIRST = re.compile(r"[\s,;]")
+_LONGEST = 5000  # characters; RDKit's time grows faster than the molecule
 
 
 def _chem() -> Any:
     return require("rdkit.Chem", "smiles")
 
 
+def _column(content: str, source: str | None) -> Iterator[tuple[int, str]]:
+    lines = [(n, text.strip(" ")) for n, text in enumerate(content.split("\n"), 1) if text.strip()]
+    lines = [(n, text) for n, text in lines if text[0] != "#"]
+    first = lines[0][1] if lines else ""
+    mark = next((mark for mark in "\t,;" if mark in first), " ")
+    rows, place = csv.reader((text for _, text in lines), delimiter=mark, skipinitialspace=True), 0
+    try:
+        for row in rows:
+            headed = [i for i, cell in enumerate(row) if _HEADING.fullmatch(cell)]
+            if rows.line_num == 1 and headed:
+                place = headed[0]
+            else:
+                yield lines[rows.line_num - 1][0], _FIRST.split("".join(row[place : place + 1]))[0]
+    except csv.Error as error:
+        raise InputError(
+            f"cannot read this row ({error})", source, lines[rows.line_num - 1][0]
+        ) from None
+
+
 def parse_smiles(content: str, source: str | None = None) -> Iterator[Graph]:
-    """The first field of each line. A molecule that RDKit refuses is a graph with a `fault`."""
+    """The first field of each line, or that under a heading `smiles`.
+
+    A molecule that RDKit refuses is a graph with a `fault`.
+    """
     chem = _chem()
     bonds = {kind: _BONDS.get(name, name) for name, kind in chem.BondType.names.items()}
-    for line, text in enumerate(content.split("\n"), 1):
-        fields = text.replace(",", " ").split()
-        if not fields or fields[0][0] == "#" or fields[0].lower() == "smiles":
+    for line, text in _column(content, source):
+        if len(text) > _LONGEST:
+            yield Graph(
+                0, (), 0, False, source, line, f"a SMILES has at most {_LONGEST:,} characters"
+            )
             continue
         with chem.rdBase.BlockLogs():
-            molecule = chem.MolFromSmiles(fields[0])
+            molecule = chem.MolFromSmiles(text) if text and text.isascii() else None
         if molecule is None:
-            yield Graph(0, (), 0, False, source, line, f"RDKit cannot read {excerpt(fields[0])}")
+            yield Graph(0, (), 0, False, source, line, f"RDKit cannot read {excerpt(text)}")
             continue
         chem.RemoveStereochemistry(molecule)
         chem.Kekulize(molecule, clearAromaticFlags=True, canonical=True)

@@ -84,8 +84,8 @@ def _batch(plan: Plan, graphs: dict[int, Graph], budget: float) -> Batch:
 
 def _refusal(plan: Plan, graph: Graph) -> str | None:
     grammar = plan.grammar
-    if graph.fault:
-        return graph.fault
+    if fault := graph.fault:
+        return fault
     if grammar.directed and not graph.directed and any(len(e.nodes) > 1 for e in graph.edges):
         return "this graph is undirected and the grammar is not; add %undirected to the grammar"
     if graph.rank not in (0, grammar.rank):

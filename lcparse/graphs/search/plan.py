@@ -8,8 +8,9 @@ import numpy as np
 from lcparse.arrays import ints
 from lcparse.errors import InputError
 from lcparse.forest.edges import LEAVES, ONE
-from lcparse.graphs.grammar import MOST_RANK, GraphGrammar
+from lcparse.graphs.grammar import GraphGrammar
 from lcparse.graphs.graph import Edge
+from lcparse.graphs.limits import MOST_RANK
 from lcparse.graphs.search import states
 from lcparse.graphs.search.bodies import Body, bodies
 from lcparse.graphs.search.bounds import find_bounds
