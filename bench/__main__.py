@@ -5,13 +5,14 @@ import click
 from bench.berkeley import berkeley
 from bench.bitpar import bitpar
 from bench.earleyx import earleyx
+from bench.graphs import graphs
 from bench.inside_outside import io
 from bench.prism import prism
 from bench.programs import programs
 from bench.startup import startup
 
 
-@click.group(commands=[prism, io, bitpar, berkeley, earleyx, programs, startup])
+@click.group(commands=[prism, io, bitpar, berkeley, earleyx, programs, graphs, startup])
 def main() -> None:
     """Time lcparse beside a peer, with a warm cache, and check that their results agree.
 

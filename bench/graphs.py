@@ -1,61 +1,57 @@
-"""Times graph parsing: large graphs alone, and with --bolinas side by side with that parser."""
+"""Graph grammars: large graphs alone, small ones beside Bolinas, and molecules."""
 
-import argparse
-import gc
+import json
 import math
-import os
 import re
-import subprocess
-import sys
-import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import networkx as nx
+import click
 import numpy as np
 
-from lcparse import graphs
-from lcparse.graphs import Graph, GraphModel
+from bench import timing
+from lcparse.graphs import Graph, GraphModel, as_graph, load
 
-GRAMMARS = Path(__file__).resolve().parent.parent / "corpora" / "graphs"
-HRG = GRAMMARS / "series-parallel.hrg"
-BOLINAS_HRG = """\
+_GRAMMARS = Path(__file__).resolve().parent.parent / "corpora" / "graphs"
+_HRG = _GRAMMARS / "series-parallel.hrg"
+_BOLINAS_HRG = """\
 S -> (. :e .*); 0.6
 S -> (. :S$ (. :S$ .*)); 0.2
 S -> (. :S$ x.* :S$ x.); 0.2
 """
+_MOLECULES_A_SECOND = 200
 
 
-def sampled(model: GraphModel, count: int, edges: int) -> list[Graph]:
+def _sampled(hrg: GraphModel, count: int, edges: int) -> list[Graph]:
     """Given their size, graphs are distributed as under (0.6, 0.2, 0.2), but come far sooner."""
-    critical = GraphModel(model.grammar, np.array([0.5, 0.25, 0.25]))
+    critical = GraphModel(hrg.grammar, np.array([0.5, 0.25, 0.25]))
     return critical.sample(count, min_size=edges, max_size=edges)
 
 
-def timed(name: str, model: GraphModel, some: list) -> None:
-    seconds = []
-    for graph in some:
-        start = time.process_time()
-        if reason := model.parse(graph).reason:
-            raise SystemExit(f"{name}: {reason}")
-        seconds.append(time.process_time() - start)
-    print(f"{name:<48}{np.median(seconds):8.3f}{max(seconds):8.3f}", flush=True)
+def _seconds(model: GraphModel, graph: Graph | str) -> float:
+    given, start = as_graph(graph), time.perf_counter()
+    if reason := model.parse(given).reason:
+        raise click.ClickException(reason)
+    return time.perf_counter() - start
 
 
-def alone(hrg: GraphModel) -> None:
-    print(f"{'CPU seconds for one graph':<48}  median    most")
-    timed("100 sampled graphs of 200 edges", hrg, sampled(hrg, 100, 200))
+def _large(hrg: GraphModel) -> None:
+    timing.heading("One large graph")
+    slowest = max(_seconds(hrg, graph) for graph in _sampled(hrg, 100, 200))
+    timing.duration("the slowest of 100 samples of 200 edges", slowest, 1)
     for width in (200, 1000):
-        bundle = " ".join(f"(s, {i}) ({i}, t)" for i in range(width))
-        timed(f"a bundle of {width:,} paths of two edges", hrg, [f"(s, t): {bundle}"])
-    timed("a path of 200 edges", hrg, [nx.path_graph(201, nx.DiGraph)])
-    clique = nx.complete_graph(50)
-    nx.set_node_attributes(clique, "a", "label")
-    timed("a clique of 50 nodes (NLC)", graphs.load(GRAMMARS / "cliques.nlc"), [clique])
+        bundle = "(s, t): " + " ".join(f"(s, {i}) ({i}, t)" for i in range(width))
+        timing.duration(f"a bundle of {width:,} paths of two edges", _seconds(hrg, bundle), 1)
+    path = " ".join(f"({i}, {i + 1})" for i in range(200))
+    timing.duration("a path of 200 edges", _seconds(hrg, path), 1)
+    nlc = load(_GRAMMARS / "cliques.nlc")
+    clique = " ".join(f"'a'({i}) " + " ".join(f"({j}, {i})" for j in range(i)) for i in range(50))
+    timing.duration("a clique of 50 nodes (NLC)", _seconds(nlc, clique), 1)
 
 
-def for_bolinas(graph: Graph) -> str:
+def _for_bolinas(graph: Graph) -> str:
     seen = set()
 
     def written(node: int) -> str:
@@ -67,55 +63,64 @@ def for_bolinas(graph: Graph) -> str:
     return written(0)
 
 
-def run(*command: object) -> tuple[float, str]:
-    start = sum(os.times()[2:4])
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
-    return sum(os.times()[2:4]) - start, done.stdout
-
-
-def beside(hrg: GraphModel, python2: str, bolinas: Path, folder: Path) -> None:
+def _beside(hrg: GraphModel, python2: str, peer: Path, folder: Path) -> None:
     """Bolinas merges repeated edges, so they are dropped. Its other parser fails on this HRG."""
     rules, theirs, ours = folder / "rules.hrg", folder / "theirs", folder / "ours.graphs"
-    rules.write_text(BOLINAS_HRG)
-    peer = python2, bolinas / "bolinas.py", "-p", "basic", "-e", rules, theirs
+    rules.write_text(_BOLINAS_HRG)
     theirs.write_text("")
-    start_up, _ = run(*peer)
-    print("\nCPU seconds for all graphs: parsing alone, then the whole command")
-    print("graphs  edges  Bolinas  lcparse  ratio  Bolinas  lcparse  ratio")
+    bolinas = python2, "-B", peer, "-p", "basic", "-e", rules, theirs
+    start_up = timing.measure(*bolinas).seconds
     for count, size in ((200, 6), (100, 10)):
-        some = [replace(g, edges=tuple(dict.fromkeys(g.edges))) for g in sampled(hrg, count, size)]
-        theirs.write_text("".join(for_bolinas(graph) + "\n" for graph in some))
+        some = [replace(g, edges=tuple(dict.fromkeys(g.edges))) for g in _sampled(hrg, count, size)]
+        theirs.write_text("".join(f"{_for_bolinas(graph)}\n" for graph in some))
         ours.write_text("".join(f"{graph}\n" for graph in some))
-        slow, printed = run(*peer)
-        charts, _ = run(*peer, "-ot", "forest", "-o", folder / "forest")
-        slow = min(slow, charts)  # its search for the best derivation can take most of its time
-        whole, _ = run(Path(sys.executable).with_name("lcparse"), "graph", "parse", HRG, ours)
-        gc.collect()
-        start = time.process_time()
+        best = timing.measure(*bolinas)
+        # Its search for the best derivation can take most of its time, so it gets the quicker job.
+        charts = timing.measure(*bolinas, "-ot", "forest", "-o", folder / "forest")
+        slow, start = min(best.seconds, charts.seconds), time.perf_counter()
         parses = list(hrg.parse_all(ours, threads=1))
-        fast = time.process_time() - start
-        best = [math.log(float(prob)) for prob in re.findall(r"#(\S+)", printed)]
-        np.testing.assert_allclose(best, [parse.log_prob for parse in parses], atol=1e-4)
+        fast = time.perf_counter() - start
         edges = np.mean([len(graph.edges) for graph in some])
-        print(
-            f"{count:6}{edges:7.1f}{slow - start_up:9.2f}{fast:9.4f}{(slow - start_up) / fast:7.0f}"
-            f"{slow:9.2f}{whole:9.2f}{slow / whole:7.1f}",
-            flush=True,
+        timing.heading(f"{count} graphs of {edges:.1f} edges on average", "Bolinas")
+        timing.speed("reading and parsing", fast, slow - start_up, 50)
+        whole = timing.warm(timing.LCPARSE, "graph", "parse", _HRG, ours)
+        timing.speed("the whole command", whole.seconds, slow)
+        total = sum(math.log(float(prob)) for prob in re.findall(r"#(\S+)", best.stdout))
+        timing.agree(
+            "best derivations' log-probability", sum(p.log_prob for p in parses), total, 1e-5
         )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bolinas", type=Path, help="the folder that holds bolinas.py")
-    parser.add_argument("--python2", default="python2", help="the Python that runs it")
-    options = parser.parse_args()
-    hrg = graphs.load(HRG)
+def _molecules(zinc: Path, model: Path, threads: int) -> None:
+    graph, seen, cores = (timing.LCPARSE, "graph"), zinc / "train.smi", ("--threads", threads)
+    extracted = timing.warm(*graph, "extract", seen, "--output", model)
+    trained = timing.measure(
+        *graph, "train", "--resume", model, "--corpus", seen, "--output", model, *cores
+    )
+    run = timing.warm(*graph, "parse", model, zinc / "test.smi", "--json", *cores)
+    parsed = [json.loads(line)["reason"] is None for line in run.stdout.splitlines()]
+    timing.heading(f"ZINC: {sum(parsed):,} of {len(parsed):,} test molecules parse")
+    name = f"the whole command: {len(parsed) / run.seconds:,.0f} a second"
+    timing.duration(name, run.seconds, len(parsed) / _MOLECULES_A_SECOND)
+    timing.memory(f"extracting, in {extracted.seconds:.0f} s", extracted)
+    timing.memory(f"training, in {trained.seconds:.0f} s", trained)
+
+
+@click.command()
+@timing.peer
+@click.option("--python2", default="python2", help="The Python that runs Bolinas.")
+@click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder that holds zinc, to time molecules too.",
+)
+@timing.threads
+def graphs(peer: Path, python2: str, data: Path | None, threads: int) -> None:
+    """Parsing under the graph grammars of Sato (2005). PEER is bolinas.py."""
+    hrg = load(_HRG)
     hrg.parse("(1, 2)")  # loads the kernels
-    alone(hrg)
-    if options.bolinas:
-        with tempfile.TemporaryDirectory() as folder:
-            beside(hrg, options.python2, options.bolinas, Path(folder))
-
-
-if __name__ == "__main__":
-    main()
+    _large(hrg)
+    with TemporaryDirectory() as folder:
+        _beside(hrg, python2, peer, Path(folder))
+        if data:
+            _molecules(data / "zinc", Path(folder, "zinc.model"), threads)

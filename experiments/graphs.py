@@ -1,139 +1,137 @@
-"""The two experiments of Sato (2005) on graph grammars, and with --data those on real graphs."""
+"""The two experiments of Sato (2005) on graph grammars, and grammars read off real graphs."""
 
-import argparse
-import logging
-import time
+from collections.abc import Iterable
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
-from lcparse import graphs
+from experiments.report import CORPORA, Report, experiment
 from lcparse.arrays import Floats
-from lcparse.graphs import Graph, GraphModel
+from lcparse.formats.plots import _figure
+from lcparse.graphs import Graph, GraphModel, extract, format_graph, load, read_graphs, train
 from lcparse.graphs.sizes import by_size
 
-GRAMMARS = Path(__file__).resolve().parent.parent / "corpora" / "graphs"
-CAP, REPEATS = 15, 20
-EXACT = {"prior": 0, "tolerance": 1e-7}
+_GRAMMARS = CORPORA / "graphs"
+_CAP, _REPEATS, _STARTS, _SAMPLES = 15, 20, 4, 10_000
+_EXACT = {"prior": 0, "tolerance": 1e-7}
+_HRG_RULES = ["edge", "series", "parallel"]
+_NLC_RULES = ["A → A", "A → B", "A ends", "B → A", "B → B", "B ends"]
+_SATO_HRG = (0.65082, 0.18220, 0.16697), (0.01949, 0.01672, 0.01692)  # means, deviations
+_SATO_NLC = 0.22134, 0.21907, 0.5595, 0.60468, 0.15049, 0.24481
 
 
-def row(name: str, values: Floats | tuple[float, ...]) -> None:
-    print(f"  {name:<44}" + "".join(f"{value:9.5f}" for value in values), flush=True)
+def _row(name: str, values: Iterable[float]) -> list[str]:
+    return [name, *(f"{value:.4f}" for value in values)]
 
 
-def uniform(model: GraphModel) -> GraphModel:
-    switch = model.grammar.switch
-    return GraphModel(model.grammar, 1 / np.bincount(switch)[switch])
+def _spread(name: str, means: Iterable[float], deviations: Iterable[float]) -> list[str]:
+    return [name, *(f"{m:.4f} ± {d:.4f}" for m, d in zip(means, deviations, strict=True))]
 
 
-def hrg() -> None:
-    truth = graphs.load(GRAMMARS / "series-parallel.hrg")
-    start = uniform(truth)
-    print(f"HRG: means of {REPEATS} repeats, on graphs of at most {CAP} edges")
-    print(f"  {'':<44}     edge   series parallel")
-    row("truth", truth.probs)
-    row("Sato (2005), 100 graphs", (0.65082, 0.18220, 0.16697))
-    row("  deviation", (0.01949, 0.01672, 0.01692))
-    sizes = by_size(truth.grammar, CAP)
+def _log_probs(model: GraphModel, sample: list[Graph]) -> Floats:
+    """NaN for a graph with no parse."""
+    return np.array([parse.graph_log_prob for parse in model.parse_all(sample)], float)
+
+
+def _hrg(report: Report) -> None:
+    truth = load(_GRAMMARS / "series-parallel.hrg")
+    start, fits = GraphModel(truth.grammar, np.full(3, 1 / 3)), {}
+    for count in (100, 1000):
+        samples = [truth.sample(count, seed=seed, max_size=_CAP) for seed in range(_REPEATS)]
+        for name, cap in (("plain EM", None), ("failure-adjusted EM", _CAP)):
+            found = [train(start, sample, capped_at=cap, **_EXACT).probs for sample in samples]
+            fits[f"{name}, {count:,} graphs"] = last = np.array(found)
+    sizes = by_size(truth.grammar, _CAP)
     weights = truth.probs[sizes.outcomes]
     counts = np.bincount(sizes.outcomes, sizes.expect(weights, sizes.probs(weights)).counts)
-    row("plain EM in the limit, given the cap", counts / counts.sum())
-    for count in (100, 1000):
-        samples = [truth.sample(count, seed=seed, max_size=CAP) for seed in range(REPEATS)]
-        for name, cap in (("plain EM", None), ("failure-adjusted EM", CAP)):
-            found = np.array(
-                [graphs.train(start, s, capped_at=cap, **EXACT).probs for s in samples]
-            )
-            row(f"{name}, {count:,} graphs", found.mean(axis=0))
-            row("  deviation", found.std(axis=0, ddof=1))
-    error = abs(found.mean(axis=0) - truth.probs).max()
-    print(f"  The last means are within {error:.5f} of the truth.")
+    report.say(f"## The HRG: {_REPEATS} repeats on graphs of at most {_CAP} edges")
+    rows = [_row("truth", truth.probs), _spread("Sato (2005), 100 graphs", *_SATO_HRG)]
+    rows.append(_row("plain EM in the limit", counts / counts.sum()))
+    rows += [_spread(name, fit.mean(0), fit.std(0, ddof=1)) for name, fit in fits.items()]
+    report.table(["Mean ± deviation", *_HRG_RULES], rows)
+    error = abs(last.mean(0) - truth.probs).max()
+    report.say(f"The last row's means are within {error:.4f} of the truth.")
+    with _figure(6.4, 2.8, report.plot("bias", "Each repeat's estimate, and the truth")) as figure:
+        axes = figure.subplots()
+        for name, fit in fits.items():
+            axes.plot(fit[:, 0], [name] * len(fit), "o", alpha=0.5)
+        axes.axvline(truth.probs[0], color="black", linewidth=1)
+        axes.set_xlabel("probability of an edge; the line is the truth")
+        axes.invert_yaxis()
 
 
-def free_directions(model: GraphModel, sample: list[Graph]) -> int:
-    """How many directions in the space of probabilities change no graph's probability."""
+def _fixed_parameters(model: GraphModel, sample: list[Graph]) -> int:
+    """The rank of the slopes of the graphs' log-probabilities in the free parameters."""
     slopes, step = [], 1e-5
     for own in model.grammar.choices.values():
         for rule in own[1:]:
             shift = np.zeros(len(model.probs))
             shift[own[0]], shift[rule] = -step, step
             up, down = (GraphModel(model.grammar, model.probs + sign * shift) for sign in (1, -1))
-            slopes.append((log_probs(up, sample) - log_probs(down, sample)) / (2 * step))
-    return len(slopes) - int(np.linalg.matrix_rank(slopes, rtol=1e-6))
+            slopes.append((_log_probs(up, sample) - _log_probs(down, sample)) / (2 * step))
+    return int(np.linalg.matrix_rank(slopes, rtol=1e-6))
 
 
-def log_probs(model: GraphModel, sample: list[Graph]) -> Floats:
-    return np.array([parse.graph_log_prob for parse in model.parse_all(sample)], float)
-
-
-def nlc(name: str, count: int, published: tuple[float, ...] = ()) -> None:
-    truth = graphs.load(GRAMMARS / name)
-    sample = truth.sample(count)
-    print(f"\nNLC: {name}, {count:,} graphs")
-    print(f"  {'':<44}" + "".join(f"{rule:>9}" for rule in ("AA", "AB", "A", "BA", "BB", "B")))
-    row("truth", truth.probs)
-    if published:
-        row("Sato (2005)", published)
-    fits = []
-    for seed in range(4):
-        probs = np.random.default_rng(seed).dirichlet([2, 2, 2], 2).ravel()
-        fits.append(graphs.train(GraphModel(truth.grammar, probs), sample, **EXACT))
-        likelihood = fits[-1].training.log_likelihood[-1]
-        row(f"random start {seed}: log-likelihood {likelihood:,.3f}", fits[-1].probs)
-    print("  The chances of 1 to 6 nodes")
+def _nlc(report: Report, name: str, count: int, *published: list[str]) -> None:
+    truth = load(_GRAMMARS / name)
+    sample, fits, rows = truth.sample(count), {"truth": truth}, []
+    for seed in range(_STARTS):
+        start = GraphModel(truth.grammar, np.random.default_rng(seed).dirichlet([2] * 3, 2).ravel())
+        fits[title := f"random start {seed}"] = fit = train(start, sample, **_EXACT)
+        rows.append([*_row(title, fit.probs), f"{fit.training.log_likelihood[-1]:,.3f}"])
+    report.say(f"## The NLC grammar {name}: {count:,} graphs")
+    given = [[*row, ""] for row in (_row("truth", truth.probs), *published)]
+    report.table(["Rule", *_NLC_RULES, "Log-likelihood"], given + rows)
     sizes = by_size(truth.grammar, 6)
-    for label, model in [("truth", truth), *((f"random start {i}", m) for i, m in enumerate(fits))]:
-        row(label, sizes.probs(model.probs[sizes.outcomes])[1:])
-    free = free_directions(truth, sample[:1000])
-    print(f"  At the truth, the data fix {4 - free} of the 4 free parameters.")
+    chances = (_row(name, sizes.probs(fit.probs[sizes.outcomes])[1:]) for name, fit in fits.items())
+    report.table(["Chance of so many nodes", *"123456"], chances)
+    fixed = _fixed_parameters(truth, sample[:1000])
+    free = len(truth.probs) - len(truth.grammar.choices)
+    report.say(f"At the truth, the data fix {fixed} of the {free} free parameters.")
 
 
-def real(name: str, folder: Path, suffix: str) -> tuple[GraphModel, list[Graph]]:
-    seen = graphs.read_graphs(folder / f"train{suffix}")
-    start = time.perf_counter()
-    counted = graphs.extract(seen)
-    middle = time.perf_counter()
-    trained = graphs.train(counted, seen)
-    print(f"\n{name}: {len(counted.probs):,} rules from {len(seen):,} graphs")
-    print(f"  {middle - start:.1f} s to extract, {time.perf_counter() - middle:.1f} s to train")
-    test = graphs.read_graphs(folder / f"test{suffix}")
-    labels = {edge.label for rule in trained.grammar.rules for edge in rule.edges}
-    known = np.array([all(edge.label in labels for edge in graph.edges) for graph in test])
-    for stage, model in (("counted", counted), ("after EM", trained)):
-        scores = log_probs(model, test)
-        parsed = np.isfinite(scores)
-        print(
-            f"  {stage}: {parsed.sum():,} of {len(test):,} in test parse ({parsed.mean():.2%}), "
-            f"log-likelihood {scores[parsed].mean():.3f} a graph"
-        )
+def _extracted(report: Report, name: str, seen: list[Graph], test: list[Graph]) -> GraphModel:
+    counted = extract(seen)
+    trained = train(counted, seen)
+    report.say(f"## {name}: {len(counted.probs):,} rules read off {len(seen):,} graphs")
+    after = _log_probs(trained, test)
+    scores = {"counted": _log_probs(counted, test), "after EM": after}
     if trained.grammar.unknown:
-        whole = parsed & known
-        print(f"  {whole.sum():,} parse with no unknown label: {scores[whole].mean():.3f} a graph")
-    return trained, seen
+        labels = {edge.label for rule in trained.grammar.rules for edge in rule.edges}
+        known = [all(edge.label in labels for edge in graph.edges) for graph in test]
+        scores["after EM, with no unknown label"] = np.where(known, after, np.nan)
+    rows = []
+    for stage, score in scores.items():
+        parsed = np.isfinite(score)
+        rows.append([stage, parsed.sum(), f"{parsed.mean():.2%}", f"{score[parsed].mean():.3f}"])
+    report.table([f"{len(test):,} test graphs", "Parsed", "Share", "Log-likelihood of each"], rows)
+    return trained
 
 
-def molecules(model: GraphModel, seen: list[Graph], count: int = 10_000) -> None:
-    old = {graphs.format_graph(graph, "smiles") for graph in seen}
-    valid = [text for g in model.sample(count) if (text := graphs.format_graph(g, "smiles"))]
-    new = sum(text not in old for text in valid)
-    print(
-        f"  Of {count:,} samples {len(valid) / count:.2%} are valid. Of those "
-        f"{new / len(valid):.2%} are new and {len(set(valid)) / len(valid):.2%} distinct."
-    )
+def _molecules(report: Report, model: GraphModel, seen: list[Graph]) -> None:
+    old, drawn = {format_graph(graph, "smiles") for graph in seen}, model.sample(_SAMPLES)
+    valid = [text for graph in drawn if (text := format_graph(graph, "smiles"))]
+    counts = len(valid), sum(text not in old for text in valid), len(set(valid))
+    heading = ["Samples", "Valid", "Valid and new", "Valid and distinct"]
+    report.table(heading, [[f"{_SAMPLES:,}", *(f"{count / _SAMPLES:.2%}" for count in counts)]])
+    for name, some in (("Samples", drawn), ("Training molecules", seen)):
+        sizes = [graph.size for graph in some]
+        low, high = np.percentile(sizes, [10, 90])
+        report.say(
+            f"{name} have {median(sizes):g} atoms at the median; 80% have {low:g} to {high:g}."
+        )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder with zinc/ and amr-little-prince/")
-    data = parser.parse_args().data
-    hrg()
-    nlc("cliques.nlc", 1000, (0.22134, 0.21907, 0.5595, 0.60468, 0.15049, 0.24481))
-    nlc("two-colours.nlc", 10_000)
+@experiment
+def graphs(report: Report, data: Path | None) -> None:
+    """Graph grammars, beside Sato (2005) and on real graphs."""
+    _hrg(report)
+    _nlc(report, "cliques.nlc", 1000, _row("Sato (2005)", _SATO_NLC))
+    _nlc(report, "two-colours.nlc", 10_000)
     if data:
-        logging.disable(logging.WARNING)
-        molecules(*real("ZINC", data / "zinc", ".smi"))
-        real("The Little Prince", data / "amr-little-prince", ".txt")
-
-
-if __name__ == "__main__":
-    main()
+        seen, test = (read_graphs(data / f"zinc/{part}.smi") for part in ("train", "test"))
+        _molecules(report, _extracted(report, "ZINC", seen, test), seen)
+        folder = data / "amr-little-prince"
+        seen, test = (read_graphs(folder / f"{part}.txt") for part in ("train", "test"))
+        _extracted(report, "The Little Prince", seen, test)

@@ -5,11 +5,13 @@ bag adds one node next to the last, which is what lets the parser find that node
 """
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from lcparse.graphs.graph import Edge, Graph
 
 _ROUNDS = 32  # of colouring; a long path would take one for every two nodes
+
+_Key: TypeAlias = tuple[int, list[int], int]  # a node's degree, labels and colour
 
 
 class Bag(NamedTuple):
@@ -40,17 +42,28 @@ def decompose(graph: Graph, ranks: Mapping[str, int], width: int) -> list[Bag] |
     """The bags, each before its children, or None if one has more nodes than `width`.
 
     `ranks` number the labels from the rarest. The search starts from the external nodes, or else
-    at a node of least degree and rarest label.
+    at a node of least degree and rarest label. If that is too wide, as a wheel is with its hub
+    found last, it prefers the greatest degree.
     """
     at: list[list[Edge]] = [[] for _ in range(graph.size)]
     for edge in graph.edges:
         for node in edge.nodes:
             at[node].append(edge)
     colours = _colours(graph, ranks)
-    keys = [
-        (len(own), sorted([ranks[label] for label, _ in own]), colour)
-        for own, colour in zip(at, colours, strict=True)
-    ]
+    for sign in (1, -1):
+        keys = [
+            (sign * len(own), sorted([ranks[label] for label, _ in own]), colour)
+            for own, colour in zip(at, colours, strict=True)
+        ]
+        if _widened(bags := _searched(graph, ranks, at, keys), width):
+            return bags
+    return None
+
+
+def _searched(
+    graph: Graph, ranks: Mapping[str, int], at: list[list[Edge]], keys: list[_Key]
+) -> list[Bag]:
+    """Bags that hold only their new nodes. The search takes nodes in the order of their `keys`."""
 
     def neighbours(node: int) -> Iterator[int]:
         ways = [
@@ -79,9 +92,14 @@ def decompose(graph: Graph, ranks: Mapping[str, int], width: int) -> list[Bag] |
         ends = [number[node] for node in nodes]
         owner = bags[max(max(ends, default=-1) - graph.rank + 1, 0)]
         owner.edges.append(Edge(label, tuple(ends if graph.directed else sorted(ends))))
+    return bags
+
+
+def _widened(bags: list[Bag], width: int) -> bool:
+    """Add each bag's attachments to its nodes, and tell whether all stay within the width."""
     for bag in reversed(bags[1:]):
         met = set(bag.nodes).union(*[nodes for _, nodes in bag.edges])
         bag.nodes[:] = sorted(met.union(*[child.nodes[:-1] for child in bag.children]))
         if len(bag.nodes) > width:
-            return None
-    return bags if graph.rank <= width else None
+            return False
+    return len(bags[0].nodes) <= width

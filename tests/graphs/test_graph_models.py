@@ -7,6 +7,7 @@ import pytest
 
 from lcparse import InputError, graphs
 from lcparse.graphs import GraphModel
+from lcparse.graphs.graph import Edge
 from lcparse.graphs.sizes import by_size
 
 SAMPLES = Path(__file__).resolve().parents[2] / "corpora" / "graphs"
@@ -144,3 +145,42 @@ def test_extraction_ignores_numbering():
         new.add_nodes_from(list(old.nodes(data=True))[::-1])
         new.add_edges_from(list(old.edges)[::-1])
     assert str(graphs.extract(given, "whole")) == str(graphs.extract(turned, "whole"))
+
+
+@pytest.mark.parametrize("style", ["context", "whole", "split"])
+def test_a_wheel_is_narrow_if_its_hub_comes_first(style):
+    wheel = nx.wheel_graph(16)
+    assert graphs.extract([wheel], style).log_prob(wheel) > -math.inf
+
+
+def test_a_wide_graph_is_left_out_of_extraction(caplog):
+    model = graphs.extract([nx.complete_graph(14), nx.path_graph(3)], "whole")
+    assert "line 1: this graph is left out" in caplog.text
+    assert model.log_prob(nx.path_graph(3)) == pytest.approx(math.log(1 / 4))
+
+
+def test_a_crowded_node_needs_the_split_style():
+    with pytest.raises(InputError, match="--style split"):
+        graphs.extract([nx.star_graph(300)], "whole")
+    assert graphs.extract([nx.star_graph(300)] * 2).log_prob(nx.star_graph(5)) > -math.inf
+
+
+@pytest.mark.parametrize(
+    ("graph", "message"),
+    [
+        (graphs.Graph(100_001, ()), "past the limit of 100,000"),
+        (graphs.Graph(2, (Edge("", (0, 7)),)), "below its size"),
+        (graphs.Graph(2, (Edge("", (0, -1)),)), "below its size"),
+        (graphs.Graph(1, (), rank=2), "below its size"),
+    ],
+)
+def test_an_unusable_graph_reaches_no_kernel(graph, message):
+    assert message in HRG.parse(graph).reason
+    for use in (HRG.log_prob, lambda graph: graphs.format_graph(graph, "svg")):
+        with pytest.raises(InputError, match=message):
+            use(graph)
+
+
+def test_samples_have_a_limit():
+    with pytest.raises(InputError, match="at most 2,000"):
+        NLC.sample(1, max_size=2001)

@@ -18,6 +18,7 @@ from lcparse.graphs.graph import TOO_LARGE, Graph
 
 _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _GML_START = re.compile(r"\bgraph\s*\[")
+_GEXF_SPACE = re.compile(r'xmlns="[^"]*gexf[^"]*"')
 _PAJEK_SECTION = re.compile(r"^(?=\*)", re.MULTILINE)
 _HEADINGS = (["source", "target"], ["from", "to"])
 
@@ -55,6 +56,12 @@ def _unnamed(network: Any) -> list[Any]:
 def _gml(content: str) -> list[Any]:
     """Only NetworkX says in the file that edges may repeat."""
     return _unnamed(nx.parse_gml(_GML_START.sub(r"\g<0> multigraph 1 ", content, 1), label=None))
+
+
+def _gexf(content: str) -> list[Any]:
+    """Gephi has used more namespaces than NetworkX knows, with the same nodes and edges in all."""
+    known = _GEXF_SPACE.sub('xmlns="http://www.gexf.net/1.2draft"', content.lstrip(), 1)
+    return _unnamed(nx.read_gexf(io.StringIO(known)))
 
 
 def _pajek(content: str) -> list[Any]:
@@ -125,7 +132,7 @@ def _six(line: str) -> list[Any]:
 _READERS: dict[str, Callable[[str], list[Any]]] = {
     "graphml": _graphml,
     "gml": _gml,
-    "gexf": lambda text: _unnamed(nx.read_gexf(io.StringIO(text.lstrip()))),
+    "gexf": _gexf,
     "pajek": _pajek,
     "edgelist": lambda text: _edge_list(text, nx.MultiGraph()),
     "arclist": lambda text: _edge_list(text, nx.MultiDiGraph()),

@@ -35,7 +35,8 @@ def from_networkx(network: Any, node_label: str = "label", edge_label: str = "la
             edges.append(nodes.edge(_text(data.get(edge_label)), (one, two)))
     for hub, members in hubs.items():
         ends = [member for _, member in sorted(members, key=lambda pair: pair[0])]
-        edges.append(nodes.edge(_text(network.nodes[hub].get(node_label)), ends))
+        if (label := _text(network.nodes[hub].get(node_label))) or len(ends) > 1:
+            edges.append(nodes.edge(label, ends))
     return Graph(len(nodes), tuple(edges), len(places), network.is_directed())
 
 

@@ -19,6 +19,7 @@ _NAMES = {label: name for name, label in _BONDS.items()}
 _ATOM = re.compile(r"([A-Z][a-z]?|\*)(\+*|-*)")
 _HEADING = re.compile(r"(?i)(?:\w+[_ ])?smiles")
 _FIRST = re.compile(r"[\s,;]")
+_ADVICE = "a valid SMILES goes first on its line, or under a heading 'smiles'"
 _LONGEST = 5000  # characters; RDKit's time grows faster than the molecule
 
 
@@ -61,7 +62,8 @@ def parse_smiles(content: str, source: str | None = None) -> Iterator[Graph]:
         with chem.rdBase.BlockLogs():
             molecule = chem.MolFromSmiles(text) if text and text.isascii() else None
         if molecule is None:
-            yield Graph(0, (), 0, False, source, line, f"RDKit cannot read {excerpt(text)}")
+            cause = f"RDKit cannot read {excerpt(text)}; {_ADVICE}"
+            yield Graph(0, (), 0, False, source, line, cause)
             continue
         chem.RemoveStereochemistry(molecule)
         chem.Kekulize(molecule, clearAromaticFlags=True, canonical=True)

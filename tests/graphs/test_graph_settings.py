@@ -1,0 +1,48 @@
+"""Where forests are kept, and whether a run was cut short, change no result."""
+
+from pathlib import Path
+
+import pytest
+
+from lcparse import graphs
+from lcparse.forest.shelves import Shelved
+from lcparse.learn.progress import Watcher
+
+HRG = graphs.load(Path(__file__).resolve().parents[2] / "corpora/graphs/series-parallel.hrg")
+SAMPLE = HRG.sample(600, max_size=30)
+
+
+def figures(**options):
+    model = graphs.train(HRG, SAMPLE, capped_at=30, held_out=SAMPLE[:50], iterations=4, **options)
+    return model.probs.tolist(), model.training.log_likelihood, model.training.held_out
+
+
+def test_forests_past_the_memory_are_swept_from_disk(monkeypatch):
+    swept, expect = [], Shelved.expect
+    monkeypatch.setattr(Shelved, "expect", lambda *given: swept.append(1) or expect(*given))
+    usual = figures()
+    assert not swept
+    assert figures(memory=0) == usual
+    assert swept
+
+
+def test_workers_give_the_local_numbers(client):
+    class Check(Watcher):
+        def stepped(self, step):
+            assert any(client.run(lambda dask_worker: len(dask_worker.state.actors)).values())
+
+    assert figures(scheduler=client, watcher=Check()) == figures()
+
+
+def test_a_run_goes_on_from_its_checkpoint(tmp_path, caplog):
+    class Crash(Watcher):
+        def stepped(self, step):
+            if step.number == 2:
+                raise SystemExit
+
+    options = {"checkpoint": tmp_path / "state", "checkpoint_every": 0}
+    with pytest.raises(SystemExit):
+        figures(watcher=Crash(), **options)
+    assert figures(**options) == figures()
+    assert "Going on from step 2" in caplog.text
+    assert not options["checkpoint"].exists()
