@@ -27,19 +27,21 @@ column = click.option(
 @click.option(
     "--penalty",
     type=float,
-    default=1.0,
-    show_default=True,
     metavar="W",
-    help="A rule costs W times half the logarithm of the number of symbols in the corpus.",
+    help="A rule costs W times half the logarithm of the number of symbols in the corpus.  "
+    "[default: 1]",
 )
 @learning.options("0.1")
+@click.option("--plot", type=PATH, help="Draw the learning curve, as .svg, .png or .pdf.")
 @common.encoding
 @common.as_json
-def train(corpus: str, output: str, grammar: str | None, as_json: bool, **options: Any) -> None:
+def train(
+    corpus: str, output: str, grammar: str | None, plot: str | None, as_json: bool, **options: Any
+) -> None:
     """Learn generators and their probabilities from unlabelled sequences.
 
-    The search for generators stops by itself. The options of EM govern the steps after it.
-    Ctrl-C saves the model so far.
+    The search for generators stops by itself. The options of EM, and --scheduler, govern the steps
+    after it. Ctrl-C saves the model so far, and the same command goes on from its checkpoint.
 
     \b
     Examples:
@@ -51,11 +53,15 @@ def train(corpus: str, output: str, grammar: str | None, as_json: bool, **option
     learning.check(options)
 
     from lcparse.chunking.training import train_chunks
+    from lcparse.formats import plots
     from lcparse.formats.files import require_writable
 
     from .progress import Bars
 
-    require_writable(output, [path for path in (corpus, grammar, options["held_out"]) if path])
+    inputs = [path for path in (corpus, grammar, options["held_out"]) if path]
+    require_writable(output, inputs)
+    if plot:
+        plots.require_plottable(plot, inputs)
     with Bars(learning.steps(options) if grammar else None) as bars:
         bars.built(1, 1)
         model = train_chunks(corpus, grammar, watcher=bars, **options)
@@ -70,6 +76,8 @@ def train(corpus: str, output: str, grammar: str | None, as_json: bool, **option
     )
     model.save(output)
     say(f"Saved {output}")
+    if plot:
+        plots.plot_learning(model.training, plot)
     if as_json:
         common.write_json(model="chunks", output=output, level=model.level, **record)
     if record["interrupted"]:

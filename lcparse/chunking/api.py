@@ -212,12 +212,10 @@ class ChunkModel(Model):
         fields: dict[str, Any] = {"words": self.mixture.structure.words, "level": self.level}
         fields |= {"names": list(self.names.given.items()), **self.reading._asdict()}
         del fields["forced"]
-        arrays = saving.arrays_of(self.mixture, "")
-        return Stored(
-            "chunks",
-            fields,
-            arrays | (saving.arrays_of(self.units, "units.") if self.units else {}),
-        )
+        arrays = saving.arrays_of(*self.mixture, "")
+        if self.units:
+            arrays |= saving.arrays_of(*self.units, "units.")
+        return Stored("chunks", fields, arrays)
 
 
 def restore(stored: Stored) -> ChunkModel:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,17 @@ from lcparse.arrays import Floats, ints
 from lcparse.chunking.structure import Structure, rows
 
 Spelling = tuple[int, ...]
+
+
+class Terms(NamedTuple):
+    """On what terms a round makes its moves."""
+
+    penalty: float  # for each rule
+    random: np.random.Generator
+    boldness: float  # the share of its moves that it makes
+
+    def dares(self) -> bool:
+        return self.random.random() <= self.boldness
 
 
 class Draft:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise, repeat
 
 import numpy as np
 
-from lcparse.arrays import Ints, ints, offsets, sums
+from lcparse.arrays import Floats, Ints, ints, offsets, sums
 from lcparse.chunking import chart
 from lcparse.chunking.structure import UNKNOWN, Structure
 from lcparse.forest.edges import LEAVES
+from lcparse.forest.interface import Forest
 from lcparse.forest.packed import INNER, Packed, pack
+from lcparse.learn.hosting import Host
 from lcparse.learn.objective import Data
 from lcparse.learn.threads import Batches, in_order
 
@@ -22,16 +25,23 @@ _CUBE = 20_000  # long sequences go in smaller batches, as a recursive generator
 class Sequences:
     """The distinct sequences of a corpus as atomics, in batches. Sentence `i` is `which[i]`."""
 
-    def __init__(self, words: Sequence[str], sentences: Sequence[tuple[str, ...]]) -> None:
+    def __init__(self, words: tuple[str, ...], sentences: Iterable[tuple[str, ...]]) -> None:
+        self.words = words
         numbers = {word: w for w, word in enumerate(words, 1)}
         distinct: dict[tuple[str, ...], int] = {}
         self.which = ints([distinct.setdefault(one, len(distinct)) for one in sentences])
         self.times = sums(self.which, np.ones(len(self.which)), len(distinct))
         self.atomics = [ints(list(map(numbers.get, one, repeat(UNKNOWN)))) for one in distinct]
         self.lengths = ints([len(one) for one in distinct])
+        self.size = float(self.times @ self.lengths)  # words, with their repeats
         sizes = self.lengths + np.minimum(self.lengths, _BATCH) ** 3 // _CUBE
         starts = np.unique(offsets(sizes)[:-1] // _BATCH, return_index=True)[1]
         self.batches = [slice(*ends) for ends in pairwise([*starts.tolist(), len(distinct)])]
+
+    @cached_property
+    def weights(self) -> Floats:
+        """For each word of the sequences, end to end, the `times` of its sequence."""
+        return np.repeat(self.times, self.lengths)
 
 
 def packed(found: chart.Chart, outcomes: int, roots: Ints) -> Packed:
@@ -57,7 +67,9 @@ def batches(
     return in_order(work, sequences.batches, threads)
 
 
-def observed(parts: Sequence[Packed], sequences: Sequences, threads: int | None) -> Data:
+def observed(
+    parts: Iterable[Forest], sequences: Sequences, threads: int | None, host: Host | None = None
+) -> Data:
     """All the batches, as the learner takes them."""
-    forest = Batches(parts, threads)
+    forest = Batches(parts, threads, host)
     return Data(forest, sequences.times, forest.outcomes)

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lcparse.arrays import Floats, Ints, group, ranges, sums
-from lcparse.chunking.draft import Draft
-from lcparse.chunking.sample import Neighbours
+from lcparse.chunking.draft import Draft, Terms
+from lcparse.chunking.sample import Fit, Neighbours
 from lcparse.chunking.structure import EDGE
 
 LONGEST = 64  # the most atomics and abstractions in a row that a super-structure may have
@@ -124,16 +124,9 @@ def _is_new(draft: Draft, left: int, right: int) -> bool:
     return len(spelling) <= LONGEST and draft.named(spelling) not in draft.top
 
 
-def join(
-    draft: Draft,
-    neighbours: Neighbours,
-    penalty: float,
-    abstract: bool,
-    random: np.random.Generator,
-    boldness: float,
-) -> None:
-    """Make the moves that gain most and do not compete for the same chunks."""
-    table = _Table(neighbours, draft.size, penalty)
+def _best_blocks(draft: Draft, table: _Table, terms: Terms, abstract: bool) -> list[Block]:
+    """The moves that gain most, in a noisy order of their gains."""
+    penalty, random, _ = terms
     (left, right), counts = table.sides, table.counts
     attract = counts * table.total > table.totals[left] * table.totals[right]
     raw = table.pair_gains() * attract
@@ -153,18 +146,23 @@ def join(
     if blocks:
         least = _SHARE * blocks[min(len(blocks) - 1, len(draft.pairs) // 50)].gain
         blocks = [block for block in blocks if block.gain > least]
-    blocks.sort(key=lambda block: -block.gain * random.lognormal(0, _SPREAD))
+    return sorted(blocks, key=lambda block: -block.gain * random.lognormal(0, _SPREAD))
+
+
+def join(draft: Draft, fit: Fit, terms: Terms, abstract: bool = False) -> None:
+    """Make the best moves that do not compete for the same chunks."""
+    table = _Table(fit.sample.neighbours, draft.size, terms.penalty)
     # The share of each generator's chunks that moves have taken, as a left and as a right part.
     taken: tuple[dict[int, float], dict[int, float]] = {}, {}
     cells: dict[int, list[dict[int, float]]] = {}
-    for _, rows, columns in blocks:
+    for _, rows, columns in _best_blocks(draft, table, terms, abstract):
         m = sum(rows.values())
         lost = sum(n * taken[1].get(b, 0) for b, n in rows.items())
         lost += sum(n * taken[0].get(c, 0) for c, n in columns.items())
         for b, n in rows.items():
             for others in cells.get(b, ()):
                 lost += n * sum(columns.get(c, 0) for c in others) / m
-        if lost > m / 5 or (len(cells) and random.random() > boldness):
+        if lost > m / 5 or (cells and not terms.dares()):
             continue
         sides = [draft.abstraction(dict(side)) for side in (rows, columns)]
         if sum(len(draft.spelling(side)) for side in sides) > LONGEST:

@@ -8,8 +8,9 @@ from scipy.special import rel_entr
 
 from lcparse.arrays import Floats, Ints, offsets, sums
 from lcparse.chunking import chart
+from lcparse.chunking.draft import Terms
 from lcparse.chunking.forests import Sequences
-from lcparse.chunking.sample import Sample
+from lcparse.chunking.sample import Fit
 from lcparse.chunking.structure import EDGE, Mixture, Structure, rows
 
 
@@ -20,19 +21,19 @@ def _chances(mixture: Mixture, last: Ints, following: Ints) -> Floats:
     return np.where(following == EDGE, end, drawn)
 
 
-def worthwhile(sample: Sample, counts: Floats, penalty: float) -> tuple[Structure, Floats]:
+def worthwhile(fit: Fit, terms: Terms) -> tuple[Structure, Floats]:
     """The structure with the links that gain more than they cost, and its counts."""
-    structure, (last, following, times) = sample.structure, sample.neighbours
+    structure, (last, following, times) = fit.structure, fit.sample.neighbours
     totals = sums(last - EDGE, times, structure.size + 1)
     total = totals[last - EDGE]
-    expected = total * _chances(Mixture(structure, sample.probs), last, following)
+    expected = total * _chances(Mixture(structure, fit.sample.probs), last, following)
     gains = rel_entr(times, expected) + rel_entr(total - times, total - expected)
-    kept = (gains > penalty) & (times > expected)
+    kept = (gains > terms.penalty) & (times > expected)
     linked = replace(structure, links=rows(np.column_stack((last, following))[kept]))
     taken = (times - expected) * kept
     afresh = (totals - sums(last - EDGE, taken, len(totals)))[linked.linked - EDGE]
     rest = sums(following - EDGE, times - taken, len(totals))
-    members = counts[structure.layout.members : structure.layout.links]
+    members = fit.step.counts[structure.layout.members : structure.layout.links]
     ends = [rest[0], (times - taken)[(last != EDGE) & (following != EDGE)].sum()]
     return linked, np.concatenate(
         (rest[linked.generators - EDGE], members, taken[kept], afresh, ends)

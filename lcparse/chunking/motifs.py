@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lcparse.arrays import Floats, Ints, log, offsets, sums
-from lcparse.chunking.draft import Draft
+from lcparse.chunking.draft import Draft, Terms
 from lcparse.chunking.joining import f
-from lcparse.chunking.sample import Sample
+from lcparse.chunking.sample import Fit, Sample
 from lcparse.chunking.structure import Mixture
 from lcparse.jit import kernel
 
@@ -60,8 +60,7 @@ class _Finder:
         self.more = float(sample.probs[-1])
         draw = Mixture(structure, sample.probs).shares()
         self.alone = -log(np.append(draw[: self.wall] * self.more, 1).clip(1e-12))
-        words = np.concatenate(sequences.atomics)
-        times = np.repeat(sequences.times, sequences.lengths)
+        words, times = np.concatenate(sequences.atomics), sequences.weights
         self.total = float(times[chunks.start].sum())
         self.background = sums(words, times, self.wall + 1) / times.sum()
         saved = np.add.reduceat(self.alone[words], chunks.start) - sample.costs
@@ -172,17 +171,15 @@ def _chained(draft: Draft, counts: Floats, background: Floats) -> int:
     return symbol
 
 
-def add(
-    draft: Draft, sample: Sample, penalty: float, random: np.random.Generator, boldness: float
-) -> None:
+def add(draft: Draft, fit: Fit, terms: Terms) -> None:
     """Add the motifs that gain, on sites that do not overlap."""
-    finder, failures = _Finder(sample, penalty), 0
+    finder, failures = _Finder(fit.sample, terms.penalty), 0
     words = finder.text.words
-    for _ in range(1 + int(_SEEDS * boldness)):
+    for _ in range(1 + int(_SEEDS * terms.boldness)):
         free = np.flatnonzero(words != finder.wall)
         if failures == _FAILURES or not len(free):
             return
-        motif = finder.grown(int(random.choice(free)))
+        motif = finder.grown(int(terms.random.choice(free)))
         if motif is None or motif.gain <= 0:
             failures += 1
             continue

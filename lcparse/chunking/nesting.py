@@ -2,16 +2,15 @@
 
 from functools import reduce
 
-import numpy as np
-
-from lcparse.chunking.draft import Draft, Spelling
+from lcparse.chunking.draft import Draft, Spelling, Terms
+from lcparse.chunking.sample import Fit
 from lcparse.chunking.tidying import f
 
 _SIDES = [(left, right) for left in range(3) for right in range(3) if left + right]
 _DEEPEST = 3  # fewer levels than this are no sign of recursion
 
 
-def make(draft: Draft, penalty: float, random: np.random.Generator, boldness: float) -> None:
+def make(draft: Draft, _: Fit, terms: Terms) -> None:
     mentions = draft.mentions()
     generators = {draft.spelling(symbol): symbol for symbol in draft.top}
     chains: list[tuple[Spelling, Spelling, list[int]]] = []
@@ -26,14 +25,14 @@ def make(draft: Draft, penalty: float, random: np.random.Generator, boldness: fl
                 chains.append((before, after, chain))
     taken: set[int] = set()
     for before, after, chain in sorted(chains, key=lambda one: -len(one[2])):
-        if not taken.isdisjoint(chain) or random.random() > boldness:
+        if not taken.isdisjoint(chain) or not terms.dares():
             continue
         counts = [draft.top[symbol] for symbol in chain]
         total, deeper = sum(counts), sum(depth * n for depth, n in enumerate(counts))
         gain = 2 * f(total) + f(deeper) - f(total + deeper) - sum(map(f, counts))
         saved = len(chain) - 1 + draft.freed(chain[1:], mentions)
         # The deepest levels are too rare to be generators, and would gain too; so be hopeful.
-        if gain + penalty * (saved - len(before) - len(after) - 2) > -total / 20:
+        if gain + terms.penalty * (saved - len(before) - len(after) - 2) > -total / 20:
             taken.update(chain)
             symbol = draft.fresh()
             wrapped = reduce(draft.pair, (*before, symbol, *after))

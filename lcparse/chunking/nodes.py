@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Ints
+from lcparse.arrays import Bools, Ints
 from lcparse.chunking.structure import EDGE, Structure
 from lcparse.jit import allocating_kernel
 
@@ -18,6 +18,10 @@ class Nodes(NamedTuple):
     parent: Ints  # ROOT for a generator
     start: Ints
     end: Ints
+
+    def where(self, kept: Bools) -> "Nodes":
+        """Some of the nodes. Their parents keep the old numbers."""
+        return Nodes(*(column[kept] for column in self))
 
 
 @allocating_kernel

@@ -8,10 +8,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from functools import reduce
 
-import numpy as np
-
-from lcparse.chunking.draft import Draft, Spelling
-from lcparse.chunking.tidying import f, merge
+from lcparse.chunking.draft import Draft, Spelling, Terms
+from lcparse.chunking.sample import Fit
+from lcparse.chunking.tidying import f
 
 _LONGEST = 16
 Places = list[dict[int, float]]  # the count of each symbol at each place
@@ -68,20 +67,19 @@ class _Switch:
         return best, product
 
 
-def make(draft: Draft, penalty: float, random: np.random.Generator, boldness: float) -> None:
+def make(draft: Draft, _: Fit, terms: Terms) -> None:
     mentions, known = draft.mentions(), set(map(frozenset, draft.classes.values()))
     for counts in [draft.top, *draft.classes.values()]:
         switch = _Switch(draft, counts, mentions)
         families = [family for family in switch.families.values() if len(family) > 1]
         for family in sorted(families, key=len, reverse=True):
             family = [spelling for spelling in family if spelling in switch.symbols]
-            if len(family) < 2 or random.random() > boldness:
+            if len(family) < 2 or not terms.dares():
                 continue
-            gain, product = switch.grown(family, penalty, known)
+            gain, product = switch.grown(family, terms.penalty, known)
             if gain > -1e-6:
                 places = switch.places(product)
                 known.update(map(frozenset, places))
                 total = sum(counts.pop(switch.symbols.pop(spelling)) for spelling in product)
                 symbol = reduce(draft.pair, map(draft.abstraction, places))
                 counts[symbol] = counts.get(symbol, 0) + total
-    merge(draft, penalty)

@@ -1,4 +1,4 @@
-"""One explanation of each sequence of a corpus, from which moves are scored."""
+"""The evidence from which moves are scored: counts, and one explanation of each sequence."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from lcparse.arrays import Floats, Ints, log, offsets, sums
 from lcparse.chunking.forests import Sequences
 from lcparse.chunking.nodes import ROOT, Nodes, expand
 from lcparse.chunking.structure import EDGE, Structure
+from lcparse.learn.objective import Step
 
 
 class Neighbours(NamedTuple):
@@ -33,7 +34,7 @@ class Sample:
 
     @cached_property
     def chunks(self) -> Nodes:
-        return Nodes(*(column[self.nodes.parent == ROOT] for column in self.nodes))
+        return self.nodes.where(self.nodes.parent == ROOT)
 
     @cached_property
     def neighbours(self) -> Neighbours:
@@ -52,3 +53,25 @@ class Sample:
         chunk = np.cumsum(outcomes < layout.members) - 1
         outcomes = np.minimum(outcomes + (outcomes == layout.end), layout.size - 1)
         return sums(chunk, -log(self.probs)[outcomes], len(self.chunks.symbol))
+
+
+class Start(NamedTuple):
+    """All that a fit is made from."""
+
+    structure: Structure
+    counts: Floats
+    seed: int
+
+
+class Fit(NamedTuple):
+    """A structure with probabilities, and the evidence for the next moves."""
+
+    start: Start
+    step: Step
+    objective: float
+    sample: Sample
+    losses: Floats  # what the log-likelihood would lose with each outcome
+
+    @property
+    def structure(self) -> Structure:
+        return self.start.structure

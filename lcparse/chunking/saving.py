@@ -1,19 +1,17 @@
-"""What a model file holds of a mixture."""
+"""What a model file holds of a structure and of its probabilities."""
 
 from typing import Any
 
 import numpy as np
 
-from lcparse.arrays import ints
-from lcparse.chunking.structure import EDGE, Mixture, Structure
+from lcparse.arrays import Floats, ints
+from lcparse.chunking.structure import EDGE, TABLES, Mixture, Structure
 from lcparse.formats.model_file import require
 
-_TABLES = ("pairs", "members", "generators", "links")
 
-
-def arrays_of(mixture: Mixture, prefix: str) -> dict[str, Any]:
-    tables = {prefix + name: getattr(mixture.structure, name) for name in _TABLES}
-    return tables | {prefix + "probs": mixture.probs}
+def arrays_of(structure: Structure, masses: Floats, prefix: str) -> dict[str, Any]:
+    tables = {prefix + name: getattr(structure, name) for name in TABLES}
+    return tables | {prefix + "probs": masses}
 
 
 def _ends(pairs: Any, first_pair: int) -> bool:
@@ -27,9 +25,11 @@ def _ends(pairs: Any, first_pair: int) -> bool:
     return bool(known.all())
 
 
-def mixture_of(words: tuple[str, ...], arrays: dict[str, Any], prefix: str) -> Mixture:
+def structure_of(
+    words: tuple[str, ...], arrays: dict[str, Any], prefix: str
+) -> tuple[Structure, Floats]:
     """The inverse of `arrays_of`, with a check of everything that a kernel takes as an index."""
-    pairs, members, generators, links = (ints(arrays[prefix + name]) for name in _TABLES)
+    pairs, members, generators, links = (ints(arrays[prefix + name]) for name in TABLES)
     require([table.ndim == 2 and table.shape[1] == 2 for table in (pairs, members, links)])
     require(generators.ndim == 1 and len(generators))
     structure = Structure(words, pairs, members, generators, links)
@@ -42,8 +42,13 @@ def mixture_of(words: tuple[str, ...], arrays: dict[str, Any], prefix: str) -> M
     require(np.isin(links, np.append(generators, EDGE)))
     require((links != EDGE).any(1))
     require(_ends(pairs, structure.first_pair))
-    probs = np.ascontiguousarray(arrays[prefix + "probs"], np.float64)
-    require(probs.shape == (structure.layout.size,))
-    require((probs >= 0) & (probs <= 1))
+    masses = np.ascontiguousarray(arrays[prefix + "probs"], np.float64)
+    require(masses.shape == (structure.layout.size,))
+    require((masses >= 0) & np.isfinite(masses))
+    return structure, masses
+
+
+def mixture_of(words: tuple[str, ...], arrays: dict[str, Any], prefix: str) -> Mixture:
+    structure, probs = structure_of(words, arrays, prefix)
     require(np.allclose(structure.switches(probs).probs, probs))
     return Mixture(structure, probs)

@@ -8,148 +8,138 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import cast
 
 import numpy as np
 
 from lcparse.arrays import Floats, Ints, sums
 from lcparse.chunking import joining, linking, motifs, nesting, products, tidying
 from lcparse.chunking.chart import TooLargeError
-from lcparse.chunking.draft import Draft
+from lcparse.chunking.draft import Draft, Terms
 from lcparse.chunking.forests import Sequences, batches, observed
-from lcparse.chunking.sample import Sample
-from lcparse.chunking.structure import Structure, rows
+from lcparse.chunking.resuming import Progress, SearchCheckpoint
+from lcparse.chunking.sample import Fit, Sample, Start
+from lcparse.chunking.structure import PRIOR, Structure, rows
 from lcparse.forest import posteriors
+from lcparse.forest.interface import Forest
 from lcparse.forest.packed import Packed
+from lcparse.forest.shelves import Shelved
+from lcparse.learn import hosting
 from lcparse.learn.em import Settings, Step, learn
 from lcparse.learn.threads import in_order
 
-_PRIOR = 0.1
 _STEPS = 2  # of EM in a round
 _DENSITY = 400  # the most edges a word; a round that needs more is refused
 _PATIENCE = 3  # turns in a row that gain next to nothing end a stage
 _LITTLE = 3e-4  # as a share of the objective
 
-
-class Fit(NamedTuple):
-    """A structure with probabilities, and the evidence from which the next moves are scored."""
-
-    structure: Structure
-    step: Step
-    objective: float
-    sample: Sample
-    losses: Floats  # what the log-likelihood would lose with each outcome
+# A round: from a fit to a new structure and its counts.
+Round = Callable[[Fit, Terms], tuple[Structure, Floats]]
 
 
-# A round: from a fit and the share of its moves to make, to a structure and its counts.
-Round = Callable[[Fit, float], tuple[Structure, Floats]]
-Rewriting = Callable[[Draft, float, np.random.Generator, float], None]
+def _editing(*moves: Callable[[Draft, Fit, Terms], None]) -> Round:
+    def edit(fit: Fit, terms: Terms) -> tuple[Structure, Floats]:
+        draft = Draft(fit.structure, fit.step.counts)
+        for move in moves:
+            move(draft, fit, terms)
+        return draft.finish()
+
+    return edit
 
 
-@dataclass
+_REMOVALS = _editing(tidying.regroup, tidying.remove, tidying.merge)
+# Strings come first, since abstractions would blur those that are still to come.
+_STRINGS = _editing(joining.join), _REMOVALS
+_ABSTRACTIONS = (
+    _editing(products.make, tidying.merge),
+    _editing(nesting.make),
+    _editing(motifs.add),
+    _REMOVALS,
+    _editing(partial(joining.join, abstract=True)),
+    _editing(tidying.factor),
+)
+_LINKS = (linking.worthwhile,)
+
+
 class Search:
-    sequences: Sequences
-    penalty: float
-    threads: int | None
-    random: np.random.Generator
+    """`progress.fits` has the fit before the search, and then the latest of each stage."""
 
-    def atomics(self, words: tuple[str, ...]) -> Fit:
-        """Where the search starts: every word is a generator."""
-        structure = Structure(words, rows(), rows(), np.arange(len(words) + 1))
-        return self._fit(structure, *self._trained(structure, np.ones(structure.layout.size)))
+    def __init__(
+        self, sequences: Sequences, penalty: float, dependent: bool, settings: Settings
+    ) -> None:
+        self._sequences, self._penalty, self._threads = sequences, penalty, settings.threads
+        self._stages: list[Sequence[Round]] = [_STRINGS, _ABSTRACTIONS, *[_LINKS] * dependent]
+        words = sequences.words
+        atomics = Structure(words, rows(), rows(), np.arange(len(words) + 1))
+        first = self._fit(Start(atomics, np.ones(atomics.layout.size), 0))
+        self.checkpoint = SearchCheckpoint(settings, first, (penalty, dependent), self._fit)
+        self.progress = self.checkpoint.resumed()
 
-    def strings(self, fit: Fit) -> Iterator[Fit]:
-        """The first stage, with no abstractions. They would blur strings that are still to come."""
-        return self._stage(fit, [self._pairs, self._removals])
+    def steps(self) -> Iterator[Step]:
+        """The step of each round that is kept. Those before a checkpoint come first."""
+        progress = self.progress
+        for log_likelihood, _ in progress.history:
+            yield progress.fits[-1].step._replace(log_likelihood=log_likelihood)
+        while progress.run < len(self._stages):
+            before = progress.fits[-1].objective
+            yield from self._turn(self._stages[progress.run], progress)
+            gained = progress.fits[-1].objective - before > _LITTLE * abs(before)
+            progress.waited = 0 if gained else progress.waited + 1
+            if progress.waited == _PATIENCE:
+                progress.run, progress.waited, progress.boldness = progress.run + 1, 0, []
+            self.checkpoint.offer(progress)
 
-    def abstractions(self, fit: Fit) -> Iterator[Fit]:
-        *first, last = map(self._rewriting, (products.make, nesting.make, tidying.factor))
-        return self._stage(fit, [*first, self._motifs, self._removals, self._blocks, last])
+    def _turn(self, rounds: Sequence[Round], progress: Progress) -> Iterator[Step]:
+        """Try each round once. One that fails makes fewer moves next time."""
+        boldness = progress.boldness = progress.boldness or [1.0] * len(rounds)
+        for r, propose in enumerate(rounds):
+            fit, random = progress.fits[-1], progress.random
+            structure, counts = propose(fit, Terms(self._penalty, random, boldness[r]))
+            if structure.same(fit.structure):
+                continue
+            better = self._better(Start(structure, counts, int(random.integers(1 << 62))), fit)
+            boldness[r] = min(1, 1.5 * boldness[r]) if better else boldness[r] / 3
+            if better:
+                progress.keep(better)
+                yield better.step
 
-    def links(self, fit: Fit) -> Iterator[Fit]:
-        """The last stage, which makes generators dependent."""
-        return self._stage(fit, [self._links])
+    def _better(self, start: Start, rival: Fit) -> Fit | None:
+        try:
+            step, parts = self._trained(start)
+        except TooLargeError:
+            return None
+        kept = self._objective(start.structure, step) > rival.objective
+        return self._surveyed(start, step, parts) if kept else None
 
-    def _pairs(self, fit: Fit, boldness: float, abstract: bool = False) -> tuple[Structure, Floats]:
-        draft = Draft(fit.structure, fit.step.counts)
-        joining.join(draft, fit.sample.neighbours, self.penalty, abstract, self.random, boldness)
-        return draft.finish()
-
-    def _blocks(self, fit: Fit, boldness: float) -> tuple[Structure, Floats]:
-        return self._pairs(fit, boldness, abstract=True)
-
-    def _removals(self, fit: Fit, boldness: float) -> tuple[Structure, Floats]:
-        draft = Draft(fit.structure, fit.step.counts)
-        tidying.regroup(draft)
-        chances = self.random.random(len(fit.losses)) / (0.7 * boldness)
-        tidying.remove(draft, fit.structure, fit.losses, self.penalty, chances)
-        tidying.merge(draft, self.penalty)
-        return draft.finish()
-
-    def _rewriting(self, move: Rewriting) -> Round:
-        """The round of a move that needs only the rules and their counts."""
-
-        def own(fit: Fit, boldness: float) -> tuple[Structure, Floats]:
-            draft = Draft(fit.structure, fit.step.counts)
-            move(draft, self.penalty, self.random, boldness)
-            return draft.finish()
-
-        return own
-
-    def _motifs(self, fit: Fit, boldness: float) -> tuple[Structure, Floats]:
-        draft = Draft(fit.structure, fit.step.counts)
-        motifs.add(draft, fit.sample, self.penalty, self.random, boldness)
-        return draft.finish()
-
-    def _links(self, fit: Fit, _: float) -> tuple[Structure, Floats]:
-        return linking.worthwhile(fit.sample, fit.step.counts, self.penalty)
-
-    def _stage(self, fit: Fit, rounds: Sequence[Round]) -> Iterator[Fit]:
-        """Take the rounds in turn while they gain. One that fails makes fewer moves next time."""
-        boldness, idle = dict.fromkeys(rounds, 1.0), 0
-        while idle < _PATIENCE:
-            before = fit.objective
-            for own in rounds:
-                structure, counts = own(fit, boldness[own])
-                if structure.same(fit.structure):
-                    continue
-                try:
-                    step, parts = self._trained(structure, counts, _DENSITY)
-                except TooLargeError:
-                    boldness[own] /= 3
-                    continue
-                if self._objective(structure, step) > fit.objective:
-                    boldness[own] = min(1, 1.5 * boldness[own])
-                    yield (fit := self._fit(structure, step, parts))
-                else:
-                    boldness[own] /= 3
-            idle = 0 if fit.objective - before > _LITTLE * abs(before) else idle + 1
+    def _fit(self, start: Start) -> Fit:
+        return self._surveyed(start, *self._trained(start))
 
     def _objective(self, structure: Structure, step: Step) -> float:
-        return step.log_likelihood - self.penalty * structure.rules
+        return step.log_likelihood - self._penalty * structure.rules
 
-    def _trained(
-        self, structure: Structure, counts: Floats, density: int | None = None
-    ) -> tuple[Step, list[Packed]]:
-        parts = list(batches(structure, self.sequences, self.threads, density))
-        data = observed(parts, self.sequences, self.threads)
-        steps = learn(
-            data, structure.switches(counts + _PRIOR, _PRIOR), Settings(iterations=_STEPS)
-        )
-        return deque(steps, 1)[0], parts
+    def _trained(self, start: Start) -> tuple[Step, list[Forest]]:
+        built = batches(start.structure, self._sequences, self._threads, _DENSITY)
+        budget = hosting.current.get().budget
+        parts = list(map(budget.keep, built))
+        # These forests are swept only thrice, which takes less time than sending them to a cluster.
+        data = observed(parts, self._sequences, self._threads, hosting.Host(budget))
+        switches = start.structure.switches(start.counts + PRIOR, PRIOR)
+        return deque(learn(data, switches, Settings(iterations=_STEPS)), 1)[0], parts
 
-    def _fit(self, structure: Structure, step: Step, parts: list[Packed]) -> Fit:
+    def _surveyed(self, start: Start, step: Step, parts: list[Forest]) -> Fit:
         """Sample an explanation of each sequence from the posterior, and weigh every outcome."""
-        probs, randoms = step.switches.probs, self.random.spawn(len(parts))
+        probs, sequences = step.switches.probs, self._sequences
 
         def work(b: int) -> tuple[Ints, Floats]:
-            forest, times = parts[b], self.sequences.times[self.sequences.batches[b]]
-            chosen, losses = posteriors.survey(forest, probs[forest.outcomes], times, randoms[b])
+            part, random = parts[b], np.random.default_rng([start.seed, b])
+            forest = part.packed() if isinstance(part, Shelved) else cast(Packed, part)
+            times = sequences.times[sequences.batches[b]]
+            chosen, losses = posteriors.survey(forest, probs[forest.outcomes], times, random)
             return posteriors.follow(forest, chosen)[1], losses
 
-        outcomes, losses = zip(*in_order(work, range(len(parts)), self.threads), strict=True)
-        sample = Sample(structure, probs, np.concatenate(outcomes), self.sequences)
+        outcomes, losses = zip(*in_order(work, range(len(parts)), self._threads), strict=True)
+        sample = Sample(start.structure, probs, np.concatenate(outcomes), sequences)
         places = np.concatenate([part.outcomes for part in parts])
         lost = sums(places, np.concatenate(losses), len(probs))
-        return Fit(structure, step, self._objective(structure, step), sample, lost)
+        return Fit(start, step, self._objective(start.structure, step), sample, lost)

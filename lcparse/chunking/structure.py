@@ -12,6 +12,8 @@ from lcparse.arrays import Floats, Ints, ints, offsets, sums
 from lcparse.forest.switches import Switches
 
 UNKNOWN = 0  # the atomic of every word that the model lacks
+PRIOR = 0.1  # added to each expected count, in the search and by default after it
+TABLES = ("pairs", "members", "generators", "links")  # of a structure
 EDGE = -1  # in a link, the start or the end of the sequence
 
 
@@ -66,8 +68,7 @@ class Structure:
         return len(self.pairs) + self.layout.afresh - atomic
 
     def same(self, other: Structure) -> bool:
-        tables = "pairs", "members", "generators", "links"
-        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in tables)
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in TABLES)
 
     @cached_property
     def member_at(self) -> Ints:
@@ -99,9 +100,8 @@ class Structure:
         switch = ints(np.concatenate(parts))
         priors = np.full(len(switch), float(prior))
         # As in Witten-Bell smoothing, the more links there are, the likelier is one more.
-        priors[self.layout.afresh : self.layout.end] *= np.bincount(after, minlength=self.size)[
-            self.size :
-        ]
+        outcomes = np.bincount(after, minlength=self.size)[self.size :]
+        priors[self.layout.afresh : self.layout.end] *= outcomes
         return Switches(switch, np.zeros(len(switch)), priors).normalised(masses)
 
 

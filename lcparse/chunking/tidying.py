@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
+from itertools import compress
 
-import numpy as np
+from lcparse.chunking.draft import Draft, Terms
+from lcparse.chunking.sample import Fit
 
-from lcparse.arrays import Floats
-from lcparse.chunking.draft import Draft
-from lcparse.chunking.structure import Structure
+_REMOVED = 0.7  # the most that a round removes of what it might
 
 
 def f(x: float) -> float:
@@ -21,30 +21,23 @@ def _pooling(a: float, b: float) -> float:
     return f(a + b) - f(a) - f(b)
 
 
-def remove(
-    draft: Draft, structure: Structure, losses: Floats, penalty: float, chances: Floats
-) -> None:
+def remove(draft: Draft, fit: Fit, terms: Terms) -> None:
     """Drop the generators and members that are worth less than they cost, with the rules below.
 
-    Two of them may each stand in for the other, so one goes only if `chances` is below one.
+    Two of them may each stand in for the other, so each goes only by chance.
     """
-    mentions = draft.mentions()
+    structure, mentions = fit.structure, draft.mentions()
     choices = [(draft.top, g) for g in structure.generators.tolist()]
     choices += [(draft.classes[a], b) for a, b in structure.members.tolist()]
-    for (switch, symbol), loss, chance in zip(
-        choices, losses.tolist(), chances.tolist(), strict=False
-    ):
+    dared = terms.random.random(len(choices)) < _REMOVED * terms.boldness
+    for (switch, symbol), loss in compress(zip(choices, fit.losses.tolist(), strict=False), dared):
         if switch is draft.top and symbol < structure.first_pair:
             continue  # so that every sequence stays possible
-        if (
-            chance < 1
-            and len(switch) > 1
-            and loss < penalty * (1 + draft.freed([symbol], mentions))
-        ):
+        if len(switch) > 1 and loss < terms.penalty * (1 + draft.freed([symbol], mentions)):
             del switch[symbol]
 
 
-def regroup(draft: Draft) -> None:
+def regroup(draft: Draft, *_: object) -> None:
     """Split each super-structure into the two symbols that are most used, at no cost.
 
     The parts that nothing needs any more then fall away.
@@ -76,13 +69,13 @@ def _pooling_gain(members: dict[int, float], others: dict[int, float], penalty: 
     return shared - _pooling(sum(members.values()), sum(others.values()))
 
 
-def merge(draft: Draft, penalty: float) -> None:
+def merge(draft: Draft, _: Fit, terms: Terms) -> None:
     """Make one abstraction of two that choose alike."""
     owners: dict[int, list[int]] = defaultdict(list)
     for a, members in draft.classes.items():
         rivals = Counter(other for b in members for other in owners[b])
         gains = [
-            (_pooling_gain(draft.classes[other], members, penalty), other)
+            (_pooling_gain(draft.classes[other], members, terms.penalty), other)
             for other, _ in rivals.most_common(5)
         ]
         gain, other = max(gains, default=(0, 0))
@@ -94,12 +87,12 @@ def merge(draft: Draft, penalty: float) -> None:
                 owners[b].append(a)
 
 
-def factor(draft: Draft, penalty: float, random: np.random.Generator, boldness: float) -> None:
+def factor(draft: Draft, _: Fit, terms: Terms) -> None:
     """Turn generators `X B` and `X C` into `X A`, and likewise `B X` and `C X`.
 
     If `B` is an abstraction, `C` is added to it. That may make it recursive.
     """
-    mentions = draft.mentions()
+    penalty, mentions = terms.penalty, draft.mentions()
     families: dict[tuple[int, int], list[int]] = defaultdict(list)
     for symbol in draft.top:
         if symbol in draft.pairs:
@@ -108,7 +101,7 @@ def factor(draft: Draft, penalty: float, random: np.random.Generator, boldness: 
     done: set[int] = set()
     for (side, shared), family in sorted(families.items(), key=lambda item: -len(item[1])):
         family = [symbol for symbol in family if symbol not in done]
-        if len(family) < 2 or random.random() > boldness:
+        if len(family) < 2 or not terms.dares():
             continue
         varied = {symbol: draft.pairs[symbol][1 - side] for symbol in family}
         host = max(family, key=lambda one: (varied[one] in draft.classes, draft.top[one]))

@@ -12,12 +12,14 @@ import numpy as np
 from lcparse.chunking import asnf, levels, linking
 from lcparse.chunking.api import LEVELS, ChunkModel, as_sequences, why_not
 from lcparse.chunking.forests import Sequences, batches, observed
-from lcparse.chunking.search import Fit, Search
-from lcparse.chunking.structure import Mixture, Structure
+from lcparse.chunking.sample import Fit
+from lcparse.chunking.search import Search
+from lcparse.chunking.structure import PRIOR, Mixture
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Corpus
 from lcparse.formats.sequences import Reading
 from lcparse.learn.em import Settings, Step, learn
+from lcparse.learn.hosting import hosted
 from lcparse.learn.objective import Data
 from lcparse.learn.progress import Training, Watcher
 from lcparse.learn.settings import Options
@@ -25,7 +27,6 @@ from lcparse.loading import GrammarLike, load
 from lcparse.messages import report
 from lcparse.model import CorpusLike, Failure, nothing_parses
 
-PRIOR = 0.1
 _SETTLED = 1e-5  # the tolerance after a search, as a share of the log-likelihood
 
 
@@ -34,46 +35,44 @@ class _Run:
 
     mixture: Mixture
 
-    def __init__(self, corpus: Corpus, words: tuple[str, ...], settings: Settings) -> None:
-        self.corpus, self.settings = corpus, settings
-        self.sequences = Sequences(words, [one.words for one in corpus.sentences])
-        self.fits: list[Fit] = []  # before the search, after its strings, after its abstractions
-        self.skipped = 0
+    def __init__(
+        self, corpus: Corpus, words: tuple[str, ...], held_out: Corpus | None, settings: Settings
+    ) -> None:
+        self.corpus, self.settings, self.skipped = corpus, settings, 0
+        self.sequences = Sequences(words, (one.words for one in corpus.sentences))
+        self.held_out = held_out and Sequences(words, (one.words for one in held_out.sentences))
+        self.fits: list[Fit] = []
 
-    def searched(self, words: tuple[str, ...], weight: float, dependent: bool) -> Iterator[Step]:
-        size = self.sequences.times @ self.sequences.lengths
-        random = np.random.default_rng(self.settings.seed)
-        penalty = weight * math.log(size + 1) / 2
-        search = Search(self.sequences, penalty, self.settings.threads, random)
-        fit = search.atomics(words)
-        self.fits = [fit] * 3
-        yield self._taken(fit.structure, fit.step)
-        for number, stage in enumerate([search.strings, search.abstractions, search.links], 1):
-            for fit in stage(fit) if dependent or number < 3 else ():  # noqa: B020
-                self.fits[number:] = [fit] * (3 - number)
-                yield self._taken(fit.structure, fit.step)
-        if self.settings.tolerance is None and self.settings.iterations is None:
-            self.settings = replace(self.settings, tolerance=_SETTLED * abs(fit.objective))
+    def searched(self, weight: float, dependent: bool) -> Iterator[Step]:
+        settings, penalty = self.settings, weight * math.log(self.sequences.size + 1) / 2
+        search = Search(self.sequences, penalty, dependent, settings)
+        self.fits = search.progress.fits
+        for step in search.steps():
+            self.mixture = Mixture(self.fits[-1].structure, step.switches.probs)
+            yield step
+        if settings.tolerance is None and settings.iterations is None:
+            settings = replace(settings, tolerance=_SETTLED * abs(self.fits[-1].objective))
+        own = settings.checkpoint and f"{settings.checkpoint}.em"
+        yield from self._learned(replace(settings, checkpoint=own))
+        search.checkpoint.remove()
 
-    def _taken(self, structure: Structure, step: Step) -> Step:
-        self.mixture = Mixture(structure, (step.better or step).switches.probs)
-        return step
+    def given(self, mixture: Mixture, dependent: bool) -> Iterator[Step]:
+        self.mixture = linking.possible(mixture, self.sequences) if dependent else mixture
+        yield from self._learned(self.settings)
 
-    def _data(self, sequences: Sequences) -> Data:
-        threads = self.settings.threads
-        return observed(
-            list(batches(self.mixture.structure, sequences, threads)), sequences, threads
-        )
+    def _learned(self, settings: Settings) -> Iterator[Step]:
+        (structure, probs), threads = self.mixture, settings.threads
 
-    def learned(self, held_out: Corpus | None) -> Iterator[Step]:
-        structure, probs = self.mixture
-        prior = PRIOR if self.settings.prior is None else self.settings.prior
-        other = held_out and self._data(Sequences(structure.words, [s.words for s in held_out[0]]))
-        switches = structure.switches(probs, prior)
-        for step in learn(self._data(self.sequences), switches, self.settings, other):
+        def data(sequences: Sequences) -> Data:
+            return observed(batches(structure, sequences, threads), sequences, threads)
+
+        switches = structure.switches(probs, PRIOR if settings.prior is None else settings.prior)
+        held_out = self.held_out and data(self.held_out)
+        for step in learn(data(self.sequences), switches, settings, held_out):
             if step.number == 0:
                 self._report(step)
-            yield self._taken(structure, step)
+            self.mixture = Mixture(structure, (step.better or step).switches.probs)
+            yield step
 
     def _report(self, step: Step) -> None:
         sentences, known = self.corpus.sentences, self.mixture.structure.words
@@ -101,7 +100,7 @@ def train_chunks(
     column: int | None = None,
     dependent: bool = False,
     level: str | None = None,
-    penalty: float = 1.0,
+    penalty: float | None = None,
     held_out: CorpusLike | None = None,
     encoding: str = "utf-8",
     watcher: Watcher | None = None,
@@ -111,7 +110,7 @@ def train_chunks(
 
     A file holds lines of tokens, lines of `characters`, FASTA, or CoNLL rows whose `column`, from
     1, is read. The generators are the alternatives of the start of `grammar`, or else are found by
-    a search in which a rule costs `penalty` times half the logarithm of the size of the corpus.
+    a search in which a rule costs `penalty`, or 1, times half the logarithm of the corpus's size.
     With `dependent`, each depends on the one before. `level` is what `segment` takes for a chunk,
     which is otherwise chosen from the data. The rest is as for `train`.
     """
@@ -119,7 +118,9 @@ def train_chunks(
     if level not in ((None, *LEVELS) if grammar is None else (None, "generators")):
         choices = ", ".join(LEVELS) if grammar is None else "generators, since a grammar is given"
         raise InputError(f"there is no level '{level}' here; choose {choices}")
-    if not 0 < penalty < math.inf:
+    if penalty is not None and grammar is not None:
+        raise InputError("a penalty is for a search, and there is none when a grammar is given")
+    if penalty is not None and not 0 < penalty < math.inf:
         raise InputError(f"penalty must be a number above 0, not {penalty}")
     reading = Reading("characters" if characters else "tokens", column, forced=column is not None)
     sentences, reading = as_sequences(corpus, reading, encoding)
@@ -127,24 +128,16 @@ def train_chunks(
     names: dict[int, str] = {}
     if grammar is None:
         words = tuple(sorted({word for one in sentences.sentences for word in one.words}))
-        run = _Run(_nonempty(sentences), words, settings)
+        run = _Run(_nonempty(sentences), words, other, settings)
+        steps = run.searched(penalty or 1, dependent)
     else:
         mixture, names, _ = asnf.from_grammar(load(grammar, encoding).chart_model.grammar())
-        run = _Run(_nonempty(sentences), mixture.structure.words, settings)
-        run.mixture = linking.possible(mixture, run.sequences) if dependent else mixture
-
-    def steps() -> Iterator[Step]:
-        if grammar is None:
-            yield from run.searched(words, penalty, dependent)
-        yield from run.learned(other)
-
+        run = _Run(_nonempty(sentences), mixture.structure.words, other, settings)
+        steps = run.given(mixture, dependent)
     training = Training()
-    numbered = (step._replace(number=number) for number, step in enumerate(steps()))
-    training.follow(numbered, watcher or Watcher())
+    with hosted(settings):
+        numbered = (step._replace(number=number) for number, step in enumerate(steps))
+        training.follow(numbered, watcher or Watcher())
     training.skipped = run.skipped
-    if level is None:
-        level = levels.choose(reading.symbols, *run.fits) if run.fits else "generators"
-    units = None
-    if level != "generators":
-        units = levels.words(run.fits[1]) if level == "words" else levels.phrases(run.fits[0])
+    level, units = levels.of(run.fits, reading.symbols, level) if run.fits else ("generators", None)
     return ChunkModel(run.mixture, reading._replace(forced=False), names, level, units, training)

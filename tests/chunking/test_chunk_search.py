@@ -11,6 +11,7 @@ from lcparse.chunking.forests import Sequences
 from lcparse.chunking.search import Search
 from lcparse.formats.grammar_text import parse_grammar
 from lcparse.learn.progress import Watcher
+from lcparse.learn.settings import Settings
 from lcparse.tree import leaves
 
 CORPORA = Path(__file__).parents[2] / "corpora"
@@ -29,7 +30,7 @@ def classes(model):
 
 
 @pytest.fixture(scope="module")
-def travel():
+def lines():
     return (CORPORA / "travel" / "train.txt").read_text().splitlines()
 
 
@@ -66,26 +67,24 @@ def test_dependent_generators_learn_an_order():
         corpus.append([word for state in walk for word in (f"a{state}", f"b{state}")])
     grammar = parse_grammar("G -> " + " | ".join(f"'a{n}' 'b{n}'" for n in range(9)))
     # A search takes much of the order into its generators, and so leaves less to links.
-    for given, share in ((grammar, 0.7), (None, 1)):
+    for options, share in (({"grammar": grammar}, 0.7), ({"penalty": 2}, 1)):
         plain, linked = (
-            lcparse.train_chunks(corpus[:200], given, dependent=d, penalty=2) for d in (False, True)
+            lcparse.train_chunks(corpus[:200], dependent=d, **options) for d in (False, True)
         )
         assert linked.dependent and not plain.dependent
         assert linked.perplexity(corpus[200:]) < share * plain.perplexity(corpus[200:])
 
 
-def test_every_round_raises_the_objective(travel):
-    sentences = [tuple(line.replace(" ", "")) for line in travel[:100]]
+def test_every_round_raises_the_objective(lines):
+    sentences = [tuple(line.replace(" ", "")) for line in lines[:100]]
     words = tuple(sorted(set("".join(map("".join, sentences)))))
-    search = Search(Sequences(words, sentences), 4.0, 1, np.random.default_rng(0))
-    fits = [search.atomics(words)]
-    for stage in (search.strings, search.abstractions, search.links):
-        fits += stage(fits[-1])
-    assert len(fits) > 10 and (np.diff([fit.objective for fit in fits]) > 0).all()
+    search = Search(Sequences(words, sentences), 4.0, True, Settings(threads=1))
+    objectives = [search.progress.fits[-1].objective for _ in search.steps()]
+    assert len(objectives) > 10 and (np.diff(objectives) > 0).all()
 
 
-def test_finds_words_whatever_the_threads(travel):
-    one, two = (lcparse.train_chunks(travel, characters=True, threads=n) for n in (1, 2))
+def test_finds_words_whatever_the_threads(lines):
+    one, two = (lcparse.train_chunks(lines, characters=True, threads=n) for n in (1, 2))
     assert one.training.log_likelihood == two.training.log_likelihood
     assert one.level == "words"
     gold = CORPORA / "travel" / "train.txt"
@@ -94,15 +93,15 @@ def test_finds_words_whatever_the_threads(travel):
     assert "".join(map("".join, one.segment("i want a 切符"))) == "iwanta切符"
 
 
-def test_an_interrupt_keeps_the_model_so_far(travel):
+def test_an_interrupt_keeps_the_model_so_far(lines):
     class Impatient(Watcher):
         def stepped(self, step):
             if step.number == 3:
                 raise KeyboardInterrupt
 
-    model = lcparse.train_chunks(travel, characters=True, watcher=Impatient())
+    model = lcparse.train_chunks(lines, characters=True, watcher=Impatient())
     assert model.training.interrupted
-    assert model.score(travel).log_probs.sum() == pytest.approx(model.training.log_likelihood[-1])
+    assert model.score(lines).log_probs.sum() == pytest.approx(model.training.log_likelihood[-1])
 
 
 @pytest.mark.parametrize("level", [None, "words", "phrases"])

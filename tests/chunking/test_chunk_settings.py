@@ -1,0 +1,77 @@
+"""Memory, a cluster and checkpoints change how chunks are trained, and never the result."""
+
+import numpy as np
+import pytest
+
+import lcparse
+from lcparse.forest import shelves
+from lcparse.formats.grammar_text import parse_grammar
+from lcparse.learn import cluster
+from lcparse.learn.progress import Watcher
+
+
+class Killer(Watcher):
+    def __init__(self, number):
+        self.number = number
+
+    def stepped(self, step):
+        if step.number == self.number:
+            raise SystemExit
+
+
+@pytest.fixture(scope="module", params=["search", "grammar"])
+def train(request, travel):
+    lines = (travel / "train.txt").read_text().splitlines()[:60]
+    letters = " | ".join(map(repr, sorted(set("".join(lines)) - {" "})))
+    grammar = parse_grammar(f"G -> L | L L\nL -> {letters}") if request.param == "grammar" else None
+    usual = {"characters": True, "dependent": True, "iterations": 6}
+    return lambda **options: lcparse.train_chunks(lines, grammar, **usual | options)
+
+
+@pytest.fixture(scope="module")
+def plain(train):
+    return train()
+
+
+def assert_same(model, other):
+    assert model.training.log_likelihood == other.training.log_likelihood
+    assert model.stored().fields == other.stored().fields
+    np.testing.assert_equal(model.stored().arrays, other.stored().arrays)
+
+
+def calls(monkeypatch, owner, name):
+    made, method = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: made.append(1) or method(*given))
+    return made
+
+
+def test_forests_past_the_memory_go_to_disk(train, plain, monkeypatch):
+    mapped = calls(monkeypatch, shelves.Shelved, "packed")
+    assert_same(train(memory=0), plain)
+    assert len(mapped) >= len(plain.training.log_likelihood)
+
+
+def test_a_cluster_takes_the_steps_of_em(train, plain, client, monkeypatch):
+    swept = calls(monkeypatch, cluster.Workers, "sweep")
+    assert_same(train(scheduler=client), plain)
+    assert len(swept) == 7
+
+
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.95])
+def test_a_killed_job_goes_on_from_its_checkpoint(train, plain, share, tmp_path, caplog):
+    options = {"checkpoint": tmp_path / "state", "checkpoint_every": 0}
+    with pytest.raises(SystemExit):
+        train(watcher=Killer(int(share * len(plain.training.log_likelihood))), **options)
+    assert_same(train(**options), plain)
+    assert "Going on" in caplog.text and not list(tmp_path.iterdir())
+
+
+def test_only_the_same_job_takes_a_checkpoint(train, tmp_path, caplog):
+    options = {"checkpoint": tmp_path / "state", "checkpoint_every": 0}
+    with pytest.raises(SystemExit):
+        train(watcher=Killer(5), **options)
+    assert_same(train(dependent=False, **options), train(dependent=False))
+    assert "afresh" in caplog.text
+    options["checkpoint"].write_text("notes")
+    with pytest.raises(lcparse.InputError, match="not a whole checkpoint"):
+        train(**options)
