@@ -4,6 +4,7 @@ import click
 
 from bench.berkeley import berkeley
 from bench.bitpar import bitpar
+from bench.chunks import chunks
 from bench.earleyx import earleyx
 from bench.graphs import graphs
 from bench.inside_outside import io
@@ -12,7 +13,7 @@ from bench.programs import programs
 from bench.startup import startup
 
 
-@click.group(commands=[prism, io, bitpar, berkeley, earleyx, programs, graphs, startup])
+@click.group(commands=[prism, io, bitpar, berkeley, earleyx, chunks, programs, graphs, startup])
 def main() -> None:
     """Time lcparse beside a peer, with a warm cache, and check that their results agree.
 

@@ -2,13 +2,14 @@
 
 import click
 
+from experiments.chunks import chunks
 from experiments.graphs import graphs
 from experiments.learners import learners
 from experiments.parsers import accuracy, atr, latent, perplexity
 from experiments.programs import programs
 
 
-@click.group(commands=[accuracy, atr, graphs, latent, learners, perplexity, programs])
+@click.group(commands=[accuracy, atr, chunks, graphs, latent, learners, perplexity, programs])
 def main() -> None:
     """Write tables and plots. All but the times are the same in every run.
 

@@ -67,7 +67,7 @@ class _Run:
             return observed(batches(structure, sequences, threads), sequences, threads)
 
         switches = structure.switches(probs, PRIOR if settings.prior is None else settings.prior)
-        held_out = self.held_out and data(self.held_out)
+        held_out = data(self.held_out) if self.held_out else None
         for step in learn(data(self.sequences), switches, settings, held_out):
             if step.number == 0:
                 self._report(step)
