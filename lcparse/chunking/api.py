@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pathlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -20,7 +21,7 @@ from lcparse.errors import InputError
 from lcparse.evaluate.segmentation import SegmentationScores, score_segmentation
 from lcparse.forest.posteriors import follow
 from lcparse.formats.corpus import Corpus, Sentence
-from lcparse.formats.model_file import Stored, require
+from lcparse.formats.model_file import Stored, is_model_file, require
 from lcparse.formats.sequences import SYMBOLS, Reading, read_gold, read_sequences, split_symbols
 from lcparse.formats.text import excerpt
 from lcparse.grammar.rules import Grammar
@@ -51,6 +52,15 @@ def as_sequences(given: CorpusLike, reading: Reading, encoding: str) -> tuple[Co
         return read_sequences(given, reading, encoding)
     sentences = [as_sequence(one, reading.symbols, line) for line, one in enumerate(given, 1)]
     return Corpus(sentences, None), reading
+
+
+def numbered(corpus: Corpus, words: tuple[str, ...]) -> Sequences:
+    """A corpus as atomics. Any symbol is possible, so a wrong file gets only a warning."""
+    sequences = Sequences(words, (one.words for one in corpus.sentences))
+    if corpus.source and 2 * sequences.unknown() > sequences.size:
+        cause = "most symbols here are new to the model; check that the two go together"
+        report(cause, corpus.source, None)
+    return sequences
 
 
 def why_not(words: Sequence[str], known: Sequence[str]) -> str:
@@ -93,20 +103,22 @@ class ChunkModel(Model):
         return bool(len(self.mixture.structure.links))
 
     def read(self, path: Path, form: str = "tokens", encoding: str = "utf-8") -> Corpus:
-        if form != "tokens":
-            return super().read(path, form, encoding)
-        return read_sequences(path, self.reading, encoding)[0]
+        if form == "tokens":
+            return read_sequences(path, self.reading, encoding)[0]
+        if self.reading.symbols != "tokens":
+            raise InputError(f"this model reads {self.reading.symbols}, so it takes no --form")
+        return super().read(path, form, encoding)
 
     def _at(self, generators: bool) -> Mixture:
         return self.mixture if generators or self.units is None else self.units
 
     def score(self, corpus: CorpusLike, *, threads: int | None = None) -> Scores:
-        (structure, probs), sentences = self.mixture, self._corpus(corpus).sentences
-        sequences = Sequences(structure.words, [one.words for one in sentences])
+        (structure, probs), given = self.mixture, self._corpus(corpus)
+        sequences = numbered(given, structure.words)
         parts = batches(structure, sequences, threads)
         found = [np.zeros(0), *(part.log_probs(probs[part.outcomes]) for part in parts)]
         log_probs = np.concatenate(found)[sequences.which]
-        failed = [sentences[i] for i in np.flatnonzero(log_probs == -np.inf)]
+        failed = [given.sentences[i] for i in np.flatnonzero(log_probs == -np.inf)]
         return Scores(log_probs, [Failure(one, self.why_not(one.words)) for one in failed])
 
     def why_not(self, words: Sequence[str]) -> str:
@@ -114,8 +126,8 @@ class ChunkModel(Model):
         open_ended = self.mixture.shares()[UNKNOWN] > 0
         return why_not(words, words if open_ended else self.mixture.structure.words)
 
-    def _corpus(self, corpus: CorpusLike, encoding: str = "utf-8") -> Corpus:
-        return as_sequences(corpus, self.reading, encoding)[0]
+    def _corpus(self, corpus: CorpusLike) -> Corpus:
+        return as_sequences(corpus, self.reading, "utf-8")[0]
 
     def segment(self, sequence: SentenceLike, *, generators: bool = False) -> Chunks | None:
         """The most probable chunks, at the model's `level` or else as its `generators` yield them.
@@ -128,8 +140,8 @@ class ChunkModel(Model):
         self, corpus: CorpusLike, *, generators: bool = False, threads: int | None = None
     ) -> list[Chunks | None]:
         """`segment` for each sequence, much faster than one by one. Failures are logged."""
-        (structure, probs), (sentences, source) = self._at(generators), self._corpus(corpus)
-        sequences = Sequences(structure.words, [one.words for one in sentences])
+        (structure, probs), given = self._at(generators), self._corpus(corpus)
+        sequences = numbered(given, structure.words)
         cuts: list[Ints] = []
         parts = batches(structure, sequences, threads)
         for batch, part in zip(sequences.batches, parts, strict=True):
@@ -140,11 +152,11 @@ class ChunkModel(Model):
             own = np.split(ends, ends.searchsorted(at[1:-1], "right"))
             cuts += [np.append(0, one - start) for one, start in zip(own, at, strict=False)]
         results: list[Chunks | None] = []
-        for sentence, which in zip(sentences, sequences.which.tolist(), strict=True):
+        for sentence, which in zip(given.sentences, sequences.which.tolist(), strict=True):
             words = list(sentence.words)
             results.append([words[i:j] for i, j in pairwise(cuts[which].tolist())] or None)
             if results[-1] is None:
-                report(self.why_not(words), source, sentence.line)
+                report(self.why_not(words), given.source, sentence.line)
         return results
 
     def boundaries(self, sequence: SentenceLike, *, generators: bool = False) -> Floats:
@@ -222,7 +234,8 @@ def restore(stored: Stored) -> ChunkModel:
     fields, arrays = stored.fields, stored.arrays
     words, names = tuple(fields["words"]), {int(s): name for s, name in fields["names"]}
     reading = Reading(fields["symbols"], fields["column"])
-    require([isinstance(text, str) for text in (*words, *names.values())])
+    for texts in (words, names.values()):
+        require(len(set(map(str.encode, texts))) == len(texts))  # distinct, and fit to print
     require(fields["level"] in LEVELS and reading.symbols in SYMBOLS)
     require(reading.column is None or (isinstance(reading.column, int) and reading.column > 0))
     units = None if fields["level"] == "generators" else saving.mixture_of(words, arrays, "units.")
@@ -233,8 +246,8 @@ def load_chunks(source: Path | ChunkModel) -> ChunkModel:
     """Open a chunk model's file."""
     from lcparse.loading import load_any
 
-    model = load_any(source)
-    if not isinstance(model, ChunkModel):
-        name = None if isinstance(source, Model) else os.fspath(source)
+    name = None if isinstance(source, Model) else os.fspath(source)
+    is_text = name is not None and pathlib.Path(name).is_file() and not is_model_file(name)
+    if is_text or not isinstance(model := load_any(source), ChunkModel):
         raise InputError("this is no chunk model; make one with `lcparse chunk train`", name)
     return model

@@ -38,6 +38,10 @@ class Sequences:
         starts = np.unique(offsets(sizes)[:-1] // _BATCH, return_index=True)[1]
         self.batches = [slice(*ends) for ends in pairwise([*starts.tolist(), len(distinct)])]
 
+    def unknown(self) -> float:
+        """How many of the words, with their repeats, the model lacks."""
+        return float(self.weights @ (np.concatenate([ints([]), *self.atomics]) == UNKNOWN))
+
     @cached_property
     def weights(self) -> Floats:
         """For each word of the sequences, end to end, the `times` of its sequence."""

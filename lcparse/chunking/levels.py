@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import entr
 
 from lcparse.arrays import Bools, Floats, Ints, log, offsets, sums
@@ -23,7 +24,7 @@ from lcparse.chunking.structure import EDGE, PRIOR, Mixture, Structure
 _FREE = (0.01, 0.08, 0.08)  # the least freedom that parts two words, pass by pass
 _BOUND = 0.015  # the freedom below which two units are one word
 _DOUBT = 5  # occurrences in which every string is taken to have been bound
-_JOINT = -0.3  # the score above which a phrase ends
+_JOINT = -0.5  # the score above which a phrase ends
 _VAGUE = 0.06  # nats a word of doubt about the generators, past which they are no units
 _ALIKE = 0.9  # the share of their boundaries in which two levels must agree to be one
 _MOST_TAGS = 500  # phrases are made of classes of words, and so need few symbols
@@ -131,11 +132,9 @@ def words(strings: Fit) -> Runs:
 def phrases(start: Fit) -> Runs:
     """Runs of symbols that end where the next is hard to predict and of another kind.
 
-    The joint of `a b` scores the entropy of what follows `a`, less the overlap (Bhattacharyya's
-    coefficient) between what follows `a` and what follows `b`, each in standard deviations.
+    The joint of `a b` scores the entropy of what follows `a`, less half that of what follows `b`,
+    less the overlap (Bhattacharyya's coefficient) between the two, each in standard deviations.
     """
-    from scipy.sparse import csr_array
-
     last, following, times = start.sample.neighbours
     size = start.structure.size + 1
     shares = times / sums(last - EDGE, times, size)[last - EDGE]
@@ -147,9 +146,9 @@ def phrases(start: Fit) -> Runs:
         values = values - values @ times / max(times.sum(), 1)
         return np.asarray(values / (np.sqrt(values**2 @ times / max(times.sum(), 1)) + 1e-9))
 
-    doubt = sums(last - EDGE, entr(shares), size)[a - EDGE]
+    doubt = sums(last - EDGE, entr(shares), size)
     overlap = roots[a - EDGE].multiply(roots[b - EDGE]).sum(axis=1)
-    closed = standard(doubt) - standard(overlap) <= _JOINT
+    scores = standard(doubt[a - EDGE]) - standard(doubt[b - EDGE]) / 2 - standard(overlap)
     atomics = start.sample.chunks
     joints = atomics.symbol[:-1] * size + atomics.symbol[1:]
-    return Runs(start, atomics, np.isin(joints, (a * size + b)[closed]))
+    return Runs(start, atomics, np.isin(joints, (a * size + b)[scores <= _JOINT]))

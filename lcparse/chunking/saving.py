@@ -29,6 +29,7 @@ def structure_of(
     words: tuple[str, ...], arrays: dict[str, Any], prefix: str
 ) -> tuple[Structure, Floats]:
     """The inverse of `arrays_of`, with a check of everything that a kernel takes as an index."""
+    require([arrays[prefix + name].dtype.kind == "i" for name in TABLES])
     pairs, members, generators, links = (ints(arrays[prefix + name]) for name in TABLES)
     require([table.ndim == 2 and table.shape[1] == 2 for table in (pairs, members, links)])
     require(generators.ndim == 1 and len(generators))
@@ -42,7 +43,7 @@ def structure_of(
     require(np.isin(links, np.append(generators, EDGE)))
     require((links != EDGE).any(1))
     require(_ends(pairs, structure.first_pair))
-    masses = np.ascontiguousarray(arrays[prefix + "probs"], np.float64)
+    masses = arrays[prefix + "probs"].astype(np.float64, casting="safe")
     require(masses.shape == (structure.layout.size,))
     require((masses >= 0) & np.isfinite(masses))
     return structure, masses

@@ -10,7 +10,7 @@ from typing import Unpack
 import numpy as np
 
 from lcparse.chunking import asnf, levels, linking
-from lcparse.chunking.api import LEVELS, ChunkModel, as_sequences, why_not
+from lcparse.chunking.api import LEVELS, ChunkModel, as_sequences, numbered, why_not
 from lcparse.chunking.forests import Sequences, batches, observed
 from lcparse.chunking.sample import Fit
 from lcparse.chunking.search import Search
@@ -27,6 +27,7 @@ from lcparse.loading import GrammarLike, load
 from lcparse.messages import report
 from lcparse.model import CorpusLike, Failure, nothing_parses
 
+_UNSPACED = 0.8  # the share of one-token lines past which text seems to have no spaces
 _SETTLED = 1e-5  # the tolerance after a search, as a share of the log-likelihood
 
 
@@ -39,8 +40,8 @@ class _Run:
         self, corpus: Corpus, words: tuple[str, ...], held_out: Corpus | None, settings: Settings
     ) -> None:
         self.corpus, self.settings, self.skipped = corpus, settings, 0
-        self.sequences = Sequences(words, (one.words for one in corpus.sentences))
-        self.held_out = held_out and Sequences(words, (one.words for one in held_out.sentences))
+        self.sequences = numbered(corpus, words)
+        self.held_out = numbered(held_out, words) if held_out else None
         self.fits: list[Fit] = []
 
     def searched(self, weight: float, dependent: bool) -> Iterator[Step]:
@@ -92,6 +93,14 @@ def _nonempty(corpus: Corpus) -> Corpus:
     return corpus._replace(sentences=sentences)
 
 
+def _vocabulary(corpus: Corpus) -> tuple[str, ...]:
+    lone = [one for one in corpus.sentences if len(one.words) == 1 < len(one.words[0])]
+    if len(lone) > _UNSPACED * len(corpus.sentences):
+        cause = "most lines are a single token, with nothing to chunk; try --characters"
+        report(cause, corpus.source, None)
+    return tuple(sorted({word for one in corpus.sentences for word in one.words}))
+
+
 def train_chunks(
     corpus: CorpusLike,
     grammar: GrammarLike | None = None,
@@ -127,8 +136,7 @@ def train_chunks(
     other = None if held_out is None else _nonempty(as_sequences(held_out, reading, encoding)[0])
     names: dict[int, str] = {}
     if grammar is None:
-        words = tuple(sorted({word for one in sentences.sentences for word in one.words}))
-        run = _Run(_nonempty(sentences), words, other, settings)
+        run = _Run(_nonempty(sentences), _vocabulary(sentences), other, settings)
         steps = run.searched(penalty or 1, dependent)
     else:
         mixture, names, _ = asnf.from_grammar(load(grammar, encoding).chart_model.grammar())
@@ -136,8 +144,8 @@ def train_chunks(
         steps = run.given(mixture, dependent)
     training = Training()
     with hosted(settings):
-        numbered = (step._replace(number=number) for number, step in enumerate(steps))
-        training.follow(numbered, watcher or Watcher())
+        counted = (step._replace(number=number) for number, step in enumerate(steps))
+        training.follow(counted, watcher or Watcher())
     training.skipped = run.skipped
     level, units = levels.of(run.fits, reading.symbols, level) if run.fits else ("generators", None)
     return ChunkModel(run.mixture, reading._replace(forced=False), names, level, units, training)

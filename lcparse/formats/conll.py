@@ -43,13 +43,19 @@ def parse_conll(text: Text, column: int, chunks: bool = False) -> list[Sentence]
     """The symbols of a `column`, from 1. With `chunks`, the last column gives the `brackets`."""
     sentences = []
     for block in _blocks(text.content):
+        first, width = block[0][0], len(block[0][1])
         for line, row in block:
             if len(row) < column + chunks:
                 wanted = f"column {column}" + " and a chunk tag after it" * chunks
                 raise InputError(f"this row has no {wanted}; check --column", text.source, line)
+            if len(row) != width:
+                cause = f"this row has {len(row)} columns, and line {first} has {width}"
+                raise InputError(
+                    f"{cause}; --column is for a token on each line", text.source, line
+                )
         words = tuple(row[column - 1] for _, row in block)
         brackets = _chunks(block, text.source) if chunks else ()
-        sentences.append(Sentence(words, block[0][0], brackets=brackets))
+        sentences.append(Sentence(words, first, brackets=brackets))
     return sentences
 
 

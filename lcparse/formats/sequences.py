@@ -11,6 +11,7 @@ from lcparse.formats import conll, fasta
 from lcparse.formats.corpus import Corpus, Sentence, parse_sentence
 from lcparse.formats.text import Text, read_text
 from lcparse.formats.trees import escape
+from lcparse.messages import report
 
 SYMBOLS = ("tokens", "characters", "residues")
 
@@ -32,18 +33,29 @@ def split_symbols(text: str, symbols: str) -> tuple[str, ...]:
 
 def _column(text: Text, reading: Reading) -> int | None:
     """The column to read, if the text has columns."""
-    symbols, column, forced = reading
-    if column is not None and (column < 1 or symbols != "tokens"):
+    (symbols, column, forced), content = reading, text.content
+    if column is None:
+        if conll.has_chunk_tags(content):
+            cause = (
+                "this file has CoNLL columns; read one as tokens, as with --column 2 for the tags"
+            )
+            raise InputError(cause, text.source)
+        if conll.has_columns(content, 2):
+            report("this looks like columns, but is read by lines; see --column", text.source, None)
+        return None
+    if column < 1 or symbols != "tokens":
         raise InputError("a column is a number from 1 up, and holds tokens, not characters")
-    if column is not None:
-        found = (
-            forced or conll.has_chunk_tags(text.content) or conll.has_columns(text.content, column)
-        )
-        return column if found else None
-    if symbols == "tokens" and conll.has_chunk_tags(text.content):
-        cause = "this file has CoNLL columns; choose one, as with --column 2 for the tags"
-        raise InputError(cause, text.source)
-    return None
+    found = forced or conll.has_chunk_tags(content) or conll.has_columns(content, column)
+    return column if found else None
+
+
+def _is_fasta(text: Text, reading: Reading) -> bool:
+    """Rows may start with `>` too."""
+    if not fasta.is_fasta(text.content) or (reading.column and conll.has_columns(text.content, 2)):
+        return False
+    if reading.forced:
+        raise InputError("this is FASTA, which has no columns; leave out --column", text.source)
+    return True
 
 
 def _lines(text: Text) -> list[tuple[int, str]]:
@@ -55,7 +67,7 @@ def read_sequences(
 ) -> tuple[Corpus, Reading]:
     """The sequences of a file, and how they were written. FASTA is known by its content."""
     text = read_text(path, encoding)
-    if fasta.is_fasta(text.content) and not reading.forced:
+    if _is_fasta(text, reading):
         sentences, reading = fasta.parse_fasta(text), Reading("residues")
     elif column := _column(text, reading):
         sentences = conll.parse_conll(text, column)
@@ -67,7 +79,9 @@ def read_sequences(
 def read_gold(path: str | os.PathLike[str], reading: Reading, encoding: str = "utf-8") -> Corpus:
     """Sequences with their chunks as `brackets`: from CoNLL tags, or as `format_chunks` writes."""
     text = read_text(path, encoding)
-    if column := _column(text, reading):
+    if _is_fasta(text, reading):
+        sentences = []
+    elif column := _column(text, reading):
         sentences = conll.parse_conll(text, column, chunks=True)
     elif reading.symbols == "tokens":
         sentences = [parse_sentence(row, "brackets", text.source, n) for n, row in _lines(text)]
@@ -81,7 +95,9 @@ def read_gold(path: str | os.PathLike[str], reading: Reading, encoding: str = "u
             spans = tuple(pairwise(accumulate(map(len, chunks), initial=0)))
             words = tuple(symbol for chunk in chunks for symbol in chunk)
             sentences.append(Sentence(words, line, brackets=spans))
-    if not any(sentence.brackets for sentence in sentences):
+    # A line of characters with no space in it is one chunk, but a file of them is no gold.
+    least = 1 if reading.symbols == "tokens" else 2
+    if not any(len(sentence.brackets) >= least for sentence in sentences):
         raise InputError(
             "there are no gold chunks; put spaces between chunks of characters, "
             "write chunks of tokens as (the dog) (barks), or give CoNLL columns",

@@ -76,6 +76,18 @@ def test_a_given_grammar(tmp_path):
     assert "level" in run(*train, "--level", "words", code=1).stderr
 
 
+def test_a_wrong_file_or_flag_is_named(model, tmp_path, caplog):
+    (other := tmp_path / "other.txt").write_text("犬が走る\n猫が寝る\n", "utf-8")
+    assert "no chunk model" in run("chunk", "segment", other, model, code=1).stderr
+    assert "--form" in run("perplexity", model, "--corpus", other, "--form", "raw", code=1).stderr
+    run("chunk", "segment", model, TRAVEL / "test.txt")
+    assert not caplog.text
+    run("chunk", "segment", model, other)
+    assert "other.txt: most symbols here are new" in caplog.text
+    run("chunk", "train", "--corpus", other, "--output", tmp_path / "m.model")
+    assert "try --characters" in caplog.text
+
+
 def test_saving_keeps_a_model(model, tmp_path):
     first = lcparse.load_chunks(model)
     first.save(tmp_path / "copy.model")
@@ -85,13 +97,18 @@ def test_saving_keeps_a_model(model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["pairs", "members", "generators", "links", "probs", "units.pairs", "loop"]
+    "name",
+    ["pairs", "members", "generators", "links", "probs", "units.pairs", "loop", "words", "type"],
 )
 def test_an_altered_file_is_refused(model, tmp_path, name):
     loaded = lcparse.load_chunks(model)
     stored = loaded.stored()
     if name == "loop":
         stored.arrays["pairs"][0, 0] = loaded.mixture.structure.first_pair
+    elif name == "words":
+        stored.fields["words"] = ["\ud800", *stored.fields["words"][1:]]
+    elif name == "type":
+        stored.arrays["pairs"] = stored.arrays["pairs"] + 0.5
     else:
         stored.arrays[name].flat[1] = 10**6
     (tmp_path / "bad.model").write_bytes(encode(stored))

@@ -112,6 +112,20 @@ def test_degenerate_corpora(corpus, level):
     assert np.isfinite(model.log_prob("za"))
 
 
+def test_a_small_corpus_is_not_split_into_letters(shared, tmp_path):
+    lines = (shared / "data" / "brent" / "br-phono.txt").read_text().splitlines()
+    (path := tmp_path / "few.txt").write_text("\n".join(lines[:200]))
+    model = lcparse.train_chunks(path, characters=True)
+    assert model.evaluate(path).f1 > max(40, model.evaluate(path, generators=True).f1)
+
+
+def test_phrases_of_tags(shared, tmp_path):
+    sentences = (shared / "data" / "conll2000" / "train.txt").read_text().split("\n\n")
+    (path := tmp_path / "few.txt").write_text("\n\n".join(sentences[:300]))
+    model = lcparse.train_chunks(path, column=2)
+    assert model.level == "phrases" and model.evaluate(path).f1 > 69
+
+
 def test_brent(shared):
     path = shared / "data" / "brent" / "br-phono.txt"
     assert lcparse.train_chunks(path, characters=True).evaluate(path).f1 > 78

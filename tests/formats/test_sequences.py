@@ -42,6 +42,28 @@ def test_characters_and_columns(tmp_path):
         read(tmp_path, CONLL + "short\n", Reading(column=2))
 
 
+@pytest.mark.parametrize(
+    ("text", "reading", "reader", "cause"),
+    [
+        (CONLL, Reading("characters"), read_sequences, "has CoNLL columns"),
+        ("a b c\nd e\n", Reading(column=2, forced=True), read_sequences, "line 2: .* 2 columns"),
+        (">one\nACD\n", Reading(column=1, forced=True), read_sequences, "FASTA"),
+        (">one two\nACD\n", Reading("residues"), read_gold, "no gold chunks"),
+        ("abc\nde\n", Reading("characters"), read_gold, "no gold chunks"),
+    ],
+)
+def test_a_file_of_another_kind_is_refused(tmp_path, text, reading, reader, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text, reading, reader)
+
+
+def test_columns_with_no_chunk_tags(tmp_path, caplog):
+    text = "> SYM\ndog NN\n\nran VBD\n"
+    assert words(read(tmp_path, text, Reading(column=2, forced=True))[0]) == ["SYM NN", "VBD"]
+    assert words(read(tmp_path, "a DT\n\nran VBD\n", Reading())[0]) == ["a DT", "ran VBD"]
+    assert "--column" in caplog.text
+
+
 def test_conll_u(tmp_path):
     rest = "\t_" * 6
     text = f"# text = New York\n1-2\tx\t_\t_{rest}\n1\tNew York\t_\tPROPN{rest}\n"
