@@ -115,6 +115,13 @@ class Model(ABC):
     ) -> Iterator[Tree]:
         """`n` random trees, of sentences that start with `prefix` and have `length` words."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets what the file holds and the plain attributes, and no caches."""
+        from lcparse.loading import restore
+
+        plain = {k: v for k, v in vars(self).items() if k in ("is_grammar", "training", "trees")}
+        return restore, (self.stored(),), plain
+
     def read(self, path: Path, form: str = "tokens", encoding: str = "utf-8") -> Corpus:
         """Read a corpus as this model takes it."""
         return read_corpus(path, encoding, form)

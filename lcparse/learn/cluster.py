@@ -58,9 +58,9 @@ class Cluster:
         except _LOST:
             raise InputError("the cluster has no workers; start some with `dask worker`") from None
 
-    def share(self, make: Callable[[bytes], Any], data: bytes) -> Future:
+    def share(self, value: object) -> Future:
         """An object for `map`, which Dask makes again if it is lost."""
-        return self.client.submit(make, data, pure=False)
+        return self.client.submit(pickle.loads, pickle.dumps(value), pure=False)
 
     def map(self, work: Callable[..., Any], shared: Future, jobs: Iterable[Any]) -> Iterator[Any]:
         """`work(shared, job)` for each job, in order, only a few jobs ahead of the reader."""

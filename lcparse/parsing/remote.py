@@ -11,7 +11,6 @@ from typing import TypeAlias
 from lcparse.formats.corpus import Sentence
 from lcparse.learn.hosting import connected
 from lcparse.learn.settings import Scheduler
-from lcparse.loading import load, restore
 from lcparse.parsing.api import GrammarModel
 from lcparse.parsing.decoding import Parse
 from lcparse.tree import Tree, fold
@@ -35,7 +34,7 @@ def decoding(
         yield partial(model.decode, decode=decode, threads=threads, summed=summed)
         return
     with connected(scheduler) as cluster:
-        shared = cluster.share(_model, pickle.dumps(model.stored()))
+        shared = cluster.share(model)
 
         def parses(sentences: Sequence[Sentence]) -> Iterator[Parse]:
             size = min(_BATCH, len(sentences) // (4 * sum(cluster.workers().values())) + 1)
@@ -46,10 +45,6 @@ def decoding(
                     yield Parse(_tree(flat), *rest)
 
         yield parses
-
-
-def _model(message: bytes) -> GrammarModel:
-    return load(restore(pickle.loads(message)))
 
 
 def _work(model: GrammarModel, message: bytes) -> bytes:

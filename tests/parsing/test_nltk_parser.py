@@ -1,3 +1,5 @@
+import pickle
+
 import nltk
 import pytest
 from pytest import approx
@@ -53,3 +55,11 @@ def test_a_learned_pcfg_goes_back_to_nltk():
     theirs = nltk.InsideChartParser(model.grammar()).parse(SENTENCES[1].split())
     ours = model.parses(SENTENCES[1])
     assert [tree.logprob() for tree in ours] == approx([tree.logprob() for tree in theirs])
+
+
+def test_a_used_parser_can_go_to_another_process(travel):
+    parser, words = lcparse.LeftCornerParser(travel / "grammar.cfg"), ["book", "a", "flight"]
+    trees = list(parser.parse(words))
+    copy = pickle.loads(pickle.dumps(parser))
+    assert list(copy.parse(words)) == trees
+    assert copy.model.is_grammar
