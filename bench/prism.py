@@ -74,7 +74,7 @@ def prism(peer: Path, data: Path, first: int | None, steps: int, threads: int) -
     seconds = record["seconds"]
     timing.heading(job.title, "PRISM")
     timing.speed("building forests", seconds["parse"], theirs.number(r"search_s=(\S+)"), 30)
-    timing.speed("a PLCG step", seconds["learn"] / steps, theirs.number(r"em_s=(\S+)") / steps, 40)
+    timing.speed("a PLCG step", seconds["learn"] / steps, theirs.number(r"em_s=(\S+)") / steps, 100)
     timing.speed("the whole command", ours.seconds, theirs.seconds)
     timing.memory("peak memory", ours, theirs)
     final = theirs.number(r"^RESULT .* log_likelihood=(\S+)")

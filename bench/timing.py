@@ -69,10 +69,10 @@ def measure(
     return run
 
 
-def warm(*command: object) -> Run:
+def warm(*command: object, folder: Path | None = None) -> Run:
     """Run one of our commands, and again if it had to compile kernels."""
-    run = measure(*command)
-    return measure(*command) if "Compiling kernels" in run.stderr else run
+    run = measure(*command, folder=folder)
+    return measure(*command, folder=folder) if "Compiling kernels" in run.stderr else run
 
 
 def train(

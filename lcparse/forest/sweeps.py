@@ -177,9 +177,10 @@ def _outside_run(edges: Edges, inside: Inside, outside: Floats, first: int, end:
     if len(power) == 0:
         for back in range(len(head)):
             e = np.uint64(len(head) - 1 - back)
-            above = outside[head[e]]
-            outside[left[e]] += above * value[right[e]]
-            outside[right[e]] += above * value[left[e]]
+            a, b, above = left[e], right[e], outside[head[e]]
+            to_a, to_b = above * value[b], above * value[a]  # read before either is written
+            outside[a] += to_a
+            outside[b] += to_b
         return
     for back in range(len(head)):
         e = np.uint64(len(head) - 1 - back)

@@ -13,7 +13,7 @@ import click
 import numpy as np
 
 from bench import inputs, timing
-from bench.suite_inputs import TRAVEL, distinct_sentences
+from bench.generated import TRAVEL, distinct_sentences
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -7,7 +7,8 @@ from pathlib import Path
 from lcparse.formats.grammar_text import read_grammar
 from lcparse.grammar.rules import START
 
-TRAVEL = Path(__file__).parents[1] / "corpora/travel"
+CORPORA = Path(__file__).resolve().parents[1] / "corpora"
+TRAVEL = CORPORA / "travel"
 
 
 def large_grammar(rules: int) -> str:
@@ -16,6 +17,13 @@ def large_grammar(rules: int) -> str:
     lines = [f"N{r % 1000} -> N{draw(1000)} N{draw(1000)}" for r in range(rules // 10)]
     lines += [f"N{r % 1000} -> 'w{r}'" for r in range(rules - len(lines))]
     return "\n".join(lines) + "\n"
+
+
+def long_proteins(path: Path, count: int, length: int) -> str:
+    """FASTA in which each protein joins random sequences of a file, up to about `length`."""
+    parts, choose = path.read_text("ascii").split("\n")[1::2], random.Random(0).choices
+    each = length * len(parts) // sum(map(len, parts))
+    return "".join(f">{n}\n{''.join(choose(parts, k=each))}\n" for n in range(count))
 
 
 def distinct_sentences(path: Path, count: int, longest: int = 16) -> Iterator[str]:
