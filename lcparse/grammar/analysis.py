@@ -44,7 +44,7 @@ def reachable(rules: Iterable[Rule]) -> set[int]:
         below[lhs].update(rhs)
     found, agenda = {START}, [START]
     while agenda:
-        new = below.get(agenda.pop(), found) - found
+        new = below.pop(agenda.pop(), set()) - found
         found |= new
         agenda += new
     return found

@@ -8,6 +8,8 @@ from storage import FORMS, stored_as
 from strategies import model_of, plain
 
 import lcparse
+from lcparse.grammar import analysis
+from lcparse.grammar.rules import Rule
 
 BINARY = "S -> S S [0.5] | 'w' [0.5]"
 
@@ -143,3 +145,9 @@ def test_a_grammar_as_an_editor_saves_it(tmp_path):
     (path := tmp_path / "typed.cfg").write_bytes(text.encode())
     model = lcparse.load(path)
     assert model.count("Chloé walks home") == model.count("who's walks home") == 1
+
+
+@pytest.mark.timeout(20)
+def test_a_large_vocabulary_takes_linear_time():
+    rules = [Rule(0, (~word,)) for word in range(300_000)]
+    assert len(analysis.useful(rules)) == len(rules)
