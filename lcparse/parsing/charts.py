@@ -26,9 +26,9 @@ MOST_WEIGHTS = 30_000_000  # rules times contexts, in a dense chart
 TOO_LARGE = "its chart is past the limit on memory; split the sentence"
 
 # Rough nanoseconds. They choose a storage form and the size of batches, and change no result.
-_BUILD, _SWEEP = 100, 5  # an edge
+_BUILD, _SWEEP = 180, 5  # an edge
 _SPLIT, _SPAN = 0.12, 0.8  # an entry of a dense row, for each split and for each span
-_SHORT = 5e7  # a job so short that starting dense charts would cost more
+_SHORT = 1e8  # a job so short that starting dense charts would cost more
 _PROBED = 3000  # splits and spans to pack before trusting the number of edges that each brings
 
 
@@ -155,7 +155,7 @@ class Charts:
         dense, times = np.zeros(len(lengths), np.bool_), edges * _BUILD
         if not packed and (times.sum() > _SHORT or "layout" in vars(self)):
             times = self._dense_times(observations, lengths)
-            dense = 3 * times < edges * (_SWEEP if kept else _BUILD)
+            dense = 3 * times < edges * _SWEEP if kept else times < edges * _BUILD
             if kept:
                 order = np.argsort(lengths, kind="stable")
                 # Where dense charts are far slower, it pays to keep more, even on disk.
