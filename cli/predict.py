@@ -60,7 +60,8 @@ def predict(
         except InputError as error:
             report(reason := error.cause, source, sentence.line)
         if as_json:
-            common.write_json(prefix=sentence.words, next=words, entropy=entropy, reason=reason)
+            fields = {"prefix": sentence.words, "next": words, "entropy": entropy}
+            common.write_json(**fields, reason=reason, approximate=loaded.pruned)
         else:
             common.write(" ".join([*sentence.words, "…"]))
             common.write("".join(f"  {prob:8.6f}  {word}\n" for word, prob in words.items()))

@@ -42,7 +42,8 @@ def surprisal(
 
     if plot:
         plots.require_plottable(plot, [model, file])
-    reader, source = load(model, encoding).reader, source_of(file)
+    loaded, source = load(model, encoding), source_of(file)
+    reader = loaded.reader
     readings = common.answers(lambda run: reader.read(run, threads), file, form, encoding)
     first = list(islice(readings, plots.MOST_SENTENCES + 1 if plot else 1))
     if plot:
@@ -53,6 +54,6 @@ def surprisal(
         if reading.reason:
             report(reading.reason, source, sentence.line)
         if as_json:
-            common.write_json(**reading._asdict(), line=sentence.line)
+            common.write_json(**reading._asdict(), line=sentence.line, approximate=loaded.pruned)
         else:
             common.write(format_readings(sentence.line, reading.columns()))

@@ -9,7 +9,8 @@ import click
 from . import common, learning, transform
 from .common import PATH, plural, say
 
-_NEED_CORPUS = [name for name in learning.NAMES if name not in ("threads", "seed")]
+_WITH_TREES = ("threads", "seed", "scheduler")
+_NEED_CORPUS = [name for name in learning.NAMES if name not in _WITH_TREES]
 _NEED_CORPUS += ["held_out", "capped_at", "form", "plot"]
 
 
@@ -78,6 +79,7 @@ def train(
         raise click.UsageError("give the sentences to train on, with --corpus")
     common.require_only_with(treebank, "--treebank", *transform.NAMES, "function_tags")
     common.require_only_with(corpus, "--corpus", *_NEED_CORPUS)
+    common.require_only_with(corpus or latent != "0", "--corpus or --latent", "scheduler")
     learning.check(options)
     common.require_only_with(
         not (treebank and corpus), "--treebank or --corpus, not both", "latent"
@@ -109,7 +111,7 @@ def train(
     model: Any = source
     with Bars(None if states["latent"] else learning.steps(options)) as bars:
         if treebank:
-            changes |= {name: options[name] for name in ("seed", "threads")}
+            changes |= {name: options[name] for name in _WITH_TREES}
             changes |= {"function_tags": function_tags, "encoding": encoding, **states}
             model = training.train_treebank(treebank, kind or "plcg", watcher=bars, **changes)
             record["trees"] = model.trees

@@ -1,5 +1,7 @@
 """Training, from a grammar and sentences or from a treebank."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Literal, Unpack
 
@@ -8,7 +10,7 @@ from lcparse.formats.treebank import TreebankSource, read_treebank
 from lcparse.grammar.transforms import Changes, Transform
 from lcparse.learn.hosting import hosted
 from lcparse.learn.progress import Watcher
-from lcparse.learn.settings import Options, Settings
+from lcparse.learn.settings import Options, Scheduler, Settings
 from lcparse.loading import GrammarLike, load
 from lcparse.model import CorpusLike, as_corpus, as_stream
 from lcparse.parsing import counting, training
@@ -69,6 +71,7 @@ def train_treebank(
     product: int = 1,
     seed: int = 0,
     threads: int | None = None,
+    scheduler: Scheduler | None = None,
     function_tags: bool = False,
     encoding: str = "utf-8",
     plain: bool = False,
@@ -81,18 +84,19 @@ def train_treebank(
     `latent` rounds of splitting and merging learn hidden states, for each of a `product` of
     grammars; "auto" chooses their number on held-out trees.
     """
-    settings, watcher = Settings(seed=seed, threads=threads), watcher or Watcher()
+    settings = Settings(seed=seed, threads=threads, scheduler=scheduler)
+    watcher = watcher or Watcher()
     trees = read_treebank(treebank, encoding, function_tags=function_tags)
     usual = Transform() if plain or latent else counting.usual_transform(trees, model)
     transform = replace(usual, **changes)
+    trained: GrammarModel
     if _is_latent(latent, product):
         from lcparse.latent.training import choose_rounds, on_trees
 
-        if latent == "auto":
-            latent = choose_rounds(trees, model, transform, settings, watcher)
-        trained: GrammarModel = on_trees(
-            trees, model, transform, latent, product, settings, watcher
-        )
+        with hosted(settings):
+            if latent == "auto":
+                latent = choose_rounds(trees, model, transform, settings, watcher)
+            trained = on_trees(trees, model, transform, latent, product, settings, watcher)
     else:
         trained = GrammarModel(counting.count(trees, model, transform))
     trained.trees = len(trees)

@@ -56,6 +56,9 @@ def test_dense_charts_and_bundles_travel_too(client, monkeypatch):
 
 def test_hidden_states_are_learned_there_too(client):
     assert figures(scheduler=client, latent=1) == figures(latent=1)
+    trees = TRAVEL / "treebank/test.mrg"
+    there, here = (lcparse.train_treebank(trees, latent=1, scheduler=at) for at in (client, None))
+    assert there.training.log_likelihood == here.training.log_likelihood
 
 
 def test_parses_are_the_local_ones(client, tmp_path):
