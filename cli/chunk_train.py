@@ -53,7 +53,7 @@ def train(
     learning.check(options)
 
     from lcparse.chunking.training import train_chunks
-    from lcparse.formats import plots
+    from lcparse.evaluate import plots
     from lcparse.formats.files import require_writable
 
     from .progress import Bars

@@ -34,7 +34,7 @@ def surprisal(
     Example:
       lcparse surprisal wsj.model items.txt > items.tsv
     """
-    from lcparse.formats import plots
+    from lcparse.evaluate import plots
     from lcparse.formats.tables import format_header, format_readings
     from lcparse.formats.text import source_of
     from lcparse.loading import load

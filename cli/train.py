@@ -92,7 +92,7 @@ def train(
     }
 
     from lcparse import training
-    from lcparse.formats import plots
+    from lcparse.evaluate import plots
     from lcparse.formats.files import require_writable, write_new
     from lcparse.formats.model_file import encode, is_model_file
     from lcparse.formats.treebank import treebank_files

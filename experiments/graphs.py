@@ -8,7 +8,7 @@ import numpy as np
 
 from experiments.report import CORPORA, Report, experiment
 from lcparse.arrays import Floats
-from lcparse.formats.plots import _figure
+from lcparse.evaluate.plots import _figure
 from lcparse.graphs import Graph, GraphModel, extract, format_graph, load, read_graphs, train
 from lcparse.graphs.sizes import by_size
 

@@ -4,7 +4,7 @@ import numpy as np
 
 import lcparse
 from experiments.report import CORPORA, experiment
-from lcparse.formats.plots import _figure
+from lcparse.evaluate.plots import _figure
 from lcparse.learn.progress import Watcher
 from lcparse.learn.settings import METHODS
 

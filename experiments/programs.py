@@ -12,7 +12,7 @@ from examples import abo, network
 from examples.pcfg import pcfg
 from examples.plcg import plcg
 from experiments.report import CORPORA, experiment
-from lcparse.formats.plots import _figure
+from lcparse.evaluate.plots import _figure
 
 _QUICK = 10  # the quick form's inputs are this many times as small
 

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from lcparse.chunking.training import train_chunks as train_chunks
     from lcparse.errors import InputError as InputError
     from lcparse.evaluate.compare import compare as compare
-    from lcparse.formats.plots import plot_learning as plot_learning
-    from lcparse.formats.plots import plot_surprisal as plot_surprisal
+    from lcparse.evaluate.plots import plot_learning as plot_learning
+    from lcparse.evaluate.plots import plot_surprisal as plot_surprisal
     from lcparse.loading import load as load
     from lcparse.parsing.api import GrammarModel as GrammarModel
     from lcparse.parsing.nltk_parser import LeftCornerParser as LeftCornerParser
@@ -25,8 +25,8 @@ _HOMES = {
     "LeftCornerParser": "parsing.nltk_parser",
     "compare": "evaluate.compare",
     "load": "loading",
-    "plot_learning": "formats.plots",
-    "plot_surprisal": "formats.plots",
+    "plot_learning": "evaluate.plots",
+    "plot_surprisal": "evaluate.plots",
     "load_chunks": "chunking.api",
     "train": "training",
     "train_chunks": "chunking.training",

@@ -25,10 +25,28 @@ def imported(path):
                 yield from rest[:1] if package == "lcparse" and rest[:2] not in FILES else ()
 
 
-@pytest.mark.parametrize(("part", "own"), [("forest", {"forest"}), ("learn", {"forest", "learn"})])
-def test_forests_and_the_learner_import_no_model(part, own):
+SHARED = {"forest", "formats", "grammar", "learn", "model", "tree"}
+GRAMMARS = {*SHARED, "evaluate", "loading", "parsing"}
+MAY_IMPORT = {
+    "forest": set(),
+    "learn": {"forest"},
+    "grammar": {"forest", "tree"},
+    "formats": {"grammar", "tree"},
+    "program": SHARED,
+    "graphs": SHARED,
+    "parsing": GRAMMARS,
+    "latent": GRAMMARS,
+    "chunking": GRAMMARS,
+    "evaluate": {*GRAMMARS, "training"},
+}
+
+
+@pytest.mark.parametrize(
+    "part", [path.parent.name for path in sorted(PACKAGE.glob("*/__init__.py"))]
+)
+def test_imports_go_one_way(part):
     found = {name for path in (PACKAGE / part).rglob("*.py") for name in imported(path)}
-    assert found - PLUMBING == own
+    assert found - PLUMBING - MAY_IMPORT[part] <= {part}
 
 
 def test_nothing_in_the_core_imports_graphs():
