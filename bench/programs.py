@@ -153,14 +153,14 @@ def growth(build, sizes, threads):
 
 
 def _print_case(name, folder, threads, upprism):
-    case, size = CASES[name]
+    _, size = CASES[name]
     ours, peers = side_by_side(name, folder, size, threads, upprism)
-    click.echo(f"\n{name}: {case.__doc__} ({size:,})")
     if not peers:
+        click.echo(f"\n{name}")
         timing.figures("search, and a step", f"{ours.search:.4g} s", f"{ours.step:.4g} s")
     for peer, theirs in peers.items():
         step, whole = (STEP_TARGET, WHOLE_TARGET) if peer == "PRISM" else (None, None)
-        timing.heading(f"{name}, {threads} threads", peer)
+        timing.heading(f"{name}, {size:,} observations", peer)
         if theirs.search:
             timing.speed("search", ours.search, theirs.search)
         timing.speed("a step", ours.step, theirs.step, step)

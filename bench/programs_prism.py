@@ -68,6 +68,11 @@ def network(net, data):
         body = [f"{p}(E{p},X{p})" for p in parents if p != source]
         body.append(f"( E == u -> true ; X{name} = E )")
         body.append(f"msw(t({name},{listed(f'X{p}' for p in parents)}),X{name})")
+        if above := [f"E{p}" for p in parents if p != source]:  # these are summed out first
+            known = f"X{source}" if source in parents else 0
+            head = f"drawn_{name}({listed(['E', *above])},{known},X{name})"
+            clauses.append(f"{head} :- {', '.join(body)}.")
+            body = [head]
         body += [f"{c}(E{c},X{name})" for c in children if c != source]
         value = f"X{source}" if source in parents else f"X{name}" if source else "0"
         evidence = listed(["E", *(f"E{other}" for other in around)])

@@ -35,11 +35,17 @@ class Network:
                 children[parent].append(name)
 
         @tabled
-        def visit(name, source, known):
-            """Draw all that lies beyond the neighbour `source`. A parent's value is `known`."""
+        def drawn(name, source, known):
+            """A variable's value, after all that lies beyond its parents other than `source`."""
             given = [known if p == source else visit(p, name, None) for p in parents[name]]
             value = table[name, *given]()
             emit((name, value))
+            return value
+
+        @tabled
+        def visit(name, source, known):
+            """Draw all that lies beyond the neighbour `source`. A parent's value is `known`."""
+            value = drawn(name, source, known)
             for child in children[name]:
                 if child != source:
                     visit(child, name, value)

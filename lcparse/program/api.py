@@ -102,22 +102,17 @@ class Program:
             counted.update({query: count})
         return +counted
 
-    def _forests(self, queries: Iterable[Query], whole: bool = False) -> Forests:
+    def _forests(self, queries: list[Query], whole: bool = False) -> Forests:
         """The rules that these queries need. The last ones are kept, for the next question."""
-        queries = list(queries)
         calls = dict.fromkeys(query.call for query in queries)
         known, self._known = self._known, None  # an error would leave its table half made
-        if known is None or not calls.keys() <= known.table.roots.keys():
-            known = None
+        if known and calls.keys() <= known.table.roots.keys():
+            table = known.table
+        else:
             self._check_calls(calls)
-        table = known.table if known else Table(calls, self.limit)
+            known, table = None, Table(calls, self.limit)
         longest = max(len(query.seen) for query in queries) if self._emits else math.inf
-        grown = table.explore(longest)
-        if not table.asks_length:  # failure at any length then bears on every probability
-            grown |= table.explore_ahead()
-            if (whole or table.fails) and not table.asks_length:
-                grown |= table.explore(math.inf)
-        table.check()
+        grown = table.grow(longest, whole)
         self._check_emits(bool(table.tokens) or table.asks_length)
         self._known = Forests(table, self._emits) if grown or known is None else known
         return self._known
@@ -229,9 +224,7 @@ class Program:
             raise InputError(f"noise must be from 0 to 10, not {noise}")
         with record.timing("parse"):
             seen = self._counted(data, given)
-            unseen = (
-                Counter[Query]() if held_out is None else self._counted(held_out, held_out_given)
-            )
+            unseen = self._counted(() if held_out is None else held_out, held_out_given)
             if not seen or not (held_out is None or unseen):
                 raise InputError("there are no observations")
             forests = self._forests([*seen, *unseen])

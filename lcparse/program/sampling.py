@@ -9,6 +9,7 @@ from lcparse.program.runner import Call, Failed, Runner, Suspended, upkeep
 from lcparse.program.switches import Switch
 
 _DEEPEST = 30  # subgoals on Python's own stack
+_PER_SYMBOL = 30  # steps more for each, where a length is asked for
 
 
 class _Frame(NamedTuple):
@@ -20,7 +21,8 @@ class Sampler(Runner):
     """Subgoals that nest deeply are taken off Python's stack, and resumed by running them again."""
 
     def __init__(self, seed: int, length: int | None, limit: int) -> None:
-        self._random, self._length, self._limit = random.Random(seed).random, length, limit
+        self._random, self._length = random.Random(seed).random, length
+        self._limit = limit + _PER_SYMBOL * (length or 0)
         self._bounds: dict[Switch, list[float]] = {}
         self._frames: list[_Frame] = []
         self._emitted: list[Any] = []

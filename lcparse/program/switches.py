@@ -20,8 +20,10 @@ _ROUNDING = 0.011  # as in three times 0.33
 class _Shown(dict[Any, float]):
     """A copy of some probabilities. To change it would change nothing, so that is refused."""
 
-    def __setitem__(self, outcome: Any, prob: float) -> NoReturn:
+    def __setitem__(self, *_: Any, **__: Any) -> NoReturn:
         raise InputError("probabilities sum to one, so set them all at once: switch.probs = [...]")
+
+    update = __setitem__
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)

@@ -68,33 +68,37 @@ class Table(Runner):
         self._goes_on: bool | None = None
         self.roots = {call: self._goal_of(call, 0) for call in calls}
 
-    def explore(self, horizon: float) -> bool:
-        """Find the paths within `horizon` emissions. The result says whether there were more."""
-        self._horizon, steps = max(horizon, self._horizon), self._steps
-        with self.running():
-            while self._agenda and self._agenda[0][0] <= horizon:
-                heapq.heappop(self._agenda)[2]()
-                self._count(1)
-        return self._steps > steps
-
-    def explore_ahead(self) -> bool:
-        """Go on for a while past the horizon, which finishes all but large or endless programs."""
-        grown = False
-        while self._agenda and self._steps < min(_AHEAD, self._limit // 10):
-            grown |= self.explore(self._agenda[0][0])
-        return grown
-
-    def check(self) -> None:
-        """Repeat some of the new runs, spread evenly, and refuse any that ends otherwise."""
+    def grow(self, longest: float, whole: bool) -> bool:
+        """Find the paths of up to `longest` emissions, or all. The result says if any are new."""
         steps = self._steps
         with self.running():
-            for runs in self._unchecked.values():
-                for turn in range(_CHECKED):
-                    goal, path, result = runs[turn * len(runs) // _CHECKED]
-                    self._steps = 0
-                    # A run that goes on past its path meets a symbol that nothing can give.
-                    if self._repeat(goal, (*path, NOTHING)) != result or self._at != len(path):
-                        self._unrepeatable()
+            self._explore(longest)
+            # Unless the length is given, failure at any length bears on every probability. Going
+            # on for a while finishes all but large or endless programs.
+            ahead = min(_AHEAD, self._limit // 10)
+            while self._agenda and not self.asks_length and self._steps < ahead:
+                self._explore(self._agenda[0][0])
+            if (whole or self.fails) and not self.asks_length:
+                self._explore(math.inf)
+            self._check()
+        return self._steps > steps
+
+    def _explore(self, horizon: float) -> None:
+        self._horizon = max(horizon, self._horizon)
+        while self._agenda and self._agenda[0][0] <= horizon:
+            heapq.heappop(self._agenda)[2]()
+            self._count(1)
+
+    def _check(self) -> None:
+        """Repeat some of the new runs, spread evenly, and refuse any that ends otherwise."""
+        steps = self._steps
+        for runs in self._unchecked.values():
+            for turn in range(_CHECKED):
+                goal, path, result = runs[turn * len(runs) // _CHECKED]
+                self._steps = 0
+                # A run that goes on past its path meets a symbol that nothing can give.
+                if self._repeat(goal, (*path, NOTHING)) != result or self._at != len(path):
+                    self._unrepeatable()
         self._steps, self._unchecked = steps, {}
 
     def _count(self, steps: int) -> None:

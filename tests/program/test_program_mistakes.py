@@ -46,6 +46,11 @@ def catching(function, kind):
     return Program(main)
 
 
+@tabled
+def circling(at):
+    return COIN() or circling((at + 1) % 11_000)
+
+
 def looping():
     while COIN():
         pass
@@ -82,6 +87,7 @@ def tosses(left):
         (lambda: Program(COIN).learn([2]), "No observation is possible"),
         (lambda: Program(COIN).learn([]), "no observations"),
         (lambda: Program(COIN).learn([1], given=[]), "1 observations, but 0"),
+        (lambda: Program(COIN).learn([1], held_out_given=[()]), "0 observations, but 1"),
         (lambda: Program(COIN).posteriors(2), "never returns 2"),
         (lambda: Program(lambda: require(False), limit=99).sample(), "nearly always fail"),
         (lambda: SequenceProgram(more).sample(), "needs a `length`"),
@@ -101,6 +107,7 @@ def tosses(left):
         (lambda: Program(endless, limit=9000).prob(1, ""), r"in endless.{,50}too many subgoals"),
         (lambda: Program(endless, limit=9000).sample(given=""), "may go on for ever"),
         (lambda: Program(looping, limit=90_000).prob(None), "too many ways"),
+        (lambda: Program(circling).prob(1, given=0), "call each other in one loop"),
         (lambda: Program(yielding).prob(1), "gives an iterator"),
         (lambda: Program(yielding).sample(), "gives an iterator"),
         (lambda: catching(inverse, BaseException).prob(0), "cannot go on in `except`"),
@@ -119,6 +126,7 @@ def tosses(left):
         (lambda: WORD[[1]], "keys of word must be hashable"),
         (lambda: setattr(WORD, "fixed", True), "needs a key"),
         (lambda: operator.setitem(COIN.probs, 0, 0.9), "set them all at once"),
+        (lambda: COIN.probs.update({0: 0.9}), "set them all at once"),
         (lambda: Switch("s", {"a": 0.9, "b": 0.1}), "needs a list of outcomes"),
         (lambda: Switch([0, 1], [0.1, 0.9]), "the name comes first"),
     ],

@@ -116,6 +116,11 @@ def test_endless_subgoals_are_followed_only_as_far_as_the_data():
         assert model.log_prob(range(length)) == pytest.approx(expected)
 
 
+def test_a_sample_of_any_length_is_within_the_limit():
+    model, _ = chain()
+    assert len(SequenceProgram(model.main, limit=100).sample(length=5000)[0]) == 5000
+
+
 def test_an_observation_can_be_explained_by_chance():
     coin = Switch("coin", [0, 1], [0.2, 0.8])
     model = Program(lambda: coin() | coin())
