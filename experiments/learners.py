@@ -39,6 +39,9 @@ def _plot(path, trails):
             )
         axes.set(xscale="log", yscale="symlog", ylim=(0, None))
         axes.set(xlabel="passes over the data", ylabel="objective below the best, nats")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter("{x:,g}")
+        axes.minorticks_off()
         axes.legend()
 
 

@@ -71,10 +71,13 @@ def _growth(report, threads, quick):
             axes.loglog(taken, times, "o-", label=["search", "a step"])
             axes.set(title=build.__doc__, ylabel="seconds")
             axes.set_xticks(taken, [f"{size:,}" for size in taken])
-            axes.set_xticks([], minor=True)
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
         axes.legend()
     heading = ["Model", "Sizes", "Search, s", "A step, s", "Power of search", "Power of a step"]
     report.table(heading, rows)
+    if quick:
+        report.say("At these sizes fixed costs hide the growth; --data takes larger ones.")
 
 
 def _speeds(folder, threads, upprism, quick):
