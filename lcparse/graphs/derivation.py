@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from lcparse.formats.trees import format_tree
 from lcparse.graphs.grammar import HRG, GraphGrammar, Symbol
@@ -20,22 +21,20 @@ class Derivation:
 
     @classmethod
     def reordered(
-        cls, grammar: GraphGrammar, steps: Iterable[tuple[int, Sequence[int]]]
+        cls, grammar: GraphGrammar, steps: Sequence[tuple[int, Sequence[int]]]
     ) -> Derivation:
         """From rules that come depth first, each with the order in which its calls follow."""
-        rules: list[int] = []
-        children: list[list[int]] = []
-        waiting = [([0], 0)]
-        for step, (rule, order) in enumerate(steps):
-            siblings, place = waiting.pop()
-            siblings[place] = step
-            rules.append(rule)
-            children.append([0] * len(order))
-            waiting += [(children[step], call) for call in reversed(order)]
-        found, stack = [], [0]
+        stack: list[tuple[int, list[Any]]] = []  # subtrees: a rule, and its children last to first
+        for rule, order in reversed(steps):
+            children: list[Any] = [None] * len(order)
+            for call in order:
+                children[~call] = stack.pop()
+            stack.append((rule, children))
+        found = []
         while stack:
-            found.append(rules[step := stack.pop()])
-            stack += reversed(children[step])
+            rule, children = stack.pop()
+            found.append(rule)
+            stack += children
         return cls(grammar, tuple(found))
 
     def graph(self) -> Graph:

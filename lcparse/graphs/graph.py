@@ -35,10 +35,8 @@ class Graph:
         """Why nothing can be done with this graph, under any grammar."""
         if self.size + len(self.edges) > MOST_PARTS:
             return TOO_LARGE
-        ends = [node for _, nodes in self.edges for node in nodes]
-        if not 0 <= self.rank <= self.size or (
-            ends and not 0 <= min(ends) <= max(ends) < self.size
-        ):
+        ends = {node for _, nodes in self.edges for node in nodes}
+        if not 0 <= self.rank <= self.size or not ends.issubset(range(self.size)):
             return f"this graph's nodes must be numbers below its size, {self.size}"
         return self.unread
 
@@ -71,4 +69,4 @@ class Numbering(dict[Hashable, int]):
         return self[name]
 
     def edge(self, label: str, names: Iterable[Hashable]) -> Edge:
-        return Edge(label, tuple([self[name] for name in names]))
+        return Edge(label, tuple(map(self.__getitem__, names)))

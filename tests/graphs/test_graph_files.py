@@ -64,6 +64,7 @@ def test_a_file_gives_its_graph(tmp_path, name, text, expected):
         ("g.s6", ":~~~~~~~~", "line 1: this graph is past the limit"),
         ("g.amr", "(a / x)\n\n(b / boy) :mod (c / y))", "line 3: .* matching brackets"),
         ("g.amr", "(b / boy\n :mod (c / y)\n", "line 2: this is not PENMAN"),
+        ("g.smi", 'C\n"CO\nCN\n', "line 2: check the quotes"),
         ("g.hrg", "S -> 'a'(x)", "line 1: expected graphs"),
         ("g.model", "PK\x03\x04", "expected graphs"),
     ],

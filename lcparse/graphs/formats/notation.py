@@ -69,6 +69,7 @@ def _token(text: str) -> Token:
     return mark or Term(symbol(name) if name else None, listed)
 
 
+@lru_cache(4096)
 def node_names(term: Term) -> tuple[str, ...]:
     for name in term.members or ():
         if not name.isalnum() and not _NODE.fullmatch(name):

@@ -18,7 +18,7 @@ _BONDS = {"SINGLE": "-", "DOUBLE": "=", "TRIPLE": "#"}  # any other keeps RDKit'
 _NAMES = {label: name for name, label in _BONDS.items()}
 _ATOM = re.compile(r"([A-Z][a-z]?|\*)(\+*|-*)")
 _HEADING = re.compile(r"(?i)(?:\w+[_ ])?smiles")
-_FIRST = re.compile(r"[\s,;]")
+_GAP = re.compile(r"[\s,;]")
 _ADVICE = "a valid SMILES goes first on its line, or under a heading 'smiles'"
 _LONGEST = 5000  # characters; RDKit's time grows faster than the molecule
 
@@ -28,22 +28,21 @@ def _chem() -> Any:
 
 
 def _column(content: str, source: str | None) -> Iterator[tuple[int, str]]:
-    lines = [(n, text.strip(" ")) for n, text in enumerate(content.split("\n"), 1) if text.strip()]
-    lines = [(n, text) for n, text in lines if text[0] != "#"]
-    first = lines[0][1] if lines else ""
-    mark = next((mark for mark in "\t,;" if mark in first), " ")
-    rows, place = csv.reader((text for _, text in lines), delimiter=mark, skipinitialspace=True), 0
+    """Each SMILES with its line. The first row shows what parts the fields."""
+    numbered = enumerate(content.split("\n"), 1)
+    kept = {line: text.strip(" ") for line, text in numbered if text.strip()[:1] not in ("", "#")}
+    lines, texts, place = list(kept), [f"{text}\n" for text in kept.values()], 0
+    mark = next((mark for mark in "\t,;" if texts and mark in texts[0]), " ")
+    rows, start = csv.reader(texts, delimiter=mark, skipinitialspace=True, strict=True), 0
     try:
         for row in rows:
-            headed = [i for i, cell in enumerate(row) if _HEADING.fullmatch(cell)]
-            if rows.line_num == 1 and headed:
-                place = headed[0]
+            if start == 0 and (headed := list(filter(_HEADING.fullmatch, row))):
+                place = row.index(headed[0])
             else:
-                yield lines[rows.line_num - 1][0], _FIRST.split("".join(row[place : place + 1]))[0]
+                yield lines[start], _GAP.split(row[place])[0] if place < len(row) else ""
+            start = rows.line_num
     except csv.Error as error:
-        raise InputError(
-            f"cannot read this row ({error})", source, lines[rows.line_num - 1][0]
-        ) from None
+        raise InputError(f"check the quotes in this row ({error})", source, lines[start]) from None
 
 
 def parse_smiles(content: str, source: str | None = None) -> Iterator[Graph]:

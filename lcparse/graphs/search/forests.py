@@ -115,7 +115,7 @@ def _inputs(plan: Plan, graphs: list[Graph]) -> Inputs:
         kinds += [NODE] * graph.size
         for vertex, (label, nodes) in enumerate(graph.edges, graph.size):
             kinds.append(known.get((label, len(nodes)), unknown))
-            for node, port in ports(nodes, directed).items():
+            for node, port in ports(tuple(nodes), directed).items():
                 links += at[-1], vertex, node, port
         at.append(len(kinds))
     base, edge, node_, port_ = ints(links).reshape(-1, 4).T

@@ -1,6 +1,7 @@
 """Compiling a grammar to states, along a tree decomposition of each rule."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,8 @@ class _Side(NamedTuple):
     places: dict[int, int]
 
 
-def ports(nodes: Sequence[int], directed: bool) -> dict[int, int]:
+@lru_cache(4096)
+def ports(nodes: tuple[int, ...], directed: bool) -> Mapping[int, int]:
     """How an edge meets each of its nodes: a bit for each place, or if undirected how often."""
     found = dict.fromkeys(nodes, 0)
     for place, node in enumerate(nodes):
