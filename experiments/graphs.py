@@ -8,7 +8,7 @@ import numpy as np
 
 from experiments.report import CORPORA, Report, experiment
 from lcparse.arrays import Floats
-from lcparse.evaluate.plots import _figure
+from lcparse.evaluate.plots import drawing
 from lcparse.graphs import Graph, GraphModel, extract, format_graph, load, read_graphs, train
 from lcparse.graphs.sizes import by_size
 
@@ -52,7 +52,7 @@ def _hrg(report: Report) -> None:
     report.table(["Mean ± deviation", *_HRG_RULES], rows)
     error = abs(last.mean(0) - truth.probs).max()
     report.say(f"The last row's means are within {error:.4f} of the truth.")
-    with _figure(6.4, 2.8, report.plot("bias", "Each repeat's estimate, and the truth")) as figure:
+    with drawing(6.4, 2.8, report.plot("bias", "Each repeat's estimate, and the truth")) as figure:
         axes = figure.subplots()
         for name, fit in fits.items():
             axes.plot(fit[:, 0], [name] * len(fit), "o", alpha=0.5)

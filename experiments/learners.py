@@ -4,7 +4,7 @@ import numpy as np
 
 import lcparse
 from experiments.report import CORPORA, experiment
-from lcparse.evaluate.plots import _figure
+from lcparse.evaluate.plots import drawing
 from lcparse.learn.progress import Watcher
 from lcparse.learn.settings import METHODS
 
@@ -31,7 +31,7 @@ def _row(folder, kind, method, trail):
 
 def _plot(path, trails):
     best = max(trails[method].objectives[-1] for method in _PLOTTED)
-    with _figure(6.4, 3.6, path) as figure:
+    with drawing(6.4, 3.6, path) as figure:
         axes = figure.subplots()
         for method in _PLOTTED:
             axes.plot(

@@ -12,7 +12,7 @@ from examples import abo, network
 from examples.pcfg import pcfg
 from examples.plcg import plcg
 from experiments.report import CORPORA, experiment
-from lcparse.evaluate.plots import _figure
+from lcparse.evaluate.plots import drawing
 
 _QUICK = 10  # the quick form's inputs are this many times as small
 
@@ -61,7 +61,7 @@ def _pgmpy_marginals(net, evidence):
 
 def _growth(report, threads, quick):
     rows = []
-    with _figure(9.6, 3.2, report.plot("growth", "Time by size")) as figure:
+    with drawing(9.6, 3.2, report.plot("growth", "Time by size")) as figure:
         for axes, (build, sizes) in zip(figure.subplots(1, 3), bench.GROWING.items(), strict=True):
             taken = [size // _QUICK for size in sizes] if quick else sizes
             times, powers = bench.growth(build, taken, threads)

@@ -29,7 +29,8 @@ _READERS = {
 
 def restore(stored: Stored) -> Model:
     if stored.kind not in _READERS:
-        raise InputError(f"this is a model of kind '{stored.kind}', which this job does not take")
+        cause = f"expected a model of sentences, but this one's kind is '{stored.kind}'"
+        raise InputError(cause + "; use lcparse graph" * (stored.kind in ("hrg", "nlc")))
     model: Model = import_module(_READERS[stored.kind]).restore(stored)
     return model
 

@@ -17,7 +17,7 @@ from lcparse.chunking.forests import Sequences, packed
 from lcparse.chunking.nodes import ROOT, expand
 from lcparse.chunking.structure import EDGE, Mixture
 from lcparse.errors import InputError
-from lcparse.forest import derivations, posteriors
+from lcparse.forest import derivations
 from lcparse.forest.edges import ONE, ZERO
 from lcparse.forest.packed import Derivation, Packed, logs
 from lcparse.tree import Tree
@@ -113,7 +113,7 @@ class Analysis:
     def _posteriors(self) -> tuple[Floats, Floats]:
         self._require_possible()
         roots = self._forest.roots
-        outside = posteriors.outside(self._forest, self._inside, 1.0 * (np.arange(len(roots)) == 0))
+        outside = self._forest.outside(self._inside, 1.0 * (np.arange(len(roots)) == 0))
         counts = outside * self._inside.value
         counts[[ZERO, ONE]] = 0, 1
         anywhere, drawn = np.split(counts[roots[1:]], 2)

@@ -40,7 +40,7 @@ def require_plottable(path: str | os.PathLike[str], inputs: Sequence[str] = ()) 
 
 
 @contextmanager
-def _figure(width: float, height: float, path: str | os.PathLike[str] | None) -> Iterator[Figure]:
+def drawing(width: float, height: float, path: str | os.PathLike[str] | None) -> Iterator[Figure]:
     """A figure to draw on, which is then saved. The same drawing gives the same file."""
     require("matplotlib", "plot") if path is None else require_plottable(path)
     from matplotlib import rc_context
@@ -74,7 +74,7 @@ def plot_learning(training: Training | None, path: str | os.PathLike[str] | None
         raise InputError("only a model that was just trained by EM has a learning curve")
     curves = [("training", training.log_likelihood, _BLUE)]
     curves += [("held-out", training.held_out, _ORANGE)] * bool(training.held_out)
-    with _figure(6.4, 1 + 2.4 * len(curves), path) as figure:
+    with drawing(6.4, 1 + 2.4 * len(curves), path) as figure:
         panels = figure.subplots(len(curves), sharex=True, squeeze=False)[:, 0]
         for axes, (name, values, colour) in zip(panels, curves, strict=True):
             # The first step gains so much that the start would flatten all the others.
@@ -100,7 +100,7 @@ def plot_surprisal(
     if not 1 <= len(readings) <= MOST_SENTENCES or size > MOST_WORDS + 1:
         limit = f"from 1 to {MOST_SENTENCES} sentences, of up to {MOST_WORDS} words"
         raise InputError(f"a plot holds {limit}; choose those that you want to see")
-    with _figure(max(5, 1 + 0.6 * size), 0.4 + 2.2 * len(readings), path) as figure:
+    with drawing(max(5, 1 + 0.6 * size), 0.4 + 2.2 * len(readings), path) as figure:
         panels = figure.subplots(len(readings), sharey=True, squeeze=False)[:, 0]
         for axes, reading in zip(panels, readings, strict=True):
             columns = reading.columns()

@@ -8,16 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints, log, ratio, sums
+from lcparse.arrays import Floats, Ints, ints, log, sums
+from lcparse.errors import InputError
 from lcparse.forest import ordering, viterbi
-from lcparse.forest.edges import LEAVES, ONE, ZERO, Edges
+from lcparse.forest.edges import LEAVES, ONE, Edges
 from lcparse.forest.interface import Expectation
-from lcparse.forest.sweeps import COARSE, Inside, sweep_inside, sweep_outside
+from lcparse.forest.sweeps import (
+    COARSE,
+    Inside,
+    expect_plainly,
+    outside_values,
+    suffice,
+    sweep_inside,
+)
 
 INNER = -1  # the outcome of a node that is no leaf
-
-# With roots inside these bounds, whatever underflows below them is too small to matter.
-LEAST, MOST = 1e-200, 1e200
+MOST_LOOPING = 10_000  # nodes in one cycle, whose equations are a dense matrix
 
 
 class Derivation(NamedTuple):
@@ -43,9 +49,9 @@ class Packed:
     def inside(self, weights: Floats) -> Inside:
         """Every node's inside value: in plain doubles if they suffice, or else with powers."""
         inside = self._swept(weights, np.zeros(0, np.int64))
-        top = inside.value[self.roots]
-        if np.all((top > LEAST) & (top < MOST) | (self.roots == ZERO)):
-            return inside
+        return inside if suffice(inside.value, self.roots) else self._scaled(weights)
+
+    def _scaled(self, weights: Floats) -> Inside:
         power = np.zeros(self.edges.size, np.int64)
         power[self.leaves] = powers = (np.frexp(weights)[1] + COARSE // 2) // COARSE * COARSE
         return self._swept(np.ldexp(weights, -powers), power)
@@ -65,12 +71,17 @@ class Packed:
     def log_probs(self, weights: Floats) -> Floats:
         return logs(self.inside(weights), self.roots)
 
+    def outside(self, inside: Inside, times: Floats) -> Floats:
+        """What turns each node's `inside.value` into its expected count."""
+        return outside_values(self.edges, inside, self.roots, np.asarray(times, np.float64))
+
     def expect(self, weights: Floats, times: Floats) -> Expectation:
-        inside = self.inside(weights)
-        outside = sums(self.roots, ratio(times, inside.value[self.roots]), self.edges.size)
-        sweep_outside(self.edges, inside, outside)
+        found = Expectation(np.empty(len(self)), np.array(weights, np.float64))
+        if expect_plainly(self.edges, self.roots, np.asarray(times, np.float64), *found):
+            return found
+        inside = self._scaled(weights)
         with np.errstate(invalid="ignore"):  # counts are not finite at a critical point
-            counts = outside[self.leaves] * inside.value[self.leaves]
+            counts = self.outside(inside, times)[self.leaves] * inside.value[self.leaves]
         return Expectation(logs(inside, self.roots), counts)
 
     def best_edges(self, weights: Floats) -> tuple[Floats, Ints]:
@@ -127,4 +138,9 @@ def pack(head: Any, left: Any, right: Any, outcome: Any, roots: Any) -> Packed:
     rows, cycles, outcomes, number = ordering.renumber(at, children, outcome, order, bounds)
     size = max(int(number.max()) + 1, LEAVES)
     edges = Edges(rows[0], rows[1], rows[2], cycles.reshape(-1, 2).copy(), size)
+    if len(cycles) and (looping := int(np.diff(bounds).max())) > MOST_LOOPING:
+        raise InputError(
+            f"{looping:,} symbols or subgoals, and parts of them, derive each other in one loop; "
+            f"at most {MOST_LOOPING:,} can be solved together, so make the loop smaller"
+        )
     return Packed(edges, outcomes.copy(), number[roots])

@@ -5,24 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ratio, sums
+from lcparse.arrays import Floats, Ints
 from lcparse.forest import viterbi
 from lcparse.forest.edges import Edges
 from lcparse.forest.packed import Packed
-from lcparse.forest.sweeps import Inside, _scale, sweep_outside
+from lcparse.forest.sweeps import Inside, _scale
 from lcparse.jit import kernel
 
 
 class Survey(NamedTuple):
     chosen: Ints  # for each node, an edge drawn with its share of the node's inside value, or -1
     losses: Floats  # for each outcome
-
-
-def outside(forest: Packed, inside: Inside, times: Floats) -> Floats:
-    """What turns each node's `inside.value` into its expected count."""
-    values = sums(forest.roots, ratio(times, inside.value[forest.roots]), forest.edges.size)
-    sweep_outside(forest.edges, inside, values)
-    return values
 
 
 @kernel
@@ -52,7 +45,7 @@ def survey(forest: Packed, weights: Floats, times: Floats, random: np.random.Gen
     Without an outcome, each of its uses is lost, and its switch gives its mass to the others.
     """
     inside, size = forest.inside(weights), forest.edges.size
-    once, often = (outside(forest, inside, each) for each in (np.ones(len(times)), times))
+    once, often = (forest.outside(inside, each) for each in (np.ones(len(times)), times))
     found = Survey(np.full(size, -1), np.zeros(forest.leaves.stop))
     _survey(forest.edges, inside, once, often, random.random(size), found)
     return found._replace(losses=found.losses[forest.leaves])

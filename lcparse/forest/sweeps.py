@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lcparse.arrays import Floats, Ints
-from lcparse.forest.edges import Edges
-from lcparse.jit import allocating_kernel, int64, part
+from lcparse.forest.edges import LEAVES, ONE, ZERO, Edges
+from lcparse.jit import allocating_kernel, int64, kernel, part
 
 _SINGULAR = 4e-15  # a cycle that keeps more than 1 minus this of its mass never ends
 _CRITICAL = 1e-7  # doubles place a double root only to about the square root of their precision
@@ -207,11 +207,48 @@ def _outside_cycle(edges: Edges, inside: Inside, outside: Floats, first: int, en
 
 
 @allocating_kernel
-def sweep_outside(edges: Edges, inside: Inside, outside: Floats) -> None:
-    """Fill in `outside`, given at the roots. Then `outside · value` is a node's expected count."""
+def outside_values(edges: Edges, inside: Inside, roots: Ints, times: Floats) -> Floats:
+    """`outside · value` is a node's expected count, if each root was seen so many `times`."""
+    outside = np.zeros(edges.size)
+    for r in range(len(roots)):
+        if inside.value[roots[r]]:
+            outside[roots[r]] += times[r] / inside.value[roots[r]]
     done = len(edges.head)
     for c in range(len(edges.cycles) - 1, -1, -1):
         _outside_run(edges, inside, outside, edges.cycles[c, 1], done)
         done = edges.cycles[c, 0]
         _outside_cycle(edges, inside, outside, done, edges.cycles[c, 1])
     _outside_run(edges, inside, outside, int64(0), done)
+    return outside
+
+
+@kernel
+def suffice(value: Floats, roots: Ints) -> bool:
+    """Whether plain doubles do: whatever underflows below such roots is too small to matter."""
+    enough = True
+    for root in roots:
+        enough &= root == ZERO or 1e-200 < value[root] < 1e200
+    return enough
+
+
+@allocating_kernel
+def expect_plainly(
+    edges: Edges, roots: Ints, times: Floats, log_probs: Floats, weights: Floats
+) -> bool:
+    """If plain doubles suffice, fill in `log_probs` and turn the `weights` into their counts.
+
+    It is one call, so that threads with small forests seldom wait for the interpreter.
+    """
+    inside = Inside(np.zeros(edges.size), roots[:0])
+    inside.value[ONE] = 1
+    for leaf in range(len(weights)):
+        inside.value[LEAVES + leaf] = weights[leaf]
+    sweep_inside(edges, inside)
+    if not suffice(inside.value, roots):
+        return False
+    outside = outside_values(edges, inside, roots, times)
+    for r in range(len(roots)):
+        log_probs[r] = np.log(inside.value[roots[r]])
+    for leaf in range(len(weights)):
+        weights[leaf] *= outside[LEAVES + leaf]
+    return True

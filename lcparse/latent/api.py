@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from lcparse.arrays import Ints, offsets
-from lcparse.forest.packed import Packed
+from lcparse.arrays import offsets
 from lcparse.formats.corpus import Sentence
 from lcparse.formats.model_file import Stored, require
 from lcparse.latent.decoding import LatentDecoder, mean_log_probs
@@ -17,7 +16,6 @@ from lcparse.latent.refinement import Refinement, Unsplit, packed_forests
 from lcparse.latent.shaping import Weights
 from lcparse.latent.tensors import Tensors, has_states, is_ready
 from lcparse.learn.progress import Training
-from lcparse.learn.threads import in_order
 from lcparse.messages import log
 from lcparse.model import CorpusLike, Scores, Shown, as_corpus
 from lcparse.parsing import saving
@@ -75,13 +73,10 @@ class LatentModel(GrammarModel):
         if self.chart_model.family.lexicon:
             return super().score(corpus, threads=threads)
         observed = Observed(self.chart_model.charts, as_corpus(corpus).sentences)
-        grammars = self.pruning.fine
+        work = partial(mean_log_probs, grammars=self.pruning.fine)
         log_probs = np.full(len(observed.observations) + 1, -np.inf)
-
-        def work(part: tuple[Ints, Packed]) -> None:
-            log_probs[part[0]] = mean_log_probs(part[1], grammars)
-
-        list(in_order(work, packed_forests(observed, threads), threads))
+        for places, own in packed_forests(observed, work, threads):
+            log_probs[places] = own
         return Scores(log_probs[observed.which], observed.failures(log_probs[:-1] > -np.inf))
 
     def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:

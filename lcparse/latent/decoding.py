@@ -16,6 +16,7 @@ from lcparse.forest.builder import Builder
 from lcparse.forest.derivations import ranked
 from lcparse.forest.edges import ONE
 from lcparse.forest.packed import Packed
+from lcparse.forest.pruning import keeping
 from lcparse.forest.vectors import VectorForest
 from lcparse.formats.corpus import Sentence
 from lcparse.latent.refinement import Refinement, Unsplit, Weighted
@@ -29,21 +30,6 @@ EDGES = 3e-4  # and the least, with few states, of an edge that is kept
 _TOLERANCE = 1e-6
 _CYCLIC = 1000  # so many derivations in a row that go round a cycle end a list of trees
 _WORDS = 300  # in a batch
-
-
-def _keeping(forest: Packed, kept: Bools) -> Packed:
-    """The forest of some edges. What then derives nothing is dropped."""
-    for _ in range(2):
-        builder = Builder()
-        builder.leaves(forest.outcomes)
-        builder.nodes(forest.edges.size - forest.leaves.stop)
-        builder.add(*(row[kept] for row in forest.edges[:3]))
-        forest = builder.pack(forest.roots)
-        score = forest.best_edges(np.ones(len(forest.outcomes)))[0]
-        kept = score[forest.edges.left] + score[forest.edges.right] == 0
-        if kept.all():
-            break
-    return forest
 
 
 def _sweep(forest: Packed, weighted: Weighted) -> tuple[Floats, Floats, Bools]:
@@ -89,7 +75,7 @@ class LatentDecoder:
                 sweeper.shares(least / 100) > least if trusted else charts.allowed(observation)
             )
         forest = charts.search(sweeper.lattice, masks)
-        return forest and _keeping(forest, _sweep(forest, self.coarse)[1] > EDGES * slack)
+        return forest and keeping(forest, _sweep(forest, self.coarse)[1] > EDGES * slack)
 
     def _scored(self, forest: Packed) -> tuple[Packed, Floats, Floats]:
         """A forest with a leaf for each edge, the leaves' weights, and the sentences' totals."""
@@ -126,7 +112,7 @@ class LatentDecoder:
         family, left = self.plain.family, forest.edges.left
         kept = np.zeros(len(left), np.bool_)
         kept[np.concatenate(trees)] = True
-        log_probs = mean_log_probs(_keeping(forest, kept), self.fine[: self.mixed])
+        log_probs = mean_log_probs(keeping(forest, kept), self.fine[: self.mixed])
         rule = np.full(forest.edges.size, -1)
         rule[forest.leaves] = family.rules_of(forest.outcomes)
         parses: list[Parse | None] = []

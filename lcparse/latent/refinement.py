@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from lcparse.arrays import Floats, Ints, sums
-from lcparse.errors import InputError
 from lcparse.forest.packed import Packed
 from lcparse.latent.shaping import Weights
 from lcparse.latent.tensors import Axes, Tensors, outcomes_of
 from lcparse.learn.threads import in_order
+from lcparse.parsing.charts import Batch
 from lcparse.parsing.corpus import Observed
 from lcparse.parsing.family import EMISSIONS, NONEMPTY
 from lcparse.parsing.model import ChartModel
 
-MOST_EDGES = 150_000_000  # in the forests of a corpus
+Result = TypeVar("Result")
 
 
 class Refinement(NamedTuple):
@@ -69,16 +70,13 @@ class Unsplit:
         return self._weighted(coarse, sums(places, refinement.counts, coarse.size))
 
 
-def packed_forests(observed: Observed, threads: int | None) -> Iterator[tuple[Ints, Packed]]:
-    """Whole packed forests, each with the places of its observations."""
-    edges = 0
+def packed_forests(
+    observed: Observed, work: Callable[[Packed], Result], threads: int | None
+) -> Iterator[tuple[Ints, Result]]:
+    """`work` on whole packed forests, each with the places of its observations."""
+
+    def results(batch: Batch) -> list[tuple[Ints, Result]]:
+        return [(places, work(cast(Packed, forest))) for places, forest in observed.parts(batch)]
+
     batches = observed.charts.plan(observed.observations, False, packed=True)
-    for parts in in_order(observed.parts, batches, threads):
-        for places, forest in parts:
-            assert isinstance(forest, Packed)  # as planned
-            if (edges := edges + len(forest.edges.head)) > MOST_EDGES:
-                raise InputError(
-                    f"hidden states take forests of at most {MOST_EDGES:,} edges in all; "
-                    "use fewer or shorter sentences"
-                )
-            yield places, forest
+    return chain.from_iterable(in_order(results, batches, threads))

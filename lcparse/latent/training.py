@@ -8,6 +8,8 @@ from itertools import islice
 import numpy as np
 
 from lcparse.errors import InputError
+from lcparse.forest.packed import Packed
+from lcparse.forest.pruning import likely
 from lcparse.formats.corpus import Corpus
 from lcparse.grammar.extraction import extract
 from lcparse.grammar.rules import Grammar
@@ -28,9 +30,10 @@ from lcparse.tree import Tree
 
 MOST_ROUNDS, MOST_GRAMMARS = 8, 32
 _HELD_OUT, _MOST_CHOSEN, _GAIN = 400, 5, 0.1  # trees, rounds and F1, to choose the rounds
+LEAST_POSTERIOR = 1e-3  # with no states, of an edge that states are learned on
 
 ON_TREES = Schedule(Strengths(0.1, 5, 10, 0.1, 4, 15, 10), 0.9, (20, 10), (8,), 0.55)
-ON_SENTENCES = Schedule(Strengths(0.1, 2, 10, 0.1), 0.9, (30,), ())
+ON_SENTENCES = Schedule(Strengths(0.1, 2, 10, 0.3), 0.9, (50,), ())
 
 
 def _checked(rounds: int, product: int) -> None:
@@ -121,9 +124,14 @@ def on_sentences(
     _checked(rounds, product)
     start = ChartModel.of(kind, ready(grammar, kind == "plcg"))
     model, record = training.train(start, corpus, settings, watcher)
+
+    def pruned(forest: Packed) -> Packed:
+        return likely(forest, model.weights(forest.outcomes), LEAST_POSTERIOR)
+
     with record.timing("parse"):
         observed = Observed(model.charts, corpus.sentences)
-        places, forests = zip(*packed_forests(observed, settings.threads), strict=True)
+        parts = packed_forests(observed, pruned, settings.threads)
+        places, forests = zip(*parts, strict=True)
     times = observed.times[np.concatenate(places)]
     splitter = Splitter(Unsplit(model), forests, times, ON_SENTENCES)
     return _learn(splitter, rounds, product, settings, record, watcher)

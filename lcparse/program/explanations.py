@@ -12,7 +12,7 @@ from lcparse.forest.builder import Builder
 from lcparse.forest.derivations import ranked, samples
 from lcparse.forest.edges import LEAVES
 from lcparse.forest.packed import Derivation
-from lcparse.program.forests import Forests, Query, solvable
+from lcparse.program.forests import Forests, Query
 from lcparse.program.switches import Switch
 from lcparse.tree import Tree
 
@@ -86,7 +86,7 @@ class Explanations:
         opens = builder.leaves(self.close + 1 + labelled.goals)
         outer[goals] = builder.products([opens, goals, close.repeat(len(goals))])
         builder.add(ints(head), outer[left], outer[right])
-        self.forest = solvable(builder.pack(outer[roots]))
+        self.forest = builder.pack(outer[roots])
         weights = np.append(forests.probs()[forests.parameter], 1)
         self.weights = weights[np.minimum(self.forest.outcomes, self.close)]
 

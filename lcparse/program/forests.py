@@ -21,7 +21,6 @@ from lcparse.program.switches import Shared
 from lcparse.program.tabling import OUTCOME, SUM, Table
 
 MOST_ROWS = 1 << 27  # of any table in the search of one batch
-MOST_LOOPING = 10_000  # nodes in one cycle, whose equations are a dense matrix
 _PROBED = 200, 1600, 12_800  # tokens, to learn how many edges one brings once nodes are shared
 _START = 1000  # tokens of a long sequence, likewise
 _BATCH = 1_000_000, 2_000_000  # the least and the most edges that a batch should find
@@ -146,7 +145,7 @@ class Forests:
         outcome = np.full(size, INNER)
         outcome[LEAVES : self.inner] = np.arange(self.inner - LEAVES)
         edges = head[~idle], same[left[~idle]], same[right[~idle]]
-        return levelled(solvable(pack(*edges, outcome, same[found.roots])))
+        return levelled(pack(*edges, outcome, same[found.roots]))
 
     def forest(self, queries: Sequence[Query], threads: int | None = None) -> Forest:
         """One forest for all the queries, which share most if they are sorted by their ends."""
@@ -175,17 +174,6 @@ class Forests:
             return self.forest([Query(call, (None,) * length) for call, length in cases], threads)
         roots = [self._roots[call] for call, _ in cases]
         return Batches([self._packed(self._unplaced(roots, LEAVES + self.parameter))], threads)
-
-
-def solvable(forest: Packed) -> Packed:
-    """The forest, unless one of its cycles is too large."""
-    head, (first, end) = forest.edges.head, forest.edges.cycles.T
-    if (size := int((head[end - 1] - head[first] + 1).max(initial=0))) > MOST_LOOPING:
-        raise InputError(
-            f"{size:,} subgoals and parts of them call each other in one loop, and at most "
-            f"{MOST_LOOPING:,} can be solved together; keep their arguments to fewer values"
-        )
-    return forest
 
 
 def _hash_table(entries: int) -> Ints:

@@ -107,7 +107,7 @@ def tosses(left):
         (lambda: Program(endless, limit=9000).prob(1, ""), r"in endless.{,50}too many subgoals"),
         (lambda: Program(endless, limit=9000).sample(given=""), "may go on for ever"),
         (lambda: Program(looping, limit=90_000).prob(None), "too many ways"),
-        (lambda: Program(circling).prob(1, given=0), "call each other in one loop"),
+        (lambda: Program(circling).prob(1, given=0), "derive each other in one loop"),
         (lambda: Program(yielding).prob(1), "gives an iterator"),
         (lambda: Program(yielding).sample(), "gives an iterator"),
         (lambda: catching(inverse, BaseException).prob(0), "cannot go on in `except`"),
