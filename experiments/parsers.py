@@ -131,7 +131,7 @@ def latent(report: Report, data: Path | None, rounds: int) -> None:
     grammar, corpus, test = _corpus(data)
 
     def language_models() -> Iterator[list[object]]:
-        for latent_rounds, product in ((0, 1), (3, 1), (3, 3)):
+        for latent_rounds, product in ((0, 1), (rounds, 1), (rounds, 4)):
             start = time.perf_counter()
             model = lcparse.train(grammar, corpus, latent=latent_rounds, product=product)
             seconds = time.perf_counter() - start
