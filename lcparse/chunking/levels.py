@@ -22,7 +22,8 @@ from lcparse.chunking.sample import Fit
 from lcparse.chunking.structure import EDGE, PRIOR, Mixture, Structure
 
 _FREE = (0.01, 0.08, 0.08)  # the least freedom that parts two words, pass by pass
-_BOUND = 0.015  # the freedom below which two units are one word
+_OPENING = 0.25  # the power of a suffix's sign; more would bind Japanese particles
+_BOUND = 0.02  # the freedom below which two units are one word
 _DOUBT = 5  # occurrences in which every string is taken to have been bound
 _JOINT = -0.5  # the score above which a phrase ends
 _VAGUE = 0.06  # nats a word of doubt about the generators, past which they are no units
@@ -98,14 +99,14 @@ def words(strings: Fit) -> Runs:
     """The least free units: chunks are parted at their free joints, and joined at bound ones.
 
     A string is as free as the share of its occurrences in which it is a whole unit. The joint of
-    `B C` has the freedom `free(B) · free(C) · √opens(C)`, where `opens` falls below 1 for a string
+    `B C` has the freedom `free(B) · free(C) · opens(C)`, where `opens` falls below 1 for a string
     that starts fewer sequences than chance would have it, as a suffix does. The first pass takes
     the generators as the units, and each later one takes the units of the pass before.
     """
     structure, sequences, nodes = strings.structure, strings.sample.sequences, strings.sample.nodes
     anywhere, first = _occurrences(structure, sequences)
     chance = sequences.times.sum() / (sequences.size + sequences.times.sum())
-    opens = np.sqrt(np.minimum(1, (first + 1) / (anywhere * chance + 1)))
+    opens = np.minimum(1, (first + 1) / (anywhere * chance + 1)) ** _OPENING
     times = sequences.weights
     # Rare words are spelled out, which makes any atomic a unit now and then. That is no freedom.
     atomic, chunks = np.arange(structure.size) < structure.first_pair, strings.sample.chunks
