@@ -111,10 +111,14 @@ def _lines(title: str, entries: list[tuple[float, str]], total: int) -> str:
 
 
 def generators(patterns: Patterns, switch: str, top: int | None) -> tuple[Shown, list[int]]:
-    """The mixture, with the generators that yield the most words first, and those listed."""
+    """The mixture, with the generators that yield the most words first, and those listed.
+
+    Single residues come last, since they are only the background of motifs.
+    """
     shares, names = patterns.mixture.shares(), patterns.names
     sizes = {int(g): shares[g] * len(patterns.slots(int(g))) for g in np.flatnonzero(shares)}
-    listed = _likeliest(sizes)[:top]
+    background = patterns.structure.first_pair if patterns.residues else 0
+    listed = sorted(_likeliest(sizes), key=lambda g: g < background)[:top]
     outcomes = [
         {"outcome": names.label(g), "prob": float(shares[g]), "pattern": patterns.of(g)}
         for g in listed

@@ -60,6 +60,12 @@ def test_finds_a_gapped_motif():
     assert re.search(r"C-x-x-\[(DE|ED)\]-x-H", next(model.show(3)).text)
 
 
+def test_motifs_are_shown_before_single_residues(tmp_path):
+    (path := tmp_path / "family.fasta").write_text(">one\nAAAAAAAACH\n")
+    model = lcparse.train_chunks(path, parse_grammar("G -> 'A' | 'C' 'H'"))
+    assert [one["pattern"] for one in next(model.show(2)).record["outcomes"]] == ["C-H", "A"]
+
+
 def test_dependent_generators_learn_an_order():
     random, corpus = np.random.default_rng(0), []
     for _ in range(300):
