@@ -83,16 +83,19 @@ class Program:
         seen = seen.tolist() if isinstance(seen, np.ndarray) else seen
         return tuple(seen) if isinstance(seen, list) else seen
 
-    def _queries(self, data: Iterable[Any], given: Iterable[Any] | None) -> list[Query]:
+    def _queries(self, data: Iterable[Any], given: Any) -> list[Query]:
         if self._emits and isinstance(data, str):
             raise InputError("the data are a list of sequences; to give just one, write [that]")
         data = _listed("data", data)
-        given = [()] * len(data) if given is None else _listed("given", given)
+        if isinstance(given, str | bytes | frozenset) or not isinstance(given, Iterable):
+            given = [() if given is None else given] * len(data)
+        given = list(given)
         if len(given) != len(data):
-            raise InputError(f"there are {len(data)} observations, but {len(given)} are `given`")
+            cause = f"there are {len(data)} observations, but {len(given)} are `given`"
+            raise InputError(f"{cause}; give a list with an item for each, or one number or string")
         return list(map(self._query, data, given))
 
-    def _counted(self, data: Iterable[Any], given: Iterable[Any] | None) -> Counter[Query]:
+    def _counted(self, data: Iterable[Any], given: Any) -> Counter[Query]:
         queries, counted = self._queries(data, given), Counter[Query]()
         if not isinstance(data, Mapping):
             return Counter(queries)
@@ -122,7 +125,7 @@ class Program:
             raise InputError("this program emits a sequence, so make it a SequenceProgram")
 
     def log_probs(
-        self, data: Iterable[Any], given: Iterable[Any] | None = None, *, threads: int | None = None
+        self, data: Iterable[Any], given: Any = None, *, threads: int | None = None
     ) -> Floats:
         """The log-probability of each observation, much faster than one by one."""
         if not (queries := self._queries(data, given)):
@@ -206,22 +209,25 @@ class Program:
     def learn(
         self,
         data: Iterable[Any],
-        given: Iterable[Any] | None = None,
+        given: Any = None,
         *,
         held_out: Iterable[Any] | None = None,
-        held_out_given: Iterable[Any] | None = None,
+        held_out_given: Any = None,
         noise: float = NOISE,
         watcher: Watcher | None = None,
         **options: Unpack[Options],
     ) -> Training:
         """Set the switches to fit observations: a list, or a dict of how often each was seen.
 
+        `given` is a list with each observation's arguments, or one number or string for all.
         `options` are the fields of `Settings`, and the default prior is 0. Switches that were never
         set start off uniform by some `noise`, since EM cannot part hidden states that are alike.
         """
         settings, record = Settings(**options), Training()
         if not 0 <= noise <= 10:
             raise InputError(f"noise must be from 0 to 10, not {noise}")
+        if held_out is not None and given is not None and held_out_given is None:
+            raise InputError("the data have `given`, so `held_out` needs `held_out_given`")
         with record.timing("parse"):
             seen = self._counted(data, given)
             unseen = self._counted(() if held_out is None else held_out, held_out_given)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NoReturn, TypeAlias
+from contextlib import suppress
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
 from lcparse.arrays import Floats
 from lcparse.errors import InputError
 from lcparse.program.runner import current
+from lcparse.program.spelling import by_spelling, in_order, spelled
 
 Probs: TypeAlias = Sequence[float] | Floats | Mapping[Any, float]
 
@@ -92,6 +94,9 @@ class Switch:
 
     @probs.setter
     def probs(self, given: Probs) -> None:
+        self.shared.set(self.checked(given))
+
+    def checked(self, given: Probs) -> Floats:
         if isinstance(given, Mapping):
             if strange := given.keys() - set(self.outcomes):
                 raise InputError(f"{min(map(repr, strange))} is no outcome of {self.name}")
@@ -105,7 +110,7 @@ class Switch:
             raise InputError(f"{self.name} needs {needs}, not {reprlib.repr(given)}")
         if abs(probs.sum() - 1) > _ROUNDING:
             raise InputError(f"the probabilities of {self.name} sum to {probs.sum():g}, not 1")
-        self.shared.set(probs / probs.sum())
+        return probs / float(probs.sum())
 
     @property
     def fixed(self) -> bool:
@@ -131,6 +136,13 @@ class Shared:
         self.probs, self.is_set = probs, True
 
 
+class Saved(NamedTuple):
+    """A family's probabilities in a file, where keys, ties and outcomes are all `spelled`."""
+
+    members: dict[str, dict[str, float]]
+    ties: dict[str, dict[str, float]]
+
+
 class Family:
     """A switch for every key: `family[key]` is made when it is first used.
 
@@ -152,7 +164,7 @@ class Family:
         self._probs = probs.get if isinstance(probs, Mapping) else probs
         self._members: dict[Hashable, Switch] = {}
         self._groups: dict[Hashable, Switch] = {}
-        self.saved: dict[str, Probs] = {}  # by name, for members that are yet to be made
+        self.saved = Saved({}, {})  # for members that are yet to be made
         for key in probs if isinstance(probs, Mapping) else ():
             self[key]
 
@@ -169,10 +181,35 @@ class Family:
             tied = self._groups.get(group)
             switch = Switch(name, outcomes, fixed=self._fixed and tied is None, tied=tied)
             probs = self._probs(key) if callable(self._probs) else self._probs
-            if (probs := self.saved.get(name, probs)) is not None and not switch.shared.is_set:
+            probs = self._recall(self.saved, key, switch) or probs
+            if probs is not None and not switch.shared.is_set:
                 switch.probs = probs
             self._members[key] = self._groups[group] = switch
         return switch
+
+    def to_save(self) -> Saved:
+        def table(switches: dict[Hashable, Switch]) -> dict[str, dict[str, float]]:
+            return by_spelling({key: by_spelling(one.probs) for key, one in switches.items()})
+
+        ties = table(self._groups) if self._tie else {}
+        return Saved(self.saved.members | table(self._members), self.saved.ties | ties)
+
+    def to_load(self, saved: Saved) -> list[tuple[Switch, list[float]]]:
+        """What is saved for the members so far. The others are checked too, if they can be yet."""
+        if not callable(self._outcomes):
+            for probs in saved.members.values():
+                in_order(probs, self.name, self._outcomes)
+        found = [(one, self._recall(saved, key, one)) for key, one in self._members.items()]
+        return [(one, probs) for one, probs in found if probs]
+
+    def _recall(self, saved: Saved, key: Hashable, switch: Switch) -> list[float] | None:
+        own = tie = None
+        with suppress(InputError):  # what has no spelling was never saved
+            own = saved.members and saved.members.get(spelled(key))
+            tie = self._tie and saved.ties and saved.ties.get(spelled(self._tie(key)))
+        if tie and not own and callable(self._outcomes):
+            return list(tie.values())  # other members' outcomes, to which these are tied in order
+        return in_order(probs, switch.name, switch.outcomes) if (probs := own or tie) else None
 
     def _needs_key(self, *_: Any) -> NoReturn:
         raise InputError(

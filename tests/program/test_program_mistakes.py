@@ -119,7 +119,7 @@ def tosses(left):
         (lambda: Program(tosses).prob(1), "missing a required argument"),
         (lambda: Program(tosses).sample(given=(1, 2)), "to pass one tuple"),
         (lambda: Program(tosses).sample("abc"), "go in `given=`"),
-        (lambda: Program(tosses).learn([1], given=1), "`given` must be a list"),
+        (lambda: Program(tosses).learn([1], [1], held_out=[1]), "needs `held_out_given`"),
         (lambda: Program(COIN).learn({1: "3"}), "seen '3' times"),
         (lambda: Program(COIN).sample(length=3), "only a SequenceProgram"),
         (lambda: Program(3), "made of a function"),

@@ -19,10 +19,8 @@ from lcparse.program import (
     Switch,
     emit,
     forests,
-    load,
     more,
     require,
-    save,
     tabled,
 )
 
@@ -249,13 +247,10 @@ def test_graphs_print_and_draw_their_text_as_it_is():
     assert graph.dot().count("g0_0 -> g1") == 2
 
 
-def test_switches_are_saved_and_loaded(tmp_path):
-    coin, die = Switch("coin", "ht", [0.1, 0.9]), Family("die", "ab", {("x", 1): [0.3, 0.7]})
-    save(file := tmp_path / "m.model", coin, die)
-    coin, die = Switch("coin", "ht"), Family("die", "ab")
-    load(file, coin, die)
-    assert (coin.probs["h"], die["x", 1].probs["a"], die["y"].probs["a"]) == (0.1, 0.3, 0.5)
-    with pytest.raises(InputError, match=r"m\.model: it holds no switch named other"):
-        load(file, Switch("other", "ab"))
-    with pytest.raises(InputError, match="list of 3 probabilities"):
-        load(file, Switch("coin", "abc"))
+def test_one_given_serves_all_observations():
+    coin = Switch("coin", [0, 1])
+    model = Program(lambda n: sum(coin() for _ in range(n)))
+    model.learn({2: 90, 0: 10}, given=2, held_out=[2, 0], held_out_given=2, iterations=1)
+    assert model.log_probs([2, 0], 2).tolist() == model.log_probs([2, 0], [2, 2]).tolist()
+    model.learn({2: 90, 0: 10}, given=2)
+    assert coin.probs[1] == pytest.approx(0.9)
