@@ -43,8 +43,12 @@ def extract(
     rules, heads = len(model.grammar.rules), len(model.grammar.choices)
     common.say(
         f"Read {plural(rules, 'rule')} of {plural(heads, 'nonterminal')} "
-        f"off {plural(len(corpus), 'graph')}."
+        f"off {plural(len(corpus), 'graph')}, in the style '{model.style}'."
     )
+    if model.style == "split" and not style:
+        common.say("Its samples need not keep degrees or valences; for those, use --style whole.")
     output = graph_common.save(model, output)
     if as_json:
-        common.write_json(output=output, graphs=len(corpus), rules=rules, nonterminals=heads)
+        common.write_json(
+            output=output, graphs=len(corpus), rules=rules, nonterminals=heads, style=model.style
+        )

@@ -18,6 +18,7 @@ from . import common, graph_common
 @graph_common.budget
 @graph_common.reading
 @common.threads
+@common.scheduler
 @common.as_json
 def parse(
     model: str, file: str, draw: bool, svg: str | None, probs: bool, as_json: bool, **options: Any
@@ -32,12 +33,16 @@ def parse(
     Example:
       echo "(1,2) (2,3) (1,3)" | lcparse graph parse series-parallel.hrg --draw
     """
+    from lcparse.formats.model_file import is_model_file
     from lcparse.graphs import load
     from lcparse.messages import report
 
     if draw or svg:
         from lcparse.formats.pictures import draw_svg, draw_text
 
+    if is_model_file(file) or file.endswith((".hrg", ".nlc")):
+        cause = "expected graphs, but this is a model; MODEL and FILE may be swapped"
+        raise InputError(cause, file)
     loaded = load(model, options["encoding"])
     graphs, parsed, total = graph_common.reader(options)(file), 0, 0.0
     parses = zip(graphs, loaded.parse_all(graphs, **options), strict=True)

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, TypeAlias
 
 from lcparse.errors import InputError
-from lcparse.formats.model_file import Stored, is_model_file, read_model
+from lcparse.formats.model_file import Stored, is_model_file, opener, read_model
 from lcparse.grammar.rules import Grammar
 from lcparse.model import Model, Path
 
@@ -30,7 +30,7 @@ _READERS = {
 def restore(stored: Stored) -> Model:
     if stored.kind not in _READERS:
         cause = f"expected a model of sentences, but this one's kind is '{stored.kind}'"
-        raise InputError(cause + "; use lcparse graph" * (stored.kind in ("hrg", "nlc")))
+        raise InputError(f"{cause}; {opener(stored.kind)}")
     model: Model = import_module(_READERS[stored.kind]).restore(stored)
     return model
 

@@ -17,7 +17,9 @@ from lcparse.grammar.rules import START, Grammar, Production, Word
 __all__ = ["format_grammar", "format_production", "format_symbol", "parse_grammar", "read_grammar"]
 
 _PROBABILITY = re.compile(r"\[\s*((?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)\s*\]")
+_GRAPH_LINE = re.compile(r"% (?:hrg|nlc|undirected|unknown)\b|[^\s(]+ \([\w\s,]*\)\s*(?:->|→)")
 _EXAMPLE = "S -> NP 'runs'"
+_GRAPHS = "a graph grammar goes with `lcparse graph`"
 
 
 def read_grammar(path: str | os.PathLike[str], encoding: str = "utf-8") -> Grammar:
@@ -126,10 +128,13 @@ def _advice(token: str) -> str:
         return "put words in straight quotes, ' or \""
     if token[0] == "[":
         return "brackets hold a probability like [0.25] or [1e-5]; features are not supported"
-    return "put a word in quotes, and a nonterminal with punctuation in angles, like <PRP$>"
+    advice = "put a word in quotes, and a nonterminal with punctuation in angles, like <PRP$>"
+    return f"{advice}; {_GRAPHS}" if token[0] == "(" else advice
 
 
 def _not_a_rule(tokens: list[str]) -> str:
+    if _GRAPH_LINE.match(" ".join(tokens)):
+        return f"expected a grammar rule like {_EXAMPLE}; {_GRAPHS}"
     if tokens[0] == "%":
         return "the only directive is %start with one nonterminal; a comment begins with #"
     if tokens[0][0] == "(":

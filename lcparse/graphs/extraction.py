@@ -19,7 +19,7 @@ from lcparse.graphs.grammar import HRG, GraphGrammar, Rule
 from lcparse.graphs.graph import Edge, Graph
 from lcparse.graphs.limits import MOST_EDGES, STYLES
 from lcparse.graphs.model import GraphModel
-from lcparse.messages import log, report
+from lcparse.messages import report
 
 UNKNOWN = "<unk>"
 MOST_WIDTH = 12  # nodes in a bag
@@ -45,7 +45,7 @@ def extract(graphs: GraphsLike, style: str | None = None) -> GraphModel:
     """An HRG with the relative frequencies of its rules in one decomposition of each graph.
 
     The default `style` is the most detailed under which 95% of the graphs have no rule that is
-    theirs alone, which estimates how many unseen graphs will parse.
+    theirs alone, which estimates how many unseen graphs will parse. The result has its `style`.
     """
     if style not in (None, *STYLES):
         raise InputError(f"there is no style '{style}'; choose {', '.join(STYLES)}")
@@ -65,8 +65,7 @@ def extract(graphs: GraphsLike, style: str | None = None) -> GraphModel:
     if not counts:
         cause = f"a node or a rule would have over {MOST_EDGES} edges; use --style split"
         raise InputError(cause, usable[0].source)
-    log.info("The rules are in the style '%s'.", chosen)
-    return _model(counts, usable[0].directed)
+    return _model(counts, usable[0].directed, chosen)
 
 
 def _usable(graphs: list[Graph]) -> list[Graph]:
@@ -206,7 +205,7 @@ def _call(stem: str, nodes: Iterable[int]) -> _Call:
     return (stem, len(met)), met
 
 
-def _model(counts: Counter[_Shape], directed: bool) -> GraphModel:
+def _model(counts: Counter[_Shape], directed: bool, style: str) -> GraphModel:
     uses: Counter[Name] = Counter()
     for shape, count in counts.items():
         uses[shape.head] += count
@@ -230,4 +229,4 @@ def _model(counts: Counter[_Shape], directed: bool) -> GraphModel:
     unknown = UNKNOWN if _shape(_LABEL, 1, [0], [(UNKNOWN, [0])]) in counts else None
     grammar = GraphGrammar(HRG, names[_START], rules, directed, unknown)
     switch, masses = ints(grammar.switch), np.array([counts[shape] for shape in shapes], float)
-    return GraphModel(grammar, masses / sums(switch, masses, 0)[switch])
+    return GraphModel(grammar, masses / sums(switch, masses, 0)[switch], style=style)

@@ -9,3 +9,4 @@ MOST_PARTS = 100_000  # nodes, labels and edges of a graph, together
 MOST_NLC_SAMPLE = 2000  # nodes, each two of which may be joined
 MOST_RANK = 30  # the search has a bit for each node of an edge or a boundary
 MOST_EDGES = 200  # in a rule
+BATCH = 256  # graphs that share their goals

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from lcparse.arrays import Floats
 from lcparse.errors import InputError
 from lcparse.formats.files import write_atomically
-from lcparse.formats.model_file import Stored, encode, is_model_file, read_model
+from lcparse.formats.model_file import Stored, encode, is_model_file, opener, read_model
 from lcparse.formats.text import read_marked_text
 from lcparse.graphs import sampling
 from lcparse.graphs.derivation import Derivation
@@ -26,6 +26,7 @@ from lcparse.graphs.limits import BUDGET, MAX_SIZE
 if TYPE_CHECKING:
     from lcparse.graphs.search.plan import Plan
     from lcparse.learn.progress import Training
+    from lcparse.learn.settings import Scheduler
 
 ModelLike: TypeAlias = "str | os.PathLike[str] | GraphModel"
 
@@ -46,6 +47,7 @@ class GraphModel:
     grammar: GraphGrammar
     probs: Floats
     training: Training | None = None
+    style: str | None = None  # if it comes straight from `extract`
 
     @classmethod
     def from_text(cls, text: str) -> GraphModel:
@@ -58,6 +60,9 @@ class GraphModel:
     def __repr__(self) -> str:
         return f"<GraphModel: an {self.grammar.kind.upper()} of {len(self.probs):,} rules>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "plan"}
+
     @cached_property
     def plan(self) -> Plan:
         from lcparse.graphs.search.plan import Plan  # sampling need not wait for Numba
@@ -69,12 +74,22 @@ class GraphModel:
         return next(self.parse_all([as_graph(graph)], budget=budget))
 
     def parse_all(
-        self, graphs: GraphsLike, *, budget: float = BUDGET, threads: int | None = None
+        self,
+        graphs: GraphsLike,
+        *,
+        budget: float = BUDGET,
+        threads: int | None = None,
+        scheduler: Scheduler | None = None,
     ) -> Iterator[Parse]:
         """Parse a file or a list of graphs, in order. One that fails does not stop the others."""
         from lcparse.graphs.search.forests import NO_DERIVATION, parse_batches
 
-        plan = self.plan
+        plan = self.plan  # a grammar that cannot be parsed is refused here, and not by a worker
+        if scheduler is not None:
+            from lcparse.graphs import remote
+
+            yield from remote.parse_all(self, as_graphs(graphs), budget, scheduler)
+            return
         for batch in parse_batches(plan, as_graphs(graphs), budget, threads):
             found = {member: Parse(reason=why) for member, why in batch.reasons.items()}
             for members, forest, leaves in batch.parsed:
@@ -122,6 +137,9 @@ def load(source: ModelLike, encoding: str = "utf-8") -> GraphModel:
     """Open a model file, or a grammar file, which is uniform if it has no probabilities."""
     if isinstance(source, GraphModel):
         return source
+    if not isinstance(source, str | os.PathLike):
+        cause = f"a grammar is a path or a GraphModel, not {type(source).__name__}"
+        raise InputError(f"{cause}; it comes before any graphs")
     if is_model_file(source):
         return read_model(source, _restore)
     if isinstance(source, str) and "->" in source and not os.path.lexists(source):
@@ -132,7 +150,7 @@ def load(source: ModelLike, encoding: str = "utf-8") -> GraphModel:
 def _restore(stored: Stored) -> GraphModel:
     if stored.kind not in (HRG, NLC):
         cause = f"expected a graph grammar (HRG or NLC), but this model's kind is '{stored.kind}'"
-        raise InputError(f"{cause}; use it with a command outside `lcparse graph`")
+        raise InputError(f"{cause}; {opener(stored.kind)}")
     try:
         return GraphModel.from_text(stored.fields["grammar"])
     except InputError as error:

@@ -43,6 +43,8 @@ def train(
     `capped_at` were dropped from the data, saying so corrects for it. A KeyboardInterrupt ends
     training with the model so far. The result's `training` tells how it went.
     """
+    if isinstance(graphs, GraphModel):
+        raise InputError("the grammar comes before the graphs: write train(model, graphs)")
     settings, start, training = Settings(**options), load(grammar), Training()
     watcher, threads = watcher or Watcher(), settings.threads
     seen, unseen = as_graphs(graphs), None if held_out is None else as_graphs(held_out)

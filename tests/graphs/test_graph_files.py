@@ -17,6 +17,7 @@ NODES = '<node id="1"/><node id="2"/>'
 EDGE = '<edge id="0" source="1" target="2"/>'
 GOOD = [
     ("g.edges", "Source,Target\na,b\nb,c\n", PATH),
+    ("g.arcs", "src dst\na b\nb c\n", PATH),
     ("g.edges", '% sym\n"a";"b"\nb\tc # last\n', PATH),
     ("g.arcs", "a b {'label': 'x'}\nb c <b>\n", "'x'(1, 2) '<b>'(2, 3)"),
     ("g.adjlist", "a: b\nb: a, c\nc: b\n", PATH),
@@ -55,6 +56,10 @@ def test_a_file_gives_its_graph(tmp_path, name, text, expected):
     ("name", "text", "message"),
     [
         ("g.edges", "a b\nc\n", "line 2: expected two nodes"),
+        ("g.arcs", "id,source,target\n1,a,b\n", "line 1: under the heading"),
+        ("g.adjlist", "source,target\na,b\n", "line 1: this is the heading of an edge list"),
+        ("g.txt", "CC(=O)O", "line 1: .* --format, such as smiles"),
+        ("g.amr", "(b / boy :mod)", "line 1: the role :mod has no value"),
         ("g.net", "some words", r"expected \*Vertices"),
         ("g.net", f"{VERTICES}*Arcs\n1 2\n*Edges\n2 3\n", r"one of \*Arcs"),
         ("g.net", VERTICES.replace("b", "a"), "a name of its own"),
@@ -85,7 +90,7 @@ def test_no_option_or_folder_is_passed_over(tmp_path):
 
 @pytest.mark.parametrize(("form", "label"), [("penman", "a b"), ("penman", '"'), ("graphml", "\1")])
 def test_a_label_that_a_format_cannot_hold_gives_no_text(form, label):
-    assert graphs.format_graph(graphs.as_graph(f"'{label}'(x)"), form) is None
+    assert graphs.format_graph(graphs.as_graph(f"(x): '{label}'(x)"), form) is None
 
 
 def test_models_for_strings_and_for_graphs_are_told_apart(tmp_path, travel):

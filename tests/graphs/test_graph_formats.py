@@ -1,4 +1,5 @@
 import json
+import random
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,7 +8,7 @@ import networkx as nx
 import pytest
 from click.testing import CliRunner
 
-from lcparse import InputError, graphs
+from lcparse import InputError, graphs, program
 from lcparse.cli import main
 from lcparse.graphs import GraphModel
 
@@ -85,6 +86,95 @@ def test_penman(tmp_path):
     assert str(graph) == "(1): 'boy'(1) 'go-02'(2) 'ARG0'(2, 1) 'polarity'(2, 3) '=-'(3)"
     written = " ".join(graphs.format_graph(graph, "penman").split())
     assert written == "(n1 / boy :ARG0-of (n2 / go-02 :polarity -))"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(x): 'go'(x) 'polarity'(x, y) '=-'(y) 'mod'(y, z) 'little'(z)",
+        "(x): '=3'(x)",
+        "(x): 'a'(x) 'r'(x, y) '=n1'(y)",
+        "(x): 'a'(x) 'ARG0-of'(x, y) 'b'(y)",
+        "(x, y): 'r'(x, y)",
+        "'a'(x)",
+    ],
+)
+def test_penman_is_not_written_for_what_would_read_back_changed(text):
+    pytest.importorskip("penman")
+    assert graphs.format_graph(graphs.as_graph(text), "penman") is None
+
+
+def same_edges(one, two):
+    return sorted(map(str, one.values())) == sorted(map(str, two.values()))
+
+
+def test_whatever_is_written_as_penman_reads_back_quietly(caplog):
+    pytest.importorskip("penman")
+    draw, written = random.Random(0).choice, 0
+    labels = ["'a'", "'n2'", "", "'=-'", "'=n1'", "'b'"]
+    roles = ["'r'", "'r'", "'r-of'", "'mod'", "'domain'", "'consist-of'", "'instance'", ""]
+    for _ in range(600):
+        parts = [f"{draw(labels)}({node})" for node in "xyz"]
+        parts += [draw(roles) + ends for ends in ("(x, y)", draw(["(y, z)", "(z, x)"]))]
+        parts += draw([[], parts[-1:], [f"{draw(roles)}({draw('xyz')}, {draw('xyz')})"]])
+        if text := graphs.format_graph(
+            graph := graphs.as_graph(f"(x): {' '.join(parts)}"), "penman"
+        ):
+            pair = map(graphs.to_networkx, (graph, graphs.as_graph(text, "penman")))
+            assert nx.is_isomorphic(*pair, dict.__eq__, same_edges), text
+            written += 1
+    assert written > 50
+    assert len(graphs.as_graph("(a / b :r (c / d) :r c)", "penman").edges) == 4
+    assert not caplog.text
+
+
+def test_a_smiles_is_passed_by_name():
+    pytest.importorskip("rdkit")
+    for text in ("CCO", "CC(=O)O", "[O-]C"):
+        with pytest.raises(InputError, match=r"as_graph\(text, 'smiles'\)"):
+            graphs.load(HRG).parse(text)
+    assert str(graphs.as_graph("CO", "smiles")) == "'C'(1) 'O'(2) '-'(1, 2)"
+
+
+def test_swapped_arguments_of_train_are_named():
+    for arguments in ((["(1, 2)"], graphs.load(HRG)), (["(1, 2)"], HRG), ("g", graphs.load(HRG))):
+        with pytest.raises(InputError, match="comes before"):
+            graphs.train(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("check rank.hrg", "`lcparse graph`"),
+        ("parse plain.hrg", "`lcparse graph`"),
+        ("parse cliques.nlc", "`lcparse graph`"),
+        ("show graphs.model", "`lcparse graph`"),
+        ("show coin.model", "lcparse.program.load"),
+        ("graph show coin.model", "lcparse.program.load"),
+        ("graph parse m.smi graphs.model", "may be swapped"),
+        ("graph parse m.smi rank.hrg", "may be swapped"),
+        ("graph parse graphs.model", "--format, such as smiles"),
+    ],
+)
+def test_a_wrong_file_points_to_its_command(tmp_path, monkeypatch, command, message):
+    monkeypatch.chdir(tmp_path)
+    Path("rank.hrg").write_text("S(x, y) -> (x, y)")
+    Path("plain.hrg").write_text("S -> (x, y) (y, z) (z, x)")
+    Path("cliques.nlc").write_text("%nlc\nS -> 'a'(x)")
+    Path("m.smi").write_text("CCO")
+    graphs.load(HRG).save("graphs.model")
+    program.save("coin.model", program.Switch("coin", "ht"))
+    result = CliRunner().invoke(main, command, "CC(=O)O", catch_exceptions=False)
+    assert result.exit_code == 1
+    assert message in result.stderr
+
+
+def test_extract_names_its_style(tmp_path):
+    words = ["graph", "extract", "--output", str(tmp_path / "m"), "--json"]
+    for given, style in (("(1, 2)\n(1, 2)", "context"), ("(1, 2)", "split")):
+        result = CliRunner().invoke(main, words, given)
+        assert json.loads(result.stdout)["style"] == style
+        assert f"in the style '{style}'" in result.stderr
 
 
 def test_a_missing_extra_gives_its_command(tmp_path, monkeypatch):

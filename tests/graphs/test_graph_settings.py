@@ -3,9 +3,12 @@
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from lcparse import graphs
+from lcparse.cli import main
 from lcparse.forest.shelves import Shelved
+from lcparse.graphs.search import forests
 from lcparse.learn.progress import Watcher
 
 HRG = graphs.load(Path(__file__).resolve().parents[2] / "corpora/graphs/series-parallel.hrg")
@@ -32,6 +35,15 @@ def test_workers_give_the_local_numbers(client):
             assert any(client.run(lambda dask_worker: len(dask_worker.state.actors)).values())
 
     assert figures(scheduler=client, watcher=Check()) == figures()
+
+
+def test_workers_give_the_local_parses(client, monkeypatch):
+    given = [*SAMPLE, "(1, 2) (2, 1)", "'new'(1, 2)"]
+    local = list(HRG.parse_all(given))
+    monkeypatch.delattr(forests, "_batch")  # so that nothing is searched here
+    assert list(HRG.parse_all(given, scheduler=client)) == local
+    words = ["graph", "parse", HRG.grammar.source, "--scheduler", client.scheduler.address]
+    assert CliRunner().invoke(main, words, "(1,2) (2,3)").stdout == "(S:2 (S:1 ) (S:1 ))\n"
 
 
 def test_a_run_goes_on_from_its_checkpoint(tmp_path, caplog):

@@ -4,8 +4,11 @@ A variable is a node labelled with its concept, and the top one is external. A c
 of its own, whose label starts with `=`. Inverted roles are turned round, as AMR defines them.
 """
 
+import logging
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from lcparse.errors import InputError
 from lcparse.extras import require
@@ -16,6 +19,18 @@ _COMMENTS = re.compile(r"(?:\s*#.*)*\s*")
 _END = "end-of-record"  # penman stops at stray text in silence, so we see whether it gets this far
 _NAME = re.compile(r'[^\s"()/:~#][^\s"()/:~]*')
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """penman warns, with no line, of a layout that we do not keep and of faults that we check."""
+    logger = logging.getLogger("penman")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def parse_penman(content: str, source: str | None = None) -> Iterator[Graph]:
@@ -29,7 +44,8 @@ def parse_penman(content: str, source: str | None = None) -> Iterator[Graph]:
         if not (text := content[start : block.end()]):
             continue
         try:
-            decoded = penman.loads(f"{text} \n({_END})", model=model)
+            with _quietly():
+                decoded = penman.loads(f"{text} \n({_END})", model=model)
         except penman.DecodeError as error:
             at = line + min((error.lineno or 1) - 1, text.rstrip().count("\n"))
             raise InputError(f"this is not PENMAN: {error.message}", source, at) from None
@@ -43,32 +59,44 @@ def parse_penman(content: str, source: str | None = None) -> Iterator[Graph]:
             edges = [nodes.edge(name, [node]) for node, _, name in graph.instances() if name]
             edges += [nodes.edge(role[1:], (one, two)) for one, role, two in graph.edges()]
             for place, (node, role, value) in enumerate(graph.attributes()):
+                if value is None:
+                    raise InputError(f"the role {role} has no value", source, line)
                 edges += nodes.edge(role[1:], (node, place)), nodes.edge(f"={value}", [place])
             yield Graph(len(nodes), tuple(edges), 1, True, source, line)
 
 
 def format_penman(graph: Graph) -> str | None:
-    """The graph from its first node, or None if PENMAN cannot hold its shape or labels."""
+    """The graph from its external node, or None unless that reads back as the same graph."""
     penman, model = require("penman", "penman"), require("penman.models.amr", "penman").model
     labels = graph.node_labels()
     links = [(label, nodes) for label, nodes in graph.edges if len(nodes) != 1]
-    if not labels or max(map(len, labels)) > 1 or any(len(ends) != 2 for _, ends in links):
+    if graph.rank != 1 or (links and not graph.directed):
+        return None
+    if max(map(len, labels)) > 1 or any(len(ends) != 2 for _, ends in links):
         return None
     values = [label.removeprefix("=") for own in labels for label in own]
     words = [value for value in values if not _STRING.fullmatch(value)]
     if not all(map(_NAME.fullmatch, words + [label for label, _ in links if label])):
         return None
     names = [f"n{node + 1}" for node in range(graph.size)]
-    sources, targets = {ends[0] for _, ends in links}, [ends[1] for _, ends in links]
+    sources, targets = {ends[0] for _, ends in links}, Counter(ends[1] for _, ends in links)
     triples: list[tuple[str, str, str | None]] = []
     for node, own in enumerate(labels):
-        leaf = node > 0 and node not in sources and targets.count(node) == 1
-        if own and own[0].startswith("=") and leaf:
+        if not (own and own[0].startswith("=")):
+            triples.append((names[node], ":instance", own[0] if own else None))
+        elif node > 0 and node not in sources and targets[node] == 1:
             names[node] = own[0][1:]
         else:
-            triples.append((names[node], ":instance", own[0].removeprefix("=") if own else None))
+            return None
+    variables = {name for name, _, _ in triples}
+    if sum(name in variables for name in names) > len(variables):  # a constant is spelled like one
+        return None
     triples += [(names[one], f":{label}", names[two]) for label, (one, two) in links]
     try:
-        return str(penman.encode(penman.Graph(triples, top=names[0]), model=model))
-    except (penman.exceptions.LayoutError, RecursionError):
+        with _quietly():
+            text = str(penman.encode(penman.Graph(triples, top=names[0]), model=model))
+            back = penman.decode(text, model=model)
+    except (penman.PenmanError, RecursionError):
         return None
+    same = Counter(back.triples) == Counter(triples) and len(back.instances()) == len(variables)
+    return text if same else None

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
@@ -20,7 +21,7 @@ GraphLike: TypeAlias = Any  # a Graph, a NetworkX graph, or a string in the text
 GraphsLike: TypeAlias = str | os.PathLike[str] | Iterable[GraphLike]
 
 _FORMS = {suffix: form for form, suffixes in SUFFIXES.items() for suffix in suffixes}
-_OWN_LABELS: dict[str, Callable[[str, str], Iterable[Graph]]] = {
+_OWN_LABELS: dict[str, Callable[[str, str | None], Iterable[Graph]]] = {
     "text": notation.parse_graphs,
     "smiles": smiles.parse_smiles,
     "penman": amr.parse_penman,
@@ -50,13 +51,25 @@ def read_graphs(
             raise InputError("expected graphs, but this is a model or another zip", os.fspath(one))
         content, source = read_marked_text(one, encoding)
         own = form or _form_of(one) or ("penman" if _PENMAN.match(content) else "text")
-        graphs += _parsed(content, source, own, node_label, edge_label)
+        with _advising("for another notation name the --format, such as smiles", own):
+            graphs += _parsed(content, source, own, node_label, edge_label)
     for name, rank in ((node_label, 1), (edge_label, 2)):
         labelled = (edge for graph in graphs for edge in graph.edges if edge.label)
         if name not in ("label", "") and not any(len(edge.nodes) == rank for edge in labelled):
             cause = f"no {'node' if rank == 1 else 'edge'} has the attribute {excerpt(name)}"
             raise InputError(f"{cause}; check its spelling", source_of(path))
     return graphs
+
+
+@contextmanager
+def _advising(advice: str, form: str) -> Iterator[None]:
+    """Text is the default format, so what fails as text may be in another."""
+    try:
+        yield
+    except InputError as error:
+        if form != "text":
+            raise
+        raise InputError(f"{error.cause}; {advice}", error.source, error.line) from None
 
 
 def _files(folder: Path, form: str | None) -> list[Path]:
@@ -85,12 +98,16 @@ def _form_of(path: str | os.PathLike[str]) -> str | None:
     return _FORMS.get(PurePath(os.fspath(path).lower().removesuffix(".gz")).suffix)
 
 
-def as_graph(given: GraphLike) -> Graph:
-    """A graph from a NetworkX graph or a line of text."""
+def as_graph(given: GraphLike, form: str = "text") -> Graph:
+    """A graph from a NetworkX graph, or from a string in the `form` text, smiles or penman."""
     if isinstance(given, Graph):
         return given
     if isinstance(given, str):
-        if len(found := notation.parse_graphs(given)) != 1:
+        if form not in _OWN_LABELS:
+            raise InputError(f"a string is read as {', '.join(_OWN_LABELS)}, not '{form}'")
+        with _advising("for a SMILES, pass graphs.as_graph(text, 'smiles')", form):
+            found = list(_OWN_LABELS[form](given, None))
+        if len(found) != 1:
             raise InputError(f"expected one graph, like 'a'(x, y), but the text has {len(found)}")
         return replace(found[0], line=None)
     if not hasattr(given, "is_multigraph"):

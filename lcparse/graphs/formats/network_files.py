@@ -20,7 +20,17 @@ _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _GML_START = re.compile(r"\bgraph\s*\[")
 _GEXF_SPACE = re.compile(r'xmlns="[^"]*gexf[^"]*"')
 _PAJEK_SECTION = re.compile(r"^(?=\*)", re.MULTILINE)
-_HEADINGS = (["source", "target"], ["from", "to"])
+_HEADINGS = [
+    pair.split()
+    for pair in (
+        "source target",
+        "from to",
+        "src dst",
+        "src dest",
+        "source destination",
+        "node1 node2",
+    )
+]
 
 
 def _node_link(record: Any) -> Any:
@@ -91,8 +101,12 @@ def _edge_list(content: str, network: Any) -> list[Any]:
     for line, row in _rows(content):
         ends, brace, attributes = row.partition("{")
         fields = [field.strip('"') for field in re.split(r"[\s,;]+", ends.strip(" \t,;"))]
-        if not network and [field.lower() for field in fields[:2]] in _HEADINGS:
+        names = [] if network else [field.lower() for field in fields]
+        if names[:2] in _HEADINGS:
             continue
+        if any(set(pair) <= set(names) for pair in _HEADINGS):
+            cause = f"under the heading {excerpt(row)}, put the source first and the target second"
+            raise InputError(cause, None, line)
         try:
             match fields:
                 case [one, two] if brace:
@@ -112,8 +126,11 @@ def _edge_list(content: str, network: Any) -> list[Any]:
 def _adjacency(content: str) -> list[Any]:
     """An edge may be listed at one of its nodes, or at both."""
     network, listed = nx.MultiGraph(), Counter[tuple[str, str]]()
-    for _, row in _rows(content):
+    for line, row in _rows(content):
         node, *others = re.findall(r"[^\s,;:]+", row)
+        if not network and re.findall(r"\w+", row.lower())[:2] in _HEADINGS:
+            cause = "this is the heading of an edge list; use --format edgelist or arclist"
+            raise InputError(cause, None, line)
         network.add_node(node)
         for other in others:
             listed[node, other] += 1

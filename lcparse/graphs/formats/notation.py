@@ -141,7 +141,7 @@ def parse_graphs(content: str, source: str | None = None) -> list[Graph]:
         edges, calls = edges_of(tokens, nodes)
         if calls:
             cause = f"expected an edge like 'a'(x, y), not {excerpt(calls[0].label)}"
-            raise InputError(f"{cause}; put labels in quotes, or name this file's --format")
+            raise InputError(f"{cause}; put labels in quotes")
         graphs.append(Graph(len(nodes), tuple(edges), rank, directed, source, line))
 
     read_lines(content, source, read)

@@ -14,6 +14,7 @@ from lcparse.forest.packed import INNER, Packed, pack
 from lcparse.formats.text import excerpt
 from lcparse.graphs.grammar import NLC
 from lcparse.graphs.graph import Graph
+from lcparse.graphs.limits import BATCH
 from lcparse.graphs.search.goals import Inputs, search
 from lcparse.graphs.search.plan import Plan, ports
 from lcparse.graphs.search.tables import ARC, NODE, NONE, VERTEX, Exhausted, make_tables
@@ -23,7 +24,6 @@ MOST_BUDGET = 20_000  # tables are indexed with 32 bits
 TOO_COSTLY = "this graph is too costly"
 NO_DERIVATION = "the grammar has no derivation of this graph"
 
-_BATCH = 256  # graphs that share their goals
 _FIRST_STEPS = 30_000_000  # small tables are quicker, so the whole budget is a second try
 
 
@@ -49,9 +49,9 @@ def parse_batches(
         raise InputError(f"budget must be above 0 and at most {MOST_BUDGET:,}, not {budget}")
 
     def work(first: int) -> Batch:
-        return _batch(plan, dict(enumerate(graphs[first : first + _BATCH], first)), budget)
+        return _batch(plan, dict(enumerate(graphs[first : first + BATCH], first)), budget)
 
-    return in_order(work, range(0, len(graphs), _BATCH), threads)
+    return in_order(work, range(0, len(graphs), BATCH), threads)
 
 
 def _batch(plan: Plan, graphs: dict[int, Graph], budget: float) -> Batch:
