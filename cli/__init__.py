@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import signal
 import sys
 from typing import Any
 
@@ -34,6 +35,12 @@ class _Commands(click.Group):
             return result
         except InputError as error:
             raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:  # files report their own, so this is a full disk or the like
+            raise click.ClickException(f"cannot write the output ({error})") from None
+        except KeyboardInterrupt:
+            raise click.exceptions.Exit(130) from None
         except MemoryError:
             raise click.ClickException("out of memory; try fewer or shorter sentences") from None
 
@@ -75,6 +82,8 @@ def run() -> None:
     gc.set_threshold(1_000_000)  # we make many small objects and few cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if "train" not in sys.argv[1:3]:  # with nothing to save, Ctrl-C need not wait for a kernel
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         main()
     finally:

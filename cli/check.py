@@ -47,7 +47,7 @@ def check(
     from lcparse.messages import report
 
     model = load(grammar, encoding)
-    rules = model.chart_model.family.grammar if model.is_grammar else model.chart_model.grammar()
+    rules = model.chart_model.family.grammar if model.is_grammar else model.chart_model.exported()
     found = checks.check(rules)
     record: dict[str, Any] = {"rules": len(rules.rules), **found._asdict()}
     problems = [
@@ -64,10 +64,10 @@ def check(
     notes = [f"May be empty: {_listing(found.nullable)}"] if found.nullable else []
     if found.mass < 1:
         lost = f"only {found.mass:.6g} of the probability is on derivations that end"
-        if rules.probs is None:
-            notes.append(f"With uniform rule probabilities {lost}; training mends that")
-        else:
+        if rules.probs is not None:
             problems.append(f"Lost mass: {lost}")
+        elif model.is_grammar:
+            notes.append(f"With uniform rule probabilities {lost}; training mends that")
     if corpus:
         sentences, source = read = model.read(corpus, form, encoding)
         failures = model.score(read, threads=threads).failures

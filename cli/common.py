@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from itertools import combinations
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -31,7 +33,12 @@ scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://host:8786."
 )
 seed = click.option(
-    "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Seeds what is random."
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    show_default=True,
+    metavar="S",
+    help="Seeds what is random.",
 )
 form = click.option(
     "--form",
@@ -87,6 +94,15 @@ def write_table(rows: list[list[str]]) -> None:
 
 def was_given(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT
+
+
+def require_apart(*names: str) -> None:
+    """Refuse one file for two outputs."""
+    given = click.get_current_context().params
+    paths = {name: Path(given[name]).resolve() for name in names if given.get(name)}
+    for (one, first), (two, second) in combinations(paths.items(), 2):
+        if first == second:
+            raise click.UsageError(f"--{one} and --{two} must be different files")
 
 
 def require_only_with(value: object, option: str, *names: str) -> None:

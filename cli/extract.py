@@ -53,8 +53,7 @@ def extract(
     from lcparse.grammar.extraction import read_off, tags_as_words
     from lcparse.grammar.transforms import Transform
 
-    if grammar and grammar == corpus:
-        raise click.UsageError("--grammar and --corpus must be different files")
+    common.require_apart("grammar", "corpus")
     for path in filter(None, (grammar, corpus)):
         require_writable(path, treebank_files(treebank))
     trees = read_treebank(treebank, encoding, function_tags=function_tags)

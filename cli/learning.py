@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from lcparse.errors import InputError
 from lcparse.learn.settings import METHODS, RESTARTS, Options, Settings
 
 from . import common
@@ -98,15 +99,13 @@ def _option(
 
 
 def check(given: dict[str, Any]) -> None:
-    """Refuse options that would do nothing, and fill in the default checkpoint."""
-    output = click.get_current_context().params.get("output")
-    if (
-        output
-        and given["checkpoint"]
-        and Path(output).resolve() == Path(given["checkpoint"]).resolve()
-    ):
-        raise click.UsageError("--checkpoint and --output must be two files")
-    output = output or "lcparse"
+    """Refuse options that are wrong or would do nothing, and fill in the default checkpoint."""
+    common.require_apart("checkpoint", "output", "plot")
+    try:
+        Settings(**{name: given[name] for name in NAMES})
+    except InputError as error:
+        raise click.UsageError(str(error)) from None
+    output = click.get_current_context().params.get("output") or "lcparse"
     # A device or a pipe, such as /dev/stdout, has no folder of the user's around it.
     if given["checkpoint"] is None and (Path(output).is_file() or not Path(output).exists()):
         given["checkpoint"] = f"{Path(output).resolve()}.checkpoint"

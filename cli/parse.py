@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from lcparse.errors import InputError
+
 from . import common
 
 if TYPE_CHECKING:
@@ -67,6 +69,10 @@ def parse(
     """
     if kbest and sample:
         raise click.UsageError("give --kbest or --sample, not both")
+    if (kbest or sample) and decode != "best":
+        raise click.UsageError("--decode gives one tree, so it takes no --kbest or --sample")
+    if sample and probs:
+        raise click.UsageError("samples have no --probs; --kbest lists trees with theirs")
 
     from lcparse.formats.files import make_folder, write_atomically
     from lcparse.formats.text import source_of
@@ -98,8 +104,10 @@ def parse(
                 if one.tree
             ]
         if spans is not None:
-            more["spans"] = [[*span, p] for span, p in loaded.spans(sentence, spans).items()]
-        if svg and found.tree:
+            posteriors = {} if found.reason else loaded.spans(sentence, spans)
+            more["spans"] = [[*span, p] for span, p in posteriors.items()]
+        drawn = bool(draw or svg) and _drawable([found, *listed], source, sentence.line)
+        if svg and found.tree and drawn:
             from lcparse.formats.pictures import draw_svg
 
             write_atomically(Path(svg, f"{sentence.line}.svg"), draw_svg(found.tree).encode())
@@ -107,11 +115,25 @@ def parse(
             tree = found.tree and format_tree(found.tree)
             common.write_json(**found._asdict() | {"tree": tree}, line=sentence.line, **more)
             continue
-        _write_trees(listed, draw, probs)
+        _write_trees(listed, draw and drawn, probs)
         for label, start, end, posterior in more.get("spans", ()):
             common.write(f"{posterior:.4f}\t{label}\t{' '.join(sentence.words[start:end])}")
         if more:
             common.write("")
+
+
+def _drawable(parses: Sequence[Parse], source: str, line: int | None) -> bool:
+    from lcparse.formats.pictures import require_drawable
+    from lcparse.messages import report
+
+    try:
+        for parse in parses:
+            if parse.tree:
+                require_drawable(parse.tree)
+    except InputError as error:
+        report(error.cause, source, line)
+        return False
+    return True
 
 
 def _write_trees(parses: Sequence[Parse], draw: bool, probs: bool) -> None:

@@ -49,7 +49,7 @@ class Bars(Watcher):
             say(f"{note}, {self._said - self._start:.0f} s")
 
     def built(self, done: int, total: int) -> None:
-        note = f"{done:,} of {total:,} parsed"
+        note = f"{done:,} of {total:,} done"
         self._bars.update(self._parsing, completed=done, total=total, note=note)
         if done == total:
             self._bars.start_task(self._learning)

@@ -39,7 +39,7 @@ def show(
     if grammar:
         if as_json or symbols:
             raise click.UsageError("--grammar prints the whole grammar, as text")
-        common.write(format_grammar(load(model, encoding).summed_model.grammar()).rstrip("\n"))
+        common.write(format_grammar(load(model, encoding).summed_model.exported()).rstrip("\n"))
         return
     for text, record in load_any(model, encoding).show(top or None, symbols):
         if as_json:

@@ -39,7 +39,11 @@ _NEED_CORPUS += ["held_out", "capped_at", "form", "plot"]
     "For a treebank, auto chooses on held-out trees.",
 )
 @click.option(
-    "--product", type=int, default=1, metavar="N", help="Learn N sets of states, to parse with all."
+    "--product",
+    type=click.IntRange(1, 32),
+    default=1,
+    metavar="N",
+    help="Learn N sets of states, to parse with all.",
 )
 @click.option("--plot", type=PATH, help="Draw the learning curve, as .svg, .png or .pdf.")
 @transform.options
@@ -80,6 +84,7 @@ def train(
     common.require_only_with(treebank, "--treebank", *transform.NAMES, "function_tags")
     common.require_only_with(corpus, "--corpus", *_NEED_CORPUS)
     common.require_only_with(corpus or latent != "0", "--corpus or --latent", "scheduler")
+    common.require_only_with(latent != "0", "--latent", "product")
     learning.check(options)
     common.require_only_with(
         not (treebank and corpus), "--treebank or --corpus, not both", "latent"
@@ -153,7 +158,8 @@ def train(
 def _carried(options: dict[str, Any], encoding: str) -> list[str]:
     """The options that a resumed run needs to do the same job."""
     given = {**options, "encoding": encoding, "iterations": None, "threads": None}
-    return [
+    plain = ["--method=em"] * (options["method"] is None and options["iterations"] is not None)
+    return plain + [
         f"--{name.replace('_', '-')}={value}"
         for name, value in given.items()
         if value is not None and common.was_given(name)

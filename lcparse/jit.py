@@ -27,7 +27,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
         if not self.given and compiling.data["dispatcher"].__module__.startswith("lcparse."):
             self.given = True
             log.warning(
-                "Compiling kernels for this machine. This is done once; later runs start at once."
+                "Compiling kernels for this kind of job. Later runs of it will start at once."
             )
 
     def on_end(self, compiling: Any) -> None:

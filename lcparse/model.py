@@ -21,6 +21,7 @@ from lcparse.formats.corpus import (
 from lcparse.formats.files import write_atomically
 from lcparse.formats.model_file import Stored, encode
 from lcparse.formats.text import source_of
+from lcparse.messages import log
 from lcparse.tree import Tree
 
 if TYPE_CHECKING:
@@ -128,7 +129,10 @@ class Model(ABC):
 
     def log_prob(self, sentence: SentenceLike) -> float:
         """The log-probability of a sentence, which is minus infinity if it is impossible."""
-        return float(self.score([sentence]).log_probs[0])
+        log_probs, failures = self.score([sentence])
+        for _, reason in failures:
+            log.warning("%s", reason)
+        return float(log_probs[0])
 
     def generate(
         self, n: int = 1, *, seed: int = 0, prefix: SentenceLike = (), length: int | None = None

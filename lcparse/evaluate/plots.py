@@ -15,6 +15,7 @@ from lcparse.errors import InputError
 from lcparse.extras import require
 from lcparse.formats.files import require_writable, write_atomically
 from lcparse.formats.pictures import printable
+from lcparse.messages import log
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -61,10 +62,11 @@ def drawing(width: float, height: float, path: str | os.PathLike[str] | None) ->
         if path is not None:
             ending, data = Path(path).suffix[1:].lower(), io.BytesIO()
             undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(ending)
-            with warnings.catch_warnings():
-                if ending == "svg":
-                    warnings.filterwarnings("ignore", "Glyph .* missing")
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.filterwarnings("always", "Glyph .* missing")
                 figure.savefig(data, format=ending, dpi=150, metadata=undated)
+            if ending != "svg" and any("Glyph" in str(one.message) for one in caught):
+                log.warning("The font lacks some letters, which show as boxes; SVG has them all.")
             write_atomically(path, data.getvalue())
 
 

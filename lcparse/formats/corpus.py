@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -10,6 +11,9 @@ from typing import NamedTuple
 from lcparse.errors import InputError
 from lcparse.formats.text import excerpt, source_of, stream_lines
 from lcparse.formats.trees import escape, split_brackets, unescape
+from lcparse.messages import report
+
+_TREE = re.compile(r"\s*(\(\s*)?\([A-Z][^\s()]*\s+\([^\s()]")
 
 
 class Sentence(NamedTuple):
@@ -47,6 +51,8 @@ def stream_corpus(
     source = source_of(path)
     for first, lines in stream_lines(path, encoding):
         numbered = ((line, text) for line, text in enumerate(lines, first) if text.strip())
+        if first == 1 and form == "tokens" and _TREE.match("\n".join(lines[:9])):
+            report("expected plain sentences, but this looks like a treebank", source, None)
         if run := [parse_sentence(text, form, source, line) for line, text in numbered]:
             yield run
 

@@ -32,7 +32,10 @@ def require_writable(path: str | os.PathLike[str], inputs: Iterable[str] = ()) -
     """Refuse, before long work, a file that cannot be written or that is one of the `inputs`."""
     with _reported(path):
         target = Path(os.path.realpath(path))
-        if target.exists() and any(Path(i).exists() and target.samefile(i) for i in inputs):
+        if os.fspath(path) == "-":
+            raise InputError("this is not written to standard output; name a file", "-")
+        sources = (Path("/dev/stdin" if name == "-" else name) for name in inputs)
+        if target.is_file() and any(one.exists() and target.samefile(one) for one in sources):
             raise InputError("this is an input, and would be lost; name another file", str(path))
         if target.is_dir():
             raise InputError("this is a folder; name a file", str(path))

@@ -34,7 +34,7 @@ def draw_text(tree: Tree) -> str:
         node.children = [_line(child) if isinstance(child, str) else child for child in children]
         return node
 
-    _require_shallow(tree)
+    require_drawable(tree)
     page = io.StringIO()
     console = Console(file=page, width=_WIDTH, color_system=None, force_jupyter=False)
     console.print(fold(tree, outline))
@@ -49,7 +49,7 @@ def draw_svg(tree: Tree) -> str:
         below = [_svg_node(child) if isinstance(child, str) else child for child in children]
         return (_svg_node(label), *(below or [EMPTY]))
 
-    _require_shallow(tree)
+    require_drawable(tree)
     return str(draw_tree(fold(tree, nested)).get_svg().tostring())
 
 
@@ -68,7 +68,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
-def _require_shallow(tree: Tree) -> None:
+def require_drawable(tree: Tree) -> None:
     if (levels := depth(tree)) > MAX_DEPTH:
         raise InputError(
             f"the tree is {levels:,} levels deep, and a picture holds {MAX_DEPTH}; "

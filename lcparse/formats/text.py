@@ -22,8 +22,8 @@ from lcparse.errors import InputError
 _MARK = 0xDC00
 _MARKED = re.compile("[\udc00-\udcff]")
 _NOT_TEXT = (
-    "this is not text, or is UTF-16 with no byte order mark; "
-    "save it as plain UTF-8 text, or pass --encoding utf-16-le"
+    "this is not text; it may be a model, gzip data whose name does not end in .gz, "
+    "or UTF-16 with no byte order mark, which needs --encoding utf-16-le"
 )
 _BLOCK = 1 << 20  # the most bytes of one read
 
@@ -122,8 +122,9 @@ def _blocks(name: str, source: str) -> Iterator[bytes]:
     """A file's bytes as they arrive, and then an empty block."""
     try:
         with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file:
+            is_gzip = name.lower().endswith(".gz")
             plain = cast(BufferedReader, file)
-            read = gzip.GzipFile(fileobj=plain).read if name.endswith(".gz") else plain.read1
+            read = gzip.GzipFile(fileobj=plain).read if is_gzip else plain.read1
             while data := read(_BLOCK):
                 yield data
         yield b""

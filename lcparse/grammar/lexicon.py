@@ -9,6 +9,7 @@ import numpy as np
 
 from lcparse.arrays import Floats, Ints
 from lcparse.grammar import shapes
+from lcparse.grammar.rules import Grammar, Rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,3 +53,19 @@ class Lexicon:
         if type_ < len(self.words):
             return self.words[type_]
         return f"<{':'.join(['unk', *self.classes[type_ - len(self.words)].split()])}>"
+
+    def under(self, grammar: Grammar, probs: Floats) -> Grammar:
+        """The grammar down to words: its terminals become nonterminals, and the entries rules."""
+        names, size = dict.fromkeys(grammar.nonterminals), len(grammar.nonterminals)
+        for name in grammar.words:
+            while name in names:
+                name += "^"
+            names[name] = None
+        rules = [
+            Rule(lhs, tuple(x if x >= 0 else size + ~x for x in rhs)) for lhs, rhs in grammar.rules
+        ]
+        entries = zip(self.terminal.tolist(), self.entry_types.tolist(), strict=True)
+        rules += [Rule(size + terminal, (~type_,)) for terminal, type_ in entries]
+        words = tuple(map(self.name, range(len(self.at) - 1)))
+        weights = None if grammar.probs is None else np.append(grammar.probs, probs)
+        return Grammar(tuple(names), words, tuple(rules), weights)

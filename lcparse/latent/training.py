@@ -1,7 +1,6 @@
 """Training models with hidden states, on a treebank or on plain sentences."""
 
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -53,9 +52,18 @@ def _learn(
 ) -> LatentModel:
     refinements: list[Refinement] = []
     for run in range(product):
-        (last,) = deque(islice(splitter.rounds(settings, record, watcher, run), rounds), 1)
-        if not (record.interrupted and refinements):  # a part of a grammar would spoil a product
-            refinements.append(last())
+        last: Callable[[], Refinement] | None = None
+        try:
+            for last in islice(splitter.rounds(settings, record, watcher, run), rounds):  # noqa: B007
+                pass
+            if last and not (record.interrupted and refinements):  # it would spoil a product
+                refinements.append(last())
+        except KeyboardInterrupt:  # between steps of EM
+            if not refinements:
+                if last is None:
+                    raise
+                refinements.append(last())
+            record.interrupted = True
         if record.interrupted:
             break
     return LatentModel(splitter.unsplit, refinements, record)

@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Sentence
 from lcparse.formats.model_file import Stored
+from lcparse.formats.trees import format_tree
 from lcparse.grammar.rules import Grammar
 from lcparse.learn.progress import Training
-from lcparse.messages import report
+from lcparse.messages import log, report
 from lcparse.model import CorpusLike, Model, Scores, SentenceLike, Shown, as_corpus, as_sentence
 from lcparse.parsing import saving, scoring
+from lcparse.parsing.corpus import Observed
 from lcparse.parsing.decoding import Decoder, Parse
 from lcparse.parsing.model import ChartModel
 from lcparse.parsing.vocabulary import LONGEST, Unreadable
@@ -87,7 +89,7 @@ class GrammarModel(Model):
         """The grammar. For a PCFG it is an `nltk.PCFG` with the model's probabilities."""
         from lcparse.formats.nltk_objects import grammar_to_nltk
 
-        return grammar_to_nltk(self.summed_model.grammar())
+        return grammar_to_nltk(self.summed_model.exported())
 
     @cached_property
     def constituents(self) -> Constituents:
@@ -124,18 +126,21 @@ class GrammarModel(Model):
             return (parse._replace(approximate=self.pruned) for parse in parses)
         raise InputError(f"there is no decoding '{decode}'; choose best or constituents")
 
-    def parse(self, sentence: SentenceLike, *, decode: str = "best") -> nltk.Tree | None:
+    def parse(
+        self, sentence: SentenceLike, *, form: str = "tokens", decode: str = "best"
+    ) -> nltk.Tree | None:
         """The most probable tree, as a `ProbabilisticTree`, or None if there is none.
 
         With `decode="constituents"` it is the tree with the most expected correct constituents.
         A treebank model always gives a tree: a fallback one has probability 0.
         """
-        return self.parse_all([as_sentence(sentence)], decode=decode)[0]
+        return self.parse_all([as_sentence(sentence, form)], decode=decode)[0]
 
     def parse_all(
         self,
         corpus: CorpusLike,
         *,
+        form: str = "tokens",
         decode: str = "best",
         threads: int | None = None,
         scheduler: Scheduler | None = None,
@@ -146,7 +151,7 @@ class GrammarModel(Model):
         """
         from lcparse.parsing.remote import decoding
 
-        sentences, source = as_corpus(corpus)
+        sentences, source = as_corpus(corpus, form)
         trees = []
         with decoding(self, decode, threads, scheduler) as parses:
             for sentence, parse in zip(sentences, parses(sentences), strict=True):
@@ -157,32 +162,48 @@ class GrammarModel(Model):
 
     def ranked(self, sentence: Sentence, n: int | None = None) -> Iterator[Parse]:
         """`parses` in plain trees. If there are none, what `decode` gives is the only one."""
-        found = False
+        seen = set[str]()  # a treebank model has several derivations of some trees
         with suppress(Unreadable):
-            for parse in islice(self._ranked(sentence), n):
-                found = True
-                yield parse
-        if not found and n != 0:
+            for parse in self._ranked(sentence) if n != 0 else ():
+                if parse.tree and (text := format_tree(parse.tree)) not in seen:
+                    seen.add(text)
+                    yield parse
+                    if len(seen) == n:
+                        return
+        if not seen and n != 0:
             yield from self.decode([sentence])
 
     def parses(self, sentence: SentenceLike, n: int | None = None) -> Iterator[nltk.Tree]:
         """The `n` best trees, or all, which may have no end. Each is found when it is asked for."""
-        return (_to_nltk(parse) for parse in self.ranked(as_sentence(sentence), n) if parse.tree)
+        for parse in self.ranked(as_sentence(sentence), n):
+            if parse.reason:
+                log.warning("%s", parse.reason)
+            if parse.tree:
+                yield _to_nltk(parse)
+
+    def _reported(self, sentence: Sentence) -> None:
+        """Log why a sentence has nothing to give."""
+        log.warning("%s", Observed(self.summed_model.charts, [sentence]).reason(0))
 
     def sample_parses(
         self, sentence: SentenceLike, n: int = 1, *, seed: int = 0
     ) -> list[nltk.Tree]:
         """Trees of a sentence, each drawn with its probability given the sentence."""
-        return [
-            _to_nltk(Parse(tree)) for tree in self.decoder.samples(as_sentence(sentence), n, seed)
-        ]
+        sentence, trees = as_sentence(sentence), []
+        with suppress(Unreadable):
+            trees = self.decoder.samples(sentence, n, seed)
+        if n and not trees:
+            self._reported(sentence)
+        return [_to_nltk(Parse(tree)) for tree in trees]
 
     def spans(self, sentence: SentenceLike, least: float = 0) -> dict[tuple[str, int, int], float]:
         """The posterior of each (label, start, end) above `least`, likeliest first.
 
         It is an expected count, which passes 1 only where a label can stand over itself.
         """
-        found = next(self.constituents.posteriors([as_sentence(sentence)]))
+        found = next(self.constituents.posteriors([sentence := as_sentence(sentence)]))
+        if not found:
+            self._reported(sentence)
         return self.constituents.spans(found, least) if found else {}
 
     def evaluate(
@@ -200,7 +221,12 @@ class GrammarModel(Model):
         from lcparse.formats.treebank import read_treebank, sentence_of
 
         gold = read_treebank(treebank, encoding)
-        parses = self.decode([sentence_of(tree, gold_tags) for tree in gold], decode, threads)
+        if gold_tags and not self.chart_model.family.lexicon:
+            raise InputError("gold tags need a model trained on a treebank")
+        parses = list(self.decode([sentence_of(tree, gold_tags) for tree in gold], decode, threads))
+        for number, parse in enumerate(parses, 1):
+            if parse.reason:
+                report(parse.reason, f"tree {number}", None)
         return score_brackets(gold, [parse.tree for parse in parses], punctuation)
 
     def surprisal(self, sentence: SentenceLike) -> list[float | None]:
@@ -233,6 +259,8 @@ class GrammarModel(Model):
         parses, reason = scoring.count_parses(self.chart_model, [as_sentence(sentence)])[0]
         if parses is None:
             raise InputError(str(reason))
+        if reason:
+            log.warning("%s", reason)
         return parses
 
     def score(self, corpus: CorpusLike, *, threads: int | None = None) -> Scores:

@@ -79,6 +79,11 @@ class ChartModel:
         probs = family.rule_probs(self.probs) if isinstance(family, PCFG) else None
         return replace(family.grammar, probs=probs)
 
+    def exported(self) -> Grammar:
+        """`grammar`, with rules for a treebank model's words."""
+        grammar, lexicon = self.grammar(), self.family.lexicon
+        return lexicon.under(grammar, self.emissions[:-1]) if lexicon else grammar
+
     def converted(self, kind: str) -> ChartModel:
         """The same model in the family `kind`. Uniform switches become that family's own."""
         family = self.family

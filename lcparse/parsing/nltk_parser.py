@@ -1,12 +1,14 @@
 """An NLTK parser, to stand in for `ViterbiParser` and `InsideChartParser`."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import nltk
 
 from lcparse.loading import GrammarLike, load
 from lcparse.model import SentenceLike, as_sentence
+from lcparse.tree import fold
 
 
 class LeftCornerParser(nltk.parse.ParserI):  # type: ignore[misc]
@@ -34,4 +36,25 @@ class LeftCornerParser(nltk.parse.ParserI):  # type: ignore[misc]
         """As in NLTK, a word that the grammar lacks raises a ValueError."""
         sentence = as_sentence(sent)
         self.model.chart_model.family.vocabulary.observe(sentence)
-        return self.model.parses(sentence, self.n_best)
+        trees = self.model.parses(sentence, self.n_best)
+        return map(self._weighed, trees) if self._log_probs else trees
+
+    @cached_property
+    def _log_probs(self) -> dict[tuple[Any, ...], float]:
+        """Of each rule, in bits, if trees are made of a PCFG's own rules."""
+        family = self.model.chart_model.family
+        if family.kind != "pcfg" or family.lexicon or self.model.has_states:
+            return {}
+        rules = (rule for rule in self.model.grammar().productions() if rule.prob())
+        return {(rule.lhs(), *rule.rhs()): rule.logprob() for rule in rules}
+
+    def _weighed(self, tree: nltk.Tree) -> nltk.Tree:
+        """With a probability at every node, as NLTK's parsers give."""
+
+        def node(label: str, children: list[Any]) -> Any:
+            rhs = (x if isinstance(x, str) else nltk.Nonterminal(x.label()) for x in children)
+            below = sum(x.logprob() for x in children if not isinstance(x, str))
+            own = self._log_probs[nltk.Nonterminal(label), *rhs]
+            return nltk.ProbabilisticTree(label, children, logprob=own + below)
+
+        return fold(tree, node, lambda one: (one.label(), one))

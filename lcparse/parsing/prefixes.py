@@ -265,6 +265,8 @@ class Prefix:
 
     def next_words(self, top: int | None = None) -> dict[str, float]:
         """What may come next, likeliest first, with the end of the sentence as "</s>"."""
+        if top is not None and top < 0:
+            raise InputError(f"top must be from 0 up, not {top}")
         types = self._reader.types(self._room.forward.terminals[len(self.words)])
         probs, name = np.append(types, self.end), self._reader.vocabulary.name
         order = np.argsort(-probs, kind="stable")[: np.count_nonzero(probs)][:top]

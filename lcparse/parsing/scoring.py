@@ -13,6 +13,7 @@ from lcparse.model import Scores
 from lcparse.parsing.charts import TOO_LARGE, Batch
 from lcparse.parsing.corpus import Observed
 from lcparse.parsing.model import ChartModel
+from lcparse.parsing.vocabulary import LONGEST
 
 
 class Count(NamedTuple):
@@ -65,6 +66,8 @@ def count_parses(
     for batch, counts in zip(batches, in_order(work, batches, threads), strict=True):
         found.update(zip(batch.members.tolist(), counts, strict=True))
     return [
-        Count(0, observed.reason(i)) if found[s].parses == 0 else found[s]
+        Count(None if len(sentences[i].words) > LONGEST else 0, observed.reason(i))
+        if found[s].parses == 0
+        else found[s]
         for i, s in enumerate(observed.which.tolist())
     ]

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain
+from typing import Final
+from unicodedata import normalize
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from lcparse.grammar.rules import Grammar
 from lcparse.parsing.lattice import CERTAIN, Lattice, Observation
 
 LONGEST = 10_000  # words in a sentence
+_FORMS: Final = "NFC", "NFD"
 
 # Treebanks write these for the brackets of their own notation.
 _BRACKETS = dict(zip("(){}[]", ("-LRB-", "-RRB-", "-LCB-", "-RCB-", "-LSB-", "-RSB-"), strict=True))
@@ -44,7 +47,10 @@ class Terminals:
         except KeyError:
             lacking = dict.fromkeys(word for word in sentence.words if word not in self.known)
             names = ", ".join(f"'{word}'" for word in lacking)
-            raise Unreadable(f"unknown word{'s' * (len(lacking) > 1)} {names}") from None
+            cause = f"unknown word{'s' * (len(lacking) > 1)} {names}"
+            if any(normalize(form, word) in self.known for form in _FORMS for word in lacking):
+                cause += "; the grammar codes its accents otherwise, so save both files as NFC"
+            raise Unreadable(cause) from None
 
     def observe(self, sentence: Sentence) -> Observation:
         if len(sentence.words) > LONGEST:
