@@ -2,7 +2,8 @@
 
 The unsplit model's dense chart says which constituents are worth packing. An early round's states
 prune that forest's edges, and the last round's give each rule its posterior. The best tree has the
-greatest product of those, over its rules and over all the grammars (Petrov & Klein 2007).
+greatest product of those, over its rules and over all the grammars (Petrov & Klein 2007), times a
+bonus for each likely constituent.
 """
 
 import math
@@ -11,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lcparse.arrays import Bools, Floats, Ints, ints, log, log_mean, ratio, sums
+from lcparse.arrays import Floats, Ints, ints, log, log_mean, ranges, ratio, sums
 from lcparse.forest.builder import Builder
 from lcparse.forest.derivations import ranked
 from lcparse.forest.edges import ONE
@@ -23,21 +24,24 @@ from lcparse.latent.refinement import Refinement, Unsplit, Weighted
 from lcparse.learn.threads import in_order
 from lcparse.parsing.corpus import Observed
 from lcparse.parsing.decoding import Decoder, Parse
+from lcparse.parsing.factored import NONE
 from lcparse.parsing.lattice import Observation
 
-SPANS = 3e-3  # the least posterior, with no states, of a constituent that is packed
+SPANS = 3e-4  # the least posterior, with no states, of a constituent that is packed
 EDGES = 3e-4  # and the least, with few states, of an edge that is kept
+FLATTER = 0.75  # the power of the weights that choose a tree: EM leaves them too sure
+_BONUS, _PENALTY = 10, 0.4  # a constituent adds this many times its posterior less the penalty
 _TOLERANCE = 1e-6
 _CYCLIC = 1000  # so many derivations in a row that go round a cycle end a list of trees
 _WORDS = 300  # in a batch
 
 
-def _sweep(forest: Packed, weighted: Weighted) -> tuple[Floats, Floats, Bools]:
-    """Log-probabilities, each edge's posterior, and the nodes that are parts of rules."""
+def _sweep(forest: Packed, weighted: Weighted) -> tuple[Floats, Ints]:
+    """Each edge's posterior, and each node's symbol, which is NONE for a part of a rule."""
     nodes = weighted.weights.nodes(forest)
     vectors = VectorForest([nodes.shaped], weighted.weights.size, _TOLERANCE)
     swept = next(vectors.sweeps(weighted.values, np.ones(len(forest))))
-    return swept.log_probs, swept.edge_counts, nodes.inner
+    return swept.edge_counts, nodes.symbol
 
 
 def mean_log_probs(forest: Packed, grammars: Sequence[Weighted]) -> Floats:
@@ -61,33 +65,46 @@ class LatentDecoder:
         return list(map(self.unsplit.fine, self.refinements))
 
     @cached_property
+    def flat(self) -> list[Weighted]:
+        """Unary rules keep their weights, so that their cycles still have a sum."""
+        return [
+            Weighted(own, values ** np.where(own.unary, 1, FLATTER).repeat(np.diff(own.at)))
+            for own, values in self.fine
+        ]
+
+    @cached_property
     def coarse(self) -> Weighted:
         return self.unsplit.coarse(self.refinements[0])
 
     def _forest(self, observations: Sequence[Observation], slack: float) -> Packed | None:
         """The pruned forest, with the thresholds times `slack`."""
         plain, charts = self.plain, self.plain.charts
-        sweeper, masks = plain.sweeper(observations), []
+        sweeper, masks, least = plain.sweeper(observations), [], SPANS * slack
+        rules = plain.family.rules
         for s, observation in enumerate(observations):
-            trusted = sweeper.fill(s, plain.model.summing) is not None
-            least = SPANS * slack
-            masks.append(
-                sweeper.shares(least / 100) > least if trusted else charts.allowed(observation)
-            )
+            if sweeper.fill(s, plain.model.summing) is not None:
+                masks.append(sweeper.likely(least))
+            else:
+                tails = (0, 0), (0, rules.nonterminals - rules.spines)
+                masks.append(np.pad(charts.allowed(observation), tails, constant_values=True))
         forest = charts.search(sweeper.lattice, masks)
-        return forest and keeping(forest, _sweep(forest, self.coarse)[1] > EDGES * slack)
+        return forest and keeping(forest, _sweep(forest, self.coarse)[0] > EDGES * slack)
 
-    def _scored(self, forest: Packed) -> tuple[Packed, Floats, Floats]:
-        """A forest with a leaf for each edge, the leaves' weights, and the sentences' totals."""
-        head, left, right, _, size = forest.edges
-        scores, totals = np.zeros(len(head)), list[Floats]()
-        for weighted in self.fine:
-            log_probs, posterior, inner = _sweep(forest, weighted)
+    def _scored(self, forest: Packed) -> tuple[Packed, Floats]:
+        """A forest with a leaf for each edge, and the leaves' weights."""
+        head, left, right, cycles, size = forest.edges
+        scores = np.zeros(len(head))
+        for weighted in self.flat:
+            posterior, symbol = _sweep(forest, weighted)
+            used = sums(ints(head), posterior, size)
             # A rule is an edge and the edges of its parts, each given that the part is used.
-            posterior = ratio(
-                posterior, np.where(inner, sums(ints(head), posterior, size), 1)[head]
-            )
-            scores, totals = scores + log(posterior.clip(1e-300, 1 - 1e-9)), [*totals, log_probs]
+            scores += log(ratio(posterior, np.where(symbol == NONE, used, 1)[head]).clip(1e-300, 1))
+            phrase = (symbol != NONE) & (symbol < self.plain.family.rules.spines)
+            scores += (_BONUS * (used.clip(max=1) - _PENALTY) * phrase)[head]
+        sizes = cycles[:, 1] - cycles[:, 0]
+        within = ranges(cycles[:, 0], sizes)
+        looping = within[right[within] >= head[cycles[:, 0]].repeat(sizes)]
+        scores[looping] = scores[looping].clip(max=-1e-6)  # going round a cycle must not pay
         builder = Builder()
         number = np.append(
             np.minimum(range(forest.leaves.stop), ONE), builder.nodes(size - forest.leaves.stop)
@@ -95,11 +112,7 @@ class LatentDecoder:
         marked = builder.products([builder.leaves(np.arange(len(head))), number[left]])
         builder.add(number[head], marked, number[right])
         scored = builder.pack(number[forest.roots])
-        return (
-            scored,
-            np.exp(np.divide(scores, len(self.fine)))[scored.outcomes],
-            log_mean(totals[: self.mixed]),
-        )
+        return scored, np.exp(scores / len(self.flat) / _BONUS)[scored.outcomes]
 
     def _parses(
         self,
@@ -130,7 +143,8 @@ class LatentDecoder:
         observe = self.plain.family.vocabulary.observe
         if not (forest := self._forest(list(map(observe, sentences)), slack)):
             return [None] * len(sentences)
-        scored, weights, totals = self._scored(forest)
+        scored, weights = self._scored(forest)
+        totals = mean_log_probs(forest, self.fine[: self.mixed])
         trees = [scored.outcomes[leaves] for _, leaves in scored.best(weights)]
         return self._parses(forest, trees, totals, [sentence.words for sentence in sentences])
 
@@ -154,7 +168,7 @@ class LatentDecoder:
         ]
 
     def best(self, sentences: Sequence[Sentence], threads: int | None = None) -> Iterator[Parse]:
-        _ = self.fine, self.coarse, self.plain.model.summing  # before the threads, to be done once
+        _ = self.flat, self.coarse, self.plain.model.summing  # before the threads, to be done once
         batch = np.cumsum([len(sentence.words) for sentence in sentences]) // _WORDS
         starts = np.unique(batch, return_index=True)[1].tolist()
         batches = (sentences[i:j] for i, j in zip(starts, [*starts[1:], None], strict=False))
@@ -165,7 +179,8 @@ class LatentDecoder:
         """The trees that pruning leaves and that go round no cycle, by their rules' posteriors."""
         observation = self.plain.family.vocabulary.observe(sentence)
         if self._readable([sentence]) and (forest := self._forest([observation], 1)):
-            scored, weights, totals = self._scored(forest)
+            scored, weights = self._scored(forest)
+            totals = mean_log_probs(forest, self.fine[: self.mixed])
             cyclic = 0
             for _, leaves in ranked(scored, weights):
                 edges = scored.outcomes[leaves]

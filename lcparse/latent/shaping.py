@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Bools, Ints, ints, offsets, ranges
+from lcparse.arrays import Ints, ints, offsets, ranges
 from lcparse.forest.builder import Builder
 from lcparse.forest.edges import LEAVES, ONE, Edges
 from lcparse.forest.packed import Packed
@@ -38,7 +38,6 @@ def _infer(edges: Edges, shapes: Ints, states: Ints) -> None:
 class Nodes(NamedTuple):
     shaped: Shaped
     symbol: Ints  # whose states a node's vector runs over, or NONE for a step or a longer rest
-    inner: Bools  # whether it is a step or a longer rest, and so only a part of a rule
 
 
 class Weights:
@@ -56,6 +55,7 @@ class Weights:
         rule = np.maximum(keys - family.rule_keys, 0) // family.contexts
         corner = np.where(ruled, rules.corner[rule], NONE)
         stepped = (corner != NONE) & (rules.rest[rule] != rules.empty)
+        self.unary = (corner != NONE) & (corner < rules.spines) & ~stepped  # for each key
         lanes = (corner != NONE) & (corner < rules.spines) & isinstance(family, PLCG)
         to_corner = np.where(lanes, PAIRWISE, CONTRACT)
         self._shapes = np.column_stack(
@@ -92,5 +92,4 @@ class Weights:
         _infer(forest.edges, shapes, self.tensors.states)
         size, join, symbol = map(ints, shapes.T[:HEAD_SIZE])
         symbol[join != OUTER] = symbol[forest.leaves] = NONE
-        inner = symbol == NONE
-        return Nodes(Shaped(forest, size, join, self.at[own]), symbol, inner)
+        return Nodes(Shaped(forest, size, join, self.at[own]), symbol)

@@ -92,8 +92,9 @@ class Charts:
         lengths = np.diff(lattice.starts)
         if (lengths.max() + 1) * (lengths.max() // 8 + 17) * self.items.size > MOST_BYTES:
             return None
-        narrowed = all(len(mask) for mask in allowed)
-        guess = 100 * lengths.sum() if narrowed else 1.5 * self._density * _work(lengths).sum()
+        guess = 1.5 * self._density * _work(lengths).sum()
+        if all(len(mask) for mask in allowed):
+            guess = min(60 * sum(map(np.count_nonzero, allowed)), 2000 * lengths.sum())
         room = int(min(guess, KEPT_EDGES)) + 10_000
         forest = search(self.items, lattice, allowed, self.family.rule_keys, room, most)
         if forest and START not in self.family.core.nullable:

@@ -43,7 +43,7 @@ class Sweeper:
         self.observations, self.arcs = observations, arcs
         sizes = chart_size(layout.rows, max(len(tokens) for tokens, _ in observations))
         self.chart, self.outside = (Chart(*map(aligned, sizes)) for _ in range(2))
-        self.slopes = Slopes(aligned(layout.size), np.zeros(len(arcs)))
+        self.slopes = Slopes(aligned(layout.size), np.zeros(len(arcs)), np.zeros((0, 0)))
 
     def fill(self, s: int, weights: Weights, best: Best = None) -> float | None:
         """Fill the chart of sentence `s`. The result is its log-probability, without `NONEMPTY`.
@@ -76,6 +76,15 @@ class Sweeper:
         result = np.empty((length * (length + 1) // 2, len(starts) - 1))
         outside.shares(self.layout.rows, starts, self.chart, self.outside, result, self._best)
         return result
+
+    def likely(self, least: float) -> Bools:
+        """For each span and nonterminal, tails too, whether its share is above `least`."""
+        rows, length = self.layout.rows, len(self.filled[2].scale)
+        tails = np.zeros((length * (length + 1) // 2, rows.empty - len(rows.goal_lane)))
+        self.slopes = self.slopes._replace(tails=tails)
+        spines = self.shares(least / 100)
+        self.slopes = self.slopes._replace(tails=np.zeros((0, 0)))
+        return np.hstack((spines, tails)) > least
 
     def within(self, slack: float) -> Bools:
         """Where derivations go whose log-probability is within `slack` of the best one's."""

@@ -30,6 +30,7 @@ class Slopes(NamedTuple):
 
     rules: Floats
     arcs: Floats
+    tails: Floats  # [span, tail]: the share of each, where there is room for it
 
 
 @part
@@ -115,6 +116,9 @@ def _rests(
             add_to(above, rest, share, load(weights.values, rows.weight[r], 0.0), best)
             if best is None:
                 add_to(slopes.rules, rows.weight[r], share, load(work, rest, 0.0), best)
+    for t in range(slopes.tails.shape[1]):
+        tail = row + len(rows.goal_lane) + t
+        slopes.tails[span_number(i, j), t] = load(work, tail, 0.0) * load(above, tail, 0.0)
     for arc in range(words.at[i], words.at[i + 1]):
         word, weight = rows.empty + words.terminal[arc], words.weight[arc] * words.scale[i]
         slope = 0.0

@@ -62,7 +62,7 @@ def _close(items: Items, found: Found, allowed: Bools, k: int, j: int) -> None:
     while waiting:
         waiting -= 1
         item = agenda[waiting]
-        if len(allowed) and item < items.spines and not allowed[span_number(k, j), item]:
+        if len(allowed) and item < allowed.shape[1] and not allowed[span_number(k, j), item]:
             starts[j, item, block] &= ~bit
             continue
         for place in range(items.up_at[item], items.up_at[item + 1]):
@@ -82,7 +82,7 @@ def _close(items: Items, found: Found, allowed: Bools, k: int, j: int) -> None:
 
 @kernel
 def recognise(items: Items, lattice: Lattice, s: int, allowed: Bools, found: Found) -> None:
-    """Fill `found` for sentence `s`. `allowed[span, symbol]` limits the spines, unless empty."""
+    """Fill `found` for sentence `s`. `allowed[span, symbol]` limits symbols, unless empty."""
     first = lattice.starts[s]
     for j in range(1, lattice.starts[s + 1] - first + 1):
         found.live_at[j + 1] = found.live_at[j]
