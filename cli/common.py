@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -40,14 +41,13 @@ seed = click.option(
     metavar="S",
     help="Seeds what is random.",
 )
-form = click.option(
-    "--form",
+_form = partial(click.option, "--form", default="tokens", show_default=True)
+_FORMS = "How sentences are written: words between spaces, word/TAG, text to tokenize"
+form = _form(
     type=click.Choice(["tokens", "tagged", "raw", "brackets"]),
-    default="tokens",
-    show_default=True,
-    help="How sentences are written: words between spaces, word/TAG, text to tokenize, "
-    "or words in partial brackets.",
+    help=f"{_FORMS}, or words in partial brackets.",
 )
+form_of_words = _form(type=click.Choice(["tokens", "tagged", "raw"]), help=f"{_FORMS}.")
 decode = click.option(
     "--decode",
     type=click.Choice(["best", "constituents"]),

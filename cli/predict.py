@@ -21,7 +21,7 @@ from . import common
 @click.option(
     "--prefix", metavar="WORDS", help="Take this prefix, which may be empty, and no FILE."
 )
-@common.form
+@common.form_of_words
 @common.encoding
 @common.as_json
 def predict(

@@ -11,7 +11,7 @@ from . import common
 @click.argument("model", type=common.PATH)
 @common.sentences
 @click.option("--plot", type=common.PATH, help="Draw up to 20 sentences, as .svg, .png or .pdf.")
-@common.form
+@common.form_of_words
 @common.threads
 @common.encoding
 @common.as_json

@@ -31,7 +31,7 @@ MOST_ROUNDS, MOST_GRAMMARS = 8, 32
 _HELD_OUT, _MOST_CHOSEN, _GAIN = 400, 5, 0.1  # trees, rounds and F1, to choose the rounds
 LEAST_POSTERIOR = 1e-3  # with no states, of an edge that states are learned on
 
-ON_TREES = Schedule(Strengths(0.1, 5, 10, 0.1, 4, 15, 10), 0.9, (20, 10), (8,), 0.55)
+ON_TREES = Schedule(Strengths(0.06, 5, 10, 0.1, 7, 15, 10), 0.9, (30, 20), (15,), 0.55)
 ON_SENTENCES = Schedule(Strengths(0.1, 2, 10, 0.3), 0.9, (50,), ())
 
 

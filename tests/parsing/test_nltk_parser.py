@@ -63,3 +63,10 @@ def test_a_used_parser_can_go_to_another_process(travel):
     copy = pickle.loads(pickle.dumps(parser))
     assert list(copy.parse(words)) == trees
     assert copy.model.is_grammar
+
+
+def test_subtrees_have_nltks_probabilities():
+    grammar = nltk.PCFG.fromstring("S -> A A [0.7] | 'x' [0.3]\nA -> 'a' [0.4] | 'b' S [0.6]")
+    parsers = lcparse.LeftCornerParser(grammar), nltk.ViterbiParser(grammar)
+    ours, theirs = ([t.prob() for t in p.parse_one(list("abx")).subtrees()] for p in parsers)
+    assert ours == approx(theirs)

@@ -125,3 +125,15 @@ def test_posteriors_and_their_best_tree_equal_enumeration(kind, travel):
 def test_defaults_on_the_penn_sample(shared, kind, least):
     model = lcparse.train_treebank(shared / "data/ptb-sample/train", kind)
     assert model.evaluate(shared / "data/ptb-sample/test").f1 >= least
+
+
+def test_lists_hold_each_tree_once(travel, kind):
+    model = lcparse.train_treebank(travel / "treebank/train.mrg", kind)
+    trees = [str(nltk.Tree.convert(tree)) for tree in model.parses("book a flight to kyoto", 8)]
+    assert len(set(trees)) == len(trees) > 1
+
+
+def test_an_exported_pcfg_has_the_words(travel):
+    model = lcparse.train_treebank(travel / "treebank/train.mrg", "pcfg")
+    sentence = "book a flight to kyoto"
+    assert lcparse.load(model.grammar()).log_prob(sentence) == approx(model.log_prob(sentence))
