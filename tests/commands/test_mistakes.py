@@ -30,7 +30,7 @@ TRAIN = "train --grammar owls.cfg --corpus corpus.txt"
     ],
 )
 def test_mistakes_are_named(run, line, status, message):
-    Path("tree.mrg").write_text("( (S\n (NP (N cats)) (VP (V sleep))) )")
+    Path("tree.mrg").write_text("( (S\n (NP (N cats)) (VP (V sleep))) )\n")
     Path("cafe.cfg").write_text("S -> 'caf\u00e9'", "utf-8")
     Path("cafe.txt").write_text("cafe\u0301", "utf-8")
     assert message in run(line, status).stderr

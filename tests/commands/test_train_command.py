@@ -73,8 +73,7 @@ def test_sentences_that_fail_are_skipped(run):
     "option", ["--prior -1", "--prior nan", "--iterations -1", "--tolerance -1", "--method magic"]
 )
 def test_a_senseless_setting_is_refused_by_name(run, option):
-    status = 2 if "--method" in option else 1  # a word that is no choice is a usage error
-    assert option.split()[0].strip("-") in run(f"{TRAIN} {option}", status).stderr
+    assert option.split()[0].strip("-") in run(f"{TRAIN} {option}", 2).stderr
 
 
 def test_a_treebank_gives_a_parser_for_any_words(run, travel, kind):

@@ -60,8 +60,8 @@ def test_punctuation_goes_by_the_gold_tags():
 
 
 def test_other_treebanks_name_their_punctuation():
-    gold, parse = trees("(S (A (N a)) (PU 。))"), trees("(S (A (N a) (PU 。)))")
-    assert (score_brackets(gold, parse).f1, score_brackets(gold, parse, {"PU"}).f1) == (50, 100)
+    gold, parse = trees("(S (A (N a)) (Z 。))"), trees("(S (A (N a) (Z 。)))")
+    assert (score_brackets(gold, parse).f1, score_brackets(gold, parse, {"Z"}).f1) == (50, 100)
 
 
 def test_a_failure_counts_against_recall():

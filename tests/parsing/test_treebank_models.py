@@ -136,4 +136,5 @@ def test_lists_hold_each_tree_once(travel, kind):
 def test_an_exported_pcfg_has_the_words(travel):
     model = lcparse.train_treebank(travel / "treebank/train.mrg", "pcfg")
     sentence = "book a flight to kyoto"
-    assert lcparse.load(model.grammar()).log_prob(sentence) == approx(model.log_prob(sentence))
+    exported = lcparse.load(model.grammar())
+    assert exported.log_prob(sentence) == pytest.approx(model.log_prob(sentence))
