@@ -45,18 +45,25 @@ def segment(
 ) -> None:
     """Split each sequence into its most probable chunks.
 
+    A FASTA record keeps its header, on the line above.
+
     \b
     Example:
       lcparse chunk segment words.model unspaced.txt
     """
-    from lcparse.formats.sequences import format_chunks
+    from lcparse.formats.sequences import format_chunks, headers
+    from lcparse.formats.text import read_text
 
     loaded = _load(model, column)
-    corpus = loaded.read(file, encoding=encoding)
+    given = read_text(file, encoding)
+    corpus, named = loaded.sequences_in(given), headers(given, loaded.reading)
     found = loaded.segment_all(corpus, generators=generators, threads=threads)
     for sentence, chunks in zip(corpus.sentences, found, strict=True):
         record: dict[str, Any] = {"chunks": chunks, "line": sentence.line}
         text = format_chunks(chunks or [], loaded.reading.symbols)
+        if header := named.get(sentence.line):
+            record["id"] = next(iter(header[1:].split()), "")
+            text = f"{header}\n{text}"
         if chunks is None:
             record["reason"] = loaded.why_not(sentence.words)
         elif boundaries:

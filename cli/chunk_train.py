@@ -68,7 +68,7 @@ def train(
     record, structure = vars(model.training), model.mixture.structure
     say(
         f"{'Stopped at' if record['interrupted'] else 'Trained'} "
-        f"{plural(len(structure.generators), 'generator')}, with "
+        f"{plural(structure.kinds, 'generator')}, with "
         f"{plural(structure.size - structure.first_class, 'abstraction')} and "
         f"{plural(len(structure.links), 'link')}, in {sum(record['seconds'].values()):.1f} s: "
         f"log-likelihood {record['log_likelihood'][-1]:,.3f}, "

@@ -56,7 +56,11 @@ def load(source: GrammarLike, encoding: str = "utf-8") -> GrammarModel:
     model = load_any(source, encoding)
     if not isinstance(model, GrammarModel):
         name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-        raise InputError("this model is no PLCG or PCFG, which this job needs", name)
+        cause = "this model is no PLCG or PCFG, which this job needs"
+        if model.stored().kind == "chunks":
+            cause += ". It is a chunk model; `lcparse chunk show MODEL --grammar --sequences` "
+            cause += "writes it as a PCFG"
+        raise InputError(cause, name)
     return model
 
 

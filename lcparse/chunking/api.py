@@ -22,8 +22,15 @@ from lcparse.evaluate.segmentation import SegmentationScores, score_segmentation
 from lcparse.forest.posteriors import follow
 from lcparse.formats.corpus import Corpus, Sentence
 from lcparse.formats.model_file import Stored, is_model_file, require
-from lcparse.formats.sequences import SYMBOLS, Reading, read_gold, read_sequences, split_symbols
-from lcparse.formats.text import excerpt
+from lcparse.formats.sequences import (
+    SYMBOLS,
+    Reading,
+    parse_sequences,
+    read_gold,
+    read_sequences,
+    split_symbols,
+)
+from lcparse.formats.text import Text, excerpt, read_text
 from lcparse.grammar.rules import Grammar
 from lcparse.learn.progress import Training
 from lcparse.messages import report
@@ -38,10 +45,13 @@ Chunks = list[list[str]]
 
 
 def as_sequence(given: SentenceLike, symbols: str, line: int | None = None) -> Sentence:
-    """A string is split into `symbols`, and a list is taken as it is."""
+    """A string is split into `symbols`, and so is a list, unless they are tokens."""
     if isinstance(given, str):
         return Sentence(split_symbols(given, symbols), line)
-    return as_sentence(given, line=line)
+    sentence = as_sentence(given, line=line)
+    if symbols == "tokens" or isinstance(given, Sentence):
+        return sentence
+    return Sentence(split_symbols("".join(sentence.words), symbols), line)
 
 
 def as_sequences(given: CorpusLike, reading: Reading, encoding: str) -> tuple[Corpus, Reading]:
@@ -75,7 +85,7 @@ def why_not(words: Sequence[str], known: Sequence[str]) -> str:
 class ChunkModel(Model):
     """A mixture of generators. Get one from `lcparse.train_chunks` or `lcparse.load_chunks`.
 
-    A sequence is a list of symbols, or a string, which is split as the training corpus was.
+    A sequence is a string or a list of strings, and is split as the training corpus was.
     A corpus is a list of sequences or the path of a file.
     """
 
@@ -95,7 +105,7 @@ class ChunkModel(Model):
         self.training = training  # None unless the model was just trained
 
     def __repr__(self) -> str:
-        return f"<chunk model with {len(self.mixture.structure.generators):,} generators>"
+        return f"<chunk model with {self.mixture.structure.kinds:,} generators>"
 
     @property
     def dependent(self) -> bool:
@@ -104,7 +114,7 @@ class ChunkModel(Model):
 
     def read(self, path: Path, form: str = "tokens", encoding: str = "utf-8") -> Corpus:
         if form == "tokens":
-            return read_sequences(path, self.reading, encoding)[0]
+            return self._corpus(path, encoding)
         if self.reading.symbols != "tokens":
             raise InputError(f"this model reads {self.reading.symbols}, so it takes no --form")
         return super().read(path, form, encoding)
@@ -121,13 +131,26 @@ class ChunkModel(Model):
         failed = [given.sentences[i] for i in np.flatnonzero(log_probs == -np.inf)]
         return Scores(log_probs, [Failure(one, self.why_not(one.words)) for one in failed])
 
+    def perplexity(self, corpus: CorpusLike, *, threads: int | None = None) -> float:
+        return super().perplexity(self._corpus(corpus), threads=threads)
+
     def why_not(self, words: Sequence[str]) -> str:
         """Why a sequence has probability zero."""
         open_ended = self.mixture.shares()[UNKNOWN] > 0
         return why_not(words, words if open_ended else self.mixture.structure.words)
 
-    def _corpus(self, corpus: CorpusLike) -> Corpus:
-        return as_sequences(corpus, self.reading, "utf-8")[0]
+    def _corpus(self, corpus: CorpusLike, encoding: str = "utf-8") -> Corpus:
+        if isinstance(corpus, str | os.PathLike):
+            return self.sequences_in(read_text(corpus, encoding))
+        return as_sequences(corpus, self.reading, encoding)[0]
+
+    def sequences_in(self, text: Text) -> Corpus:
+        """`read`, for a file that has been read already."""
+        corpus, reading = parse_sequences(text, self.reading)
+        if reading.symbols != self.reading.symbols:
+            cause = f"this is FASTA, but the model was trained on {self.reading.symbols}"
+            report(f"{cause}; check that the two go together", corpus.source, None)
+        return corpus
 
     def segment(self, sequence: SentenceLike, *, generators: bool = False) -> Chunks | None:
         """The most probable chunks, at the model's `level` or else as its `generators` yield them.
@@ -216,9 +239,13 @@ class ChunkModel(Model):
             yield showing.generators(units, self.level, top)[0]
         shown, listed = showing.generators(patterns, "generators", top)
         yield shown
+        if EDGE in (transitions := self.mixture.transitions()):
+            yield from showing.switches(patterns, [EDGE], top)
+            listed = showing.likeliest(transitions[EDGE][1])[:top] + listed
+        yield showing.stop(self.mixture)
         if top is None:
             listed += range(self.mixture.structure.first_class, self.mixture.structure.size)
-        yield from showing.switches(patterns, [EDGE, *dict.fromkeys(listed)], top)
+        yield from showing.switches(patterns, [*dict.fromkeys(listed)], top)
 
     def stored(self) -> Stored:
         fields: dict[str, Any] = {"words": self.mixture.structure.words, "level": self.level}

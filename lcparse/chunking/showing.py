@@ -20,13 +20,13 @@ _DEPTH = 4  # of abstractions within abstractions
 _JOINERS = {"tokens": " ", "characters": "", "residues": "-"}
 
 
-def _likeliest(probs: dict[int, float]) -> list[int]:
+def likeliest(probs: dict[int, float]) -> list[int]:
     return sorted(probs, key=lambda key: -probs[key])
 
 
 def _covering(probs: dict[int, float], cover: float = _COVER) -> list[int]:
     """The fewest keys that cover most of the mass, or none if that takes too many."""
-    order = _likeliest(probs)[:_LISTED]
+    order = likeliest(probs)[:_LISTED]
     enough = np.cumsum([probs[key] for key in order]) >= cover
     return order[: enough.argmax() + 1] if enough.any() else []
 
@@ -111,21 +111,33 @@ def _lines(title: str, entries: list[tuple[float, str]], total: int) -> str:
 
 
 def generators(patterns: Patterns, switch: str, top: int | None) -> tuple[Shown, list[int]]:
-    """The mixture, with the generators that yield the most words first, and those listed.
+    """The mixture, with the likeliest generators first, and those listed.
 
     Single residues come last, since they are only the background of motifs.
     """
     shares, names = patterns.mixture.shares(), patterns.names
-    sizes = {int(g): shares[g] * len(patterns.slots(int(g))) for g in np.flatnonzero(shares)}
+    probs = {int(g): float(shares[g]) for g in np.flatnonzero(shares)}
     background = patterns.structure.first_pair if patterns.residues else 0
-    listed = sorted(_likeliest(sizes), key=lambda g: g < background)[:top]
+    listed = sorted(likeliest(probs), key=lambda g: g < background)[:top]
     outcomes = [
         {"outcome": names.label(g), "prob": float(shares[g]), "pattern": patterns.of(g)}
         for g in listed
     ]
     entries = [(float(shares[g]), _named(patterns, g, switch == "generators")) for g in listed]
     record = {"switch": switch, "outcomes": outcomes}
-    return Shown(_lines(switch, entries, len(sizes)), record), listed
+    notes = ["when drawn afresh"] * bool(len(patterns.structure.links))
+    notes += ["single residues last"] * patterns.residues
+    title = f"{switch} ({'; '.join(notes)})" if notes else switch
+    return Shown(_lines(title, entries, len(probs)), record), listed
+
+
+def stop(mixture: Mixture) -> Shown:
+    """The end switch."""
+    ranked = sorted(zip(mixture.probs[-2:].tolist(), ("end", "more"), strict=True), reverse=True)
+    when = "after a chunk" + ", when no link is taken" * bool(len(mixture.structure.links))
+    entries = [(prob, f"({name})") for prob, name in ranked]
+    outcomes = [{"outcome": name, "prob": prob, "pattern": None} for prob, name in ranked]
+    return Shown(_lines(f"stop ({when})", entries, 2), {"switch": "stop", "outcomes": outcomes})
 
 
 def _named(patterns: Patterns, symbol: int, with_name: bool = True) -> str:
@@ -136,8 +148,10 @@ def _named(patterns: Patterns, symbol: int, with_name: bool = True) -> str:
     return pattern if plain else f"{pattern}  ({name})"
 
 
-def _switch(patterns: Patterns, title: str, probs: dict[int, float], top: int | None) -> Shown:
-    listed = _likeliest(probs)[:top]
+def _switch(
+    patterns: Patterns, name: str, probs: dict[int, float], top: int | None, note: str = ""
+) -> Shown:
+    listed = likeliest(probs)[:top]
     outcomes = [
         {"outcome": None, "prob": probs[b], "pattern": None}
         if b == EDGE
@@ -145,7 +159,7 @@ def _switch(patterns: Patterns, title: str, probs: dict[int, float], top: int | 
         for b in listed
     ]
     entries = [(probs[b], _named(patterns, b)) for b in listed]
-    return Shown(_lines(title, entries, len(probs)), {"switch": title, "outcomes": outcomes})
+    return Shown(_lines(name + note, entries, len(probs)), {"switch": name, "outcomes": outcomes})
 
 
 def switches(patterns: Patterns, symbols: Sequence[int], top: int | None) -> Iterator[Shown]:
@@ -158,5 +172,8 @@ def switches(patterns: Patterns, symbols: Sequence[int], top: int | None) -> Ite
     transitions = mixture.transitions()
     for g in symbols:
         if g in transitions:
-            title = "first" if g == EDGE else f"after {_named(patterns, g)}"
-            yield _switch(patterns, title, transitions[g][1], top)
+            afresh, links = transitions[g]
+            name = "first" if g == EDGE else f"after {_named(patterns, g)}"
+            note = " (the chunk that starts a sequence)" * (g == EDGE)
+            text, record = _switch(patterns, name, links, top, note)
+            yield Shown(f"{text}\n  {afresh:.4f}  (afresh)", record | {"afresh": afresh})

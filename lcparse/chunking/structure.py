@@ -67,6 +67,11 @@ class Structure:
         atomic = int((self.generators < self.first_pair).sum())
         return len(self.pairs) + self.layout.afresh - atomic
 
+    @property
+    def kinds(self) -> int:
+        """How many generators there are, apart from the unknown word."""
+        return int((self.generators != UNKNOWN).sum())
+
     def same(self, other: Structure) -> bool:
         return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in TABLES)
 

@@ -14,6 +14,10 @@ from lcparse.formats.trees import escape
 from lcparse.messages import report
 
 SYMBOLS = ("tokens", "characters", "residues")
+_TOKEN_GOLD = (
+    "write chunks of tokens as (the dog) (barks), "
+    "or give CoNLL columns with the tags B-X, I-X and O in the last"
+)
 
 
 class Reading(NamedTuple):
@@ -65,8 +69,18 @@ def _lines(text: Text) -> list[tuple[int, str]]:
 def read_sequences(
     path: str | os.PathLike[str], reading: Reading, encoding: str = "utf-8"
 ) -> tuple[Corpus, Reading]:
-    """The sequences of a file, and how they were written. FASTA is known by its content."""
-    text = read_text(path, encoding)
+    """`parse_sequences` for a file."""
+    return parse_sequences(read_text(path, encoding), reading)
+
+
+def headers(text: Text, reading: Reading) -> dict[int | None, str]:
+    """If the text is FASTA, each header by its line, which is also that of its sequence."""
+    rows = _lines(text) if _is_fasta(text, reading) else []
+    return {line: row.strip() for line, row in rows if row.lstrip().startswith(">")}
+
+
+def parse_sequences(text: Text, reading: Reading) -> tuple[Corpus, Reading]:
+    """The sequences of a text, and how they were written. FASTA is known by its content."""
     if _is_fasta(text, reading):
         sentences, reading = fasta.parse_fasta(text), Reading("residues")
     elif column := _column(text, reading):
@@ -76,21 +90,30 @@ def read_sequences(
     return Corpus(sentences, text.source), reading
 
 
+def _bracketed(row: str, source: str, line: int) -> Sentence:
+    try:
+        return parse_sentence(row, "brackets", source, line)
+    except InputError as error:
+        cause = f"{error.cause}. This model reads tokens, not characters: {_TOKEN_GOLD}"
+        raise InputError(cause, source, line) from None
+
+
 def read_gold(path: str | os.PathLike[str], reading: Reading, encoding: str = "utf-8") -> Corpus:
     """Sequences with their chunks as `brackets`: from CoNLL tags, or as `format_chunks` writes."""
     text = read_text(path, encoding)
-    if _is_fasta(text, reading):
-        sentences = []
-    elif column := _column(text, reading):
+    rows, named = _lines(text), headers(text, reading)
+    if named:  # FASTA holds chunks only as `segment` prints it, with one line under each header
+        rows = rows[1::2] if [line for line, _ in rows[::2]] == list(named) else []
+    if not named and (column := _column(text, reading)):
         sentences = conll.parse_conll(text, column, chunks=True)
     elif reading.symbols == "tokens":
-        sentences = [parse_sentence(row, "brackets", text.source, n) for n, row in _lines(text)]
+        sentences = [_bracketed(row, text.source, line) for line, row in rows]
         for sentence in sentences:
             if any(second[0] < first[1] for first, second in pairwise(sentence.brackets)):
                 raise InputError("chunks cannot nest; remove a bracket", text.source, sentence.line)
     else:
         sentences = []
-        for line, row in _lines(text):
+        for line, row in rows:
             chunks = [own for word in row.split() if (own := split_symbols(word, reading.symbols))]
             spans = tuple(pairwise(accumulate(map(len, chunks), initial=0)))
             words = tuple(symbol for chunk in chunks for symbol in chunk)
@@ -98,12 +121,14 @@ def read_gold(path: str | os.PathLike[str], reading: Reading, encoding: str = "u
     # A line of characters with no space in it is one chunk, but a file of them is no gold.
     least = 1 if reading.symbols == "tokens" else 2
     if not any(len(sentence.brackets) >= least for sentence in sentences):
-        raise InputError(
-            "there are no gold chunks; put spaces between chunks of characters, "
-            "write chunks of tokens as (the dog) (barks), or give CoNLL columns",
-            text.source,
-        )
+        remedy = _TOKEN_GOLD if reading.symbols == "tokens" else "put spaces between the chunks"
+        raise InputError(f"there are no gold chunks; {remedy}", text.source)
     return Corpus(sentences, text.source)
+
+
+def format_sequence(words: list[str], symbols: str) -> str:
+    """Only tokens have spaces between them."""
+    return (" " if symbols == "tokens" else "").join(words)
 
 
 def format_chunks(chunks: list[list[str]], symbols: str) -> str:

@@ -55,6 +55,42 @@ def test_generate_and_show(model):
     assert len(exported.productions()) == len(lcparse.load_chunks(model).grammar().productions())
 
 
+def test_a_list_is_split_as_a_string_is(model):
+    loaded = lcparse.load_chunks(model)
+    assert loaded.log_prob(["i", "want"]) == loaded.log_prob("iwant")
+    assert loaded.segment(["iwa", "nt"]) == loaded.segment("iwant")
+    expected = math.exp(-loaded.log_prob("iwant") / 6)
+    assert loaded.perplexity(["i want"]) == pytest.approx(expected)
+
+
+def test_characters_are_generated_unspaced(model):
+    (drawn,) = records("generate", model, "-n", 1)
+    assert run("generate", model, "-n", 1).stdout == "".join(drawn["words"]) + "\n"
+
+
+def test_shown_switches_are_sorted_and_whole(model):
+    shown = records("chunk", "show", model, "--top", 0)
+    assert {"first", "stop"} <= {one["switch"] for one in shown}
+    for one in shown:
+        probs = [outcome["prob"] for outcome in one["outcomes"]]
+        assert probs == sorted(probs, reverse=True)
+        assert sum(probs) + one.get("afresh", 0) == pytest.approx(1)
+
+
+def test_fasta_keeps_its_headers(model, tmp_path, caplog):
+    grammar, corpus, output = (tmp_path / name for name in ("g.cfg", "c.fa", "m.model"))
+    grammar.write_text("G -> 'C' 'H' | 'A'")
+    corpus.write_text(">one finger\nCH\nA\n>empty\n>two\nach\n")
+    trained = run("chunk", "train", "--corpus", corpus, "--grammar", grammar, "--output", output)
+    assert "Trained 2 generators" in trained.stderr
+    assert [one["id"] for one in records("chunk", "segment", output, corpus)] == ["one", "two"]
+    printed = run("chunk", "segment", output, corpus).stdout
+    assert printed == ">one finger\nCH A\n>two\nA CH\n"
+    assert records("chunk", "evaluate", output, "--gold", "-", given=printed)[0]["f1"] == 100
+    run("perplexity", model, "--corpus", corpus)
+    assert "this is FASTA, but the model was trained on characters" in caplog.text
+
+
 def test_a_given_grammar(tmp_path):
     grammar, corpus, output = (tmp_path / name for name in ("g.cfg", "c.txt", "m.model"))
     grammar.write_text("G -> 'the' N | 'runs'\nN -> 'dog' | '(cat)'")
@@ -66,6 +102,8 @@ def test_a_given_grammar(tmp_path):
     assert record["log_likelihood"][-1] == pytest.approx(math.log(1 / 16))
     (failed,) = records("chunk", "segment", output, given="the fish")
     assert failed["chunks"] is None and "'fish'" in failed["reason"]
+    run(*train, "--iterations", 0)
+    assert lcparse.load_chunks(output).segment("fish") is None
     run(*train)
     shown = run("chunk", "segment", output, given="fish the (cat)").stdout
     assert shown == "(fish) (the \\(cat\\))\n"
@@ -79,10 +117,14 @@ def test_a_given_grammar(tmp_path):
 def test_a_wrong_file_or_flag_is_named(model, tmp_path, caplog):
     (other := tmp_path / "other.txt").write_text("犬が走る\n猫が寝る\n", "utf-8")
     assert "no chunk model" in run("chunk", "segment", other, model, code=1).stderr
+    assert "--grammar --sequences" in run("surprisal", model, other, code=1).stderr
     assert "--form" in run("perplexity", model, "--corpus", other, "--form", "raw", code=1).stderr
     run("chunk", "segment", model, TRAVEL / "test.txt")
     assert not caplog.text
     run("chunk", "segment", model, other)
+    assert "other.txt: most symbols here are new" in caplog.text
+    caplog.clear()
+    run("perplexity", model, "--corpus", other)
     assert "other.txt: most symbols here are new" in caplog.text
     run("chunk", "train", "--corpus", other, "--output", tmp_path / "m.model")
     assert "try --characters" in caplog.text

@@ -49,6 +49,8 @@ def test_characters_and_columns(tmp_path):
         ("a b c\nd e\n", Reading(column=2, forced=True), read_sequences, "line 2: .* 2 columns"),
         (">one\nACD\n", Reading(column=1, forced=True), read_sequences, "FASTA"),
         (">one two\nACD\n", Reading("residues"), read_gold, "no gold chunks"),
+        ("the DT NP\ndog NN NP\n", Reading(column=2), read_gold, "B-X, I-X and O"),
+        ("si It\nAp h(\n", Reading(column=2), read_gold, "line 2: .* reads tokens"),
         ("abc\nde\n", Reading("characters"), read_gold, "no gold chunks"),
     ],
 )
