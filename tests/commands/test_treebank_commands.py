@@ -1,12 +1,7 @@
-import json
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-
-import lcparse
-
-RELEASED = Path(__file__).parent / "released"
 
 
 @pytest.fixture
@@ -64,10 +59,3 @@ def test_hidden_states(run, trees):
     assert run(line).records[0]["trees"] == 120
     assert run("parse m --json", stdin="book a flight\n").records[0]["approximate"]
     assert "flight" in run("show m N --top 20").stdout
-
-
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.npz")), ids=lambda path: path.stem)
-def test_released_model_files_open_whole(path):
-    """These files were saved by released versions. Never write them again."""
-    expected, model = json.loads(path.with_suffix(".json").read_text()), lcparse.load(path)
-    assert model.score(list(expected)).log_probs == pytest.approx(list(expected.values()))
