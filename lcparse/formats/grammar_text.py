@@ -16,6 +16,8 @@ from lcparse.grammar.rules import START, Grammar, Production, Word
 
 __all__ = ["format_grammar", "format_production", "format_symbol", "parse_grammar", "read_grammar"]
 
+MOST_CHARACTERS = 100_000_000  # about three million rules
+
 _PROBABILITY = re.compile(r"\[\s*((?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)\s*\]")
 _GRAPH_LINE = re.compile(r"% (?:hrg|nlc|undirected|unknown)\b|[^\s(]+ \([\w\s,]*\)\s*(?:->|→)")
 _EXAMPLE = "S -> NP 'runs'"
@@ -23,7 +25,7 @@ _GRAPHS = "a graph grammar goes with `lcparse graph`"
 
 
 def read_grammar(path: str | os.PathLike[str], encoding: str = "utf-8") -> Grammar:
-    return parse_grammar(*read_marked_text(path, encoding))
+    return parse_grammar(*read_marked_text(path, encoding, MOST_CHARACTERS))
 
 
 def parse_grammar(content: str, source: str | None = None) -> Grammar:

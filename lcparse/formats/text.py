@@ -25,6 +25,8 @@ _NOT_TEXT = (
     "this is not text; it may be a model, gzip data whose name does not end in .gz, "
     "or UTF-16 with no byte order mark, which needs --encoding utf-16-le"
 )
+MOST_TEXT = 1_000_000_000  # characters in a file that is read whole
+MOST_LINE = 100_000_000  # and in a line of one that is streamed
 _BLOCK = 1 << 20  # the most bytes of one read
 
 
@@ -42,12 +44,19 @@ def read_text(path: str | os.PathLike[str], encoding: str = "utf-8") -> Text:
     return text
 
 
-def read_marked_text(path: str | os.PathLike[str], encoding: str = "utf-8") -> Text:
+def read_marked_text(
+    path: str | os.PathLike[str], encoding: str = "utf-8", most: int = MOST_TEXT
+) -> Text:
     """Like `read_text`, but only mark the bytes that do not decode.
 
     This is for a format with comments, which calls `require_decoded` on all that is not one.
     """
-    return Text("".join(_decoded(path, encoding)), source_of(path))
+    pieces, size, source = [], 0, source_of(path)
+    for piece in _decoded(path, encoding):
+        if (size := size + len(piece)) > most:
+            raise InputError(f"it is past the limit of {most:,} characters for this file", source)
+        pieces.append(piece)
+    return Text("".join(pieces), source)
 
 
 def source_of(path: str | os.PathLike[str]) -> str:
@@ -73,6 +82,9 @@ def stream_lines(
             yield number, lines
             number += len(lines)
         unfinished.append(rest)
+        if not lines and sum(map(len, unfinished)) > MOST_LINE:
+            cause = f"it is past the limit of {MOST_LINE:,} characters; put each sentence on a line"
+            raise InputError(cause, source_of(path), number)
     if last := "".join(unfinished):
         yield number, [last]
 

@@ -2,10 +2,13 @@ import gzip
 import io
 import subprocess
 import sys
+from itertools import repeat
 
 import pytest
 
 from lcparse.errors import InputError
+from lcparse.formats import text
+from lcparse.formats.grammar_text import read_grammar
 from lcparse.formats.text import read_text
 
 
@@ -55,3 +58,11 @@ def test_plain_formats_do_not_import_nltk():
     modules = "corpus, files, grammar_text, pictures, treebank"
     script = f"import sys; from lcparse.formats import {modules}; assert 'nltk' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_endless_text_is_refused_without_reading_it_all(monkeypatch):
+    monkeypatch.setattr(text, "_blocks", lambda *_: repeat(b"a" * 2**20))
+    with pytest.raises(InputError, match="cfg: it is past the limit of 100,000,000"):
+        read_grammar("g.cfg")
+    with pytest.raises(InputError, match="txt, line 1: it is past the limit"):
+        next(text.stream_lines("c.txt"))
