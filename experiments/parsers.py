@@ -108,7 +108,7 @@ def accuracy(report: Report, data: Path | None) -> None:
 def latent(report: Report, data: Path | None, rounds: int) -> None:
     """What hidden states do to F1 and to perplexity."""
     first, *others = (treebanks := _treebanks(data))
-    runs = [(first, "pcfg", 1, 3), (first, "pcfg", 4, 1), (first, "plcg", 1, 1)]
+    runs = [(first, "pcfg", 1, 3), (first, "pcfg", 8, 1), (first, "plcg", 1, 1)]
     runs += [(name, kind, 1, 1) for name in others for kind in _KINDS]
 
     def parsers() -> Iterator[list[object]]:

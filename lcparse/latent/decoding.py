@@ -29,7 +29,7 @@ from lcparse.parsing.lattice import Observation
 
 SPANS = 3e-4  # the least posterior, with no states, of a constituent that is packed
 EDGES = 3e-4  # and the least, with few states, of an edge that is kept
-FLATTER = 0.75  # the power of the weights that choose a tree: EM leaves them too sure
+FLATTER = 0.25  # less than 1 is the power of one grammar's weights, which EM leaves too sure
 _BONUS, _PENALTY = 10, 0.4  # a constituent adds this many times its posterior less the penalty
 _TOLERANCE = 1e-6
 _CYCLIC = 1000  # so many derivations in a row that go round a cycle end a list of trees
@@ -66,9 +66,10 @@ class LatentDecoder:
 
     @cached_property
     def flat(self) -> list[Weighted]:
-        """Unary rules keep their weights, so that their cycles still have a sum."""
+        """The weights that choose a tree. Unary rules keep theirs, so that cycles have a sum."""
+        power = 1 - FLATTER / len(self.fine)  # the grammars of a product temper each other
         return [
-            Weighted(own, values ** np.where(own.unary, 1, FLATTER).repeat(np.diff(own.at)))
+            Weighted(own, values ** np.where(own.unary, 1, power).repeat(np.diff(own.at)))
             for own, values in self.fine
         ]
 
