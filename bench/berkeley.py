@@ -2,6 +2,7 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +18,20 @@ _PACKAGE = "edu.berkeley.nlp.PCFGLA"
 _SPLITS = {"ptb-sample": ("train", "test"), "keyaki": ("train.psd", "test.psd")}
 
 
+def _on_processes(parser: tuple, lines: list[str], count: int, stem: Path) -> timing.Run:
+    """Its own threads can hang before the last trees, so each process takes a share of lines."""
+
+    def run(share: int) -> timing.Run:
+        (path := stem.with_suffix(f".{share}")).write_text("".join(lines[share::count]), "utf-8")
+        return timing.measure(*parser, path)
+
+    with ThreadPoolExecutor(count) as pool:
+        runs = list(pool.map(run, range(count)))
+    trees = [one.stdout.splitlines(keepends=True) for one in runs]
+    merged = "".join(trees[i % count][i // count] for i in range(len(lines)))
+    return timing.Run(max(one.seconds for one in runs), max(one.peak for one in runs), merged, "")
+
+
 @click.command()
 @timing.peer
 @inputs.data
@@ -29,11 +44,10 @@ def berkeley(peer: Path, data: Path, treebank: str, rounds: int, threads: int) -
     gold, java = read_treebank(test), ("java", "-Xmx4g", "-Dfile.encoding=UTF-8", "-cp", peer)
     sentences = list(map(sentence_of, gold))
     with TemporaryDirectory() as name:
-        trees, words, first, parses, ours, theirs = (Path(name, file) for file in "abcdef")
+        trees, words, parses, ours, theirs = (Path(name, file) for file in "abcde")
         rooted = (format_tree(tree._replace(label="ROOT")) for tree in read_treebank(train))
         trees.write_text("".join(f"{tree}\n" for tree in rooted), "utf-8")
-        words.write_text("".join(" ".join(one.words) + "\n" for one in sentences), "utf-8")
-        first.write_text(sentences[0].words[0] + "\n", "utf-8")
+        lines = [" ".join(one.words) + "\n" for one in sentences]
         timing.heading(f"{treebank}, {rounds} rounds", "Berkeley")
         our_training = timing.warm(
             *(timing.LCPARSE, "train", "--treebank", train, "--model", "pcfg", "--latent", rounds),
@@ -46,9 +60,10 @@ def berkeley(peer: Path, data: Path, treebank: str, rounds: int, threads: int) -
         timing.speed("training", our_training.seconds, their_training.seconds, 3)
         timing.memory("peak memory", our_training, their_training, 2e9)
 
-        parser = *java, f"{_PACKAGE}.BerkeleyParser", "-gr", theirs, "-nThreads", threads
-        start_up = timing.measure(*parser, "-inputFile", first)
-        whole = timing.measure(*parser, "-inputFile", words, "-outputFile", parses)
+        parser = *java, f"{_PACKAGE}.BerkeleyParser", "-gr", theirs, "-inputFile"
+        start_up = _on_processes(parser, [lines[0].split()[0] + "\n"] * threads, threads, words)
+        whole = _on_processes(parser, lines, threads, words)
+        parses.write_text(whole.stdout, "utf-8")
         model = lcparse.load(ours)
         list(model.decode(sentences[:1]))
         start = time.perf_counter()

@@ -1,8 +1,7 @@
 """The E-step on threads and on Dask's workers, and training on very many sentences."""
 
 import json
-import pickle
-import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,57 +11,57 @@ from tempfile import TemporaryDirectory
 import click
 import numpy as np
 
+import lcparse
 from bench import inputs, timing
 from bench.generated import TRAVEL, distinct_sentences
+from lcparse.forest.packed import Packed
+from lcparse.formats.corpus import read_corpus
+from lcparse.learn.hosting import hosted
+from lcparse.learn.settings import Settings
+from lcparse.learn.threads import Batches
+from lcparse.parsing.corpus import Observed
+
+_JOBS = (("keyaki860/train.txt", "plcg", None, 41), ("wsj-tags/sents.txt", "pcfg", 400, 7))
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    return median(_once(work) for _ in range(21))
+def _seconds(work: Callable[[], object], repeats: int) -> float:
+    return median(timeit.repeat(work, number=1, repeat=repeats))
 
 
-def _once(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+def _steps(corpus: Path, kind: str, first: int | None, repeats: int, scheduler: str) -> None:
+    model = lcparse.load(corpus.with_name("grammar.cfg")).chart_model.converted(kind)
+    observed = Observed(model.charts, read_corpus(corpus).sentences[:first])
+    forests = [forest for _, forest in observed.forests(None)]
+    whole = Batches(forests)
+    weights, times = model.weights(whole.outcomes), np.ones(len(whole))
+    packed = [len(one.edges.head) for one in forests if isinstance(one, Packed)]
+    back = sum(8 * (len(one.outcomes) + len(one)) for one in forests)
+    click.echo(
+        f"\n{corpus.parent.name}, {kind.upper()}, {len(whole):,} distinct sentences: "
+        f"{len(packed)} packed forests of {sum(packed):,} edges, {len(forests) - len(packed)} dense"
+        f"\n  {weights.nbytes:,} bytes go to each worker, and {back:,} come back from all"
+    )
+    for name, settings in {
+        "1 thread": Settings(threads=1),
+        "2 threads": Settings(threads=2),
+        "2 threads, from disk": Settings(threads=2, memory=0),
+        "2 workers": Settings(scheduler=scheduler),
+    }.items():
+        with hosted(settings):
+            sweep = partial(Batches(forests, settings.threads).expect, weights, times)
+            spent = _seconds(sweep, repeats)
+        each = [f"{spent / sum(packed) * 1e9:.2f} ns/edge"] * (len(packed) == len(forests))
+        timing.figures(name, f"{spent * 1e3:.1f} ms", *each)
 
 
 @click.command()
 @inputs.data
-@inputs.first
-def step(data: Path, first: int | None) -> None:
-    """One E-step of the keyaki860 PLCG: on 1 and 2 threads, from disk, and on 2 local workers."""
+def step(data: Path) -> None:
+    """One E-step: on 1 and 2 threads, from disk, and on 2 local workers."""
     from distributed import LocalCluster
 
-    import lcparse
-    from lcparse.forest.packed import Packed
-    from lcparse.formats.corpus import read_corpus
-    from lcparse.learn.hosting import hosted
-    from lcparse.learn.settings import Settings
-    from lcparse.learn.threads import Batches
-    from lcparse.parsing.corpus import Observed
-
-    model = lcparse.load(data / "keyaki860/grammar.cfg").chart_model.converted("plcg")
-    observed = Observed(model.charts, read_corpus(data / "keyaki860/train.txt").sentences[:first])
-    forests = [forest for _, forest in observed.forests(None)]
-    edges = sum(len(one.edges.head) for one in forests if isinstance(one, Packed))
-    whole = Batches(forests)
-    weights, times = model.weights(whole.outcomes), np.ones(len(whole))
-
-    def show(name: str, settings: Settings) -> None:
-        with hosted(settings):
-            spent = _seconds(partial(Batches(forests, settings.threads).expect, weights, times))
-        click.echo(f"{name:24}{spent * 1e3:8.2f} ms{spent / edges * 1e9:8.2f} ns an edge")
-
     block = np.ones(40_000_000, np.int64)
-    click.echo(f"{edges:,} edges; a core reads {block.nbytes / _seconds(block.sum) / 1e9:.1f} GB/s")
-    back = sum(
-        len(pickle.dumps(one.expect(model.weights(one.outcomes), np.ones(len(one)))))
-        for one in forests
-    )
-    click.echo(f"{weights.nbytes:,} bytes go to each worker, and {back:,} come back from all")
-    show("1 thread", Settings(threads=1))
-    show("2 threads", Settings(threads=2))
-    show("2 threads, from disk", Settings(threads=2, memory=0))
+    click.echo(f"A core reads {block.nbytes / _seconds(block.sum, 11) / 1e9:.1f} GB/s")
     with LocalCluster(
         n_workers=2,
         threads_per_worker=1,
@@ -70,7 +69,8 @@ def step(data: Path, first: int | None) -> None:
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
     ) as cluster:
-        show("2 workers", Settings(scheduler=cluster.scheduler_address))
+        for corpus, *job in _JOBS:
+            _steps(data / corpus, *job, cluster.scheduler_address)
 
 
 @click.command()

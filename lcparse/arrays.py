@@ -28,6 +28,12 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
     return result
 
 
+def distinct(values: Any) -> Ints:
+    """The sorted distinct numbers. `np.unique` hashes them, which is far slower for millions."""
+    ordered = np.sort(values, axis=None)
+    return ints(np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]))
+
+
 def lookup(keys: Ints, values: Floats, wanted: Ints, default: Floats | float) -> Floats:
     """The values of some keys in a table whose `keys` are sorted."""
     places = keys.searchsorted(wanted)

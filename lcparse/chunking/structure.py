@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints, offsets, sums
+from lcparse.arrays import Floats, Ints, distinct, ints, offsets, sums
 from lcparse.forest.switches import Switches
 
 UNKNOWN = 0  # the atomic of every word that the model lacks
@@ -83,7 +83,7 @@ class Structure:
     @cached_property
     def linked(self) -> Ints:
         """The generators, and the start, that have links, ascending."""
-        return np.unique(self.links[:, 0])
+        return distinct(self.links[:, 0])
 
     @cached_property
     def layout(self) -> Layout:

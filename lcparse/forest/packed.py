@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,13 +18,28 @@ from lcparse.forest.sweeps import (
     COARSE,
     Inside,
     expect_plainly,
-    outside_values,
     suffice,
     sweep_inside,
+    sweep_outside,
 )
 
 INNER = -1  # the outcome of a node that is no leaf
 MOST_LOOPING = 10_000  # nodes in one cycle, whose equations are a dense matrix
+
+
+class _Scratch(threading.local):
+    """Doubles that a thread keeps between sweeps. Fresh pages would cost as much as the sweep."""
+
+    MOST = 1 << 22
+    kept: Floats = np.zeros(0)
+
+    def room(self, size: int) -> Floats:
+        if len(self.kept) < size <= self.MOST:
+            self.kept = np.empty(size)
+        return self.kept[:size] if size <= self.MOST else np.empty(size)
+
+
+_scratch = _Scratch()
 
 
 class Derivation(NamedTuple):
@@ -73,11 +89,14 @@ class Packed:
 
     def outside(self, inside: Inside, times: Floats) -> Floats:
         """What turns each node's `inside.value` into its expected count."""
-        return outside_values(self.edges, inside, self.roots, np.asarray(times, np.float64))
+        outside = np.zeros(self.edges.size)
+        sweep_outside(self.edges, inside, self.roots, np.asarray(times, np.float64), outside)
+        return outside
 
     def expect(self, weights: Floats, times: Floats) -> Expectation:
         found = Expectation(np.empty(len(self)), np.array(weights, np.float64))
-        if expect_plainly(self.edges, self.roots, np.asarray(times, np.float64), *found):
+        room = _scratch.room(2 * self.edges.size)
+        if expect_plainly(self.edges, self.roots, np.asarray(times, np.float64), room, *found):
             return found
         inside = self._scaled(weights)
         with np.errstate(invalid="ignore"):  # counts are not finite at a critical point

@@ -207,9 +207,13 @@ def _outside_cycle(edges: Edges, inside: Inside, outside: Floats, first: int, en
 
 
 @allocating_kernel
-def outside_values(edges: Edges, inside: Inside, roots: Ints, times: Floats) -> Floats:
-    """`outside · value` is a node's expected count, if each root was seen so many `times`."""
-    outside = np.zeros(edges.size)
+def sweep_outside(
+    edges: Edges, inside: Inside, roots: Ints, times: Floats, outside: Floats
+) -> None:
+    """Fill in `outside`, which is zero, for roots that were seen so many `times`.
+
+    Then `outside · value` is a node's expected count.
+    """
     for r in range(len(roots)):
         if inside.value[roots[r]]:
             outside[roots[r]] += times[r] / inside.value[roots[r]]
@@ -219,7 +223,6 @@ def outside_values(edges: Edges, inside: Inside, roots: Ints, times: Floats) -> 
         done = edges.cycles[c, 0]
         _outside_cycle(edges, inside, outside, done, edges.cycles[c, 1])
     _outside_run(edges, inside, outside, int64(0), done)
-    return outside
 
 
 @kernel
@@ -233,20 +236,23 @@ def suffice(value: Floats, roots: Ints) -> bool:
 
 @allocating_kernel
 def expect_plainly(
-    edges: Edges, roots: Ints, times: Floats, log_probs: Floats, weights: Floats
+    edges: Edges, roots: Ints, times: Floats, room: Floats, log_probs: Floats, weights: Floats
 ) -> bool:
     """If plain doubles suffice, fill in `log_probs` and turn the `weights` into their counts.
 
-    It is one call, so that threads with small forests seldom wait for the interpreter.
+    `room` has two doubles for each node. It is one call, so that threads with small forests seldom
+    wait for the interpreter.
     """
-    inside = Inside(np.zeros(edges.size), roots[:0])
+    for place in range(len(room)):
+        room[place] = 0
+    inside, outside = Inside(room[: edges.size], roots[:0]), room[edges.size :]
     inside.value[ONE] = 1
     for leaf in range(len(weights)):
         inside.value[LEAVES + leaf] = weights[leaf]
     sweep_inside(edges, inside)
     if not suffice(inside.value, roots):
         return False
-    outside = outside_values(edges, inside, roots, times)
+    sweep_outside(edges, inside, roots, times, outside)
     for r in range(len(roots)):
         log_probs[r] = np.log(inside.value[roots[r]])
     for leaf in range(len(weights)):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, log, sums
+from lcparse.arrays import Floats, Ints, distinct, log, sums
 
 FIXED = -1  # the switch of an outcome whose weight is never learned
 
@@ -34,7 +34,7 @@ class Switches(NamedTuple):
     def parameters(self) -> int:
         """How many probabilities are free to be learned."""
         switch = self.switch[(self.switch != FIXED) & ((self.probs > 0) | (self.prior > 0))]
-        return len(switch) - len(np.unique(switch))
+        return len(switch) - len(distinct(switch))
 
     def log_prior(self) -> float:
         """The logarithm of the Dirichlet prior's density, up to a constant."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import group, ints
+from lcparse.arrays import distinct, group, ints
 from lcparse.forest.ordering import components
 from lcparse.grammar import analysis
 from lcparse.grammar.core import Core
@@ -43,7 +43,7 @@ def _cycles(core: Core) -> list[list[int]]:
         ints([(a, *rhs) for a, rhs in core.rules if len(rhs) == 1 and rhs[0] >= 0]).reshape(-1, 2).T
     )
     at, order = group(lhs, core.size)
-    symbols, bounds = components(at, child[order].astype(np.uint32), ints(np.unique(lhs)))
+    symbols, bounds = components(at, child[order].astype(np.uint32), ints(distinct(lhs)))
     loops = set(lhs[lhs == child].tolist())
     parts = (part.tolist() for part in np.split(symbols, bounds[1:-1]))
     return [part for part in parts if len(part) > 1 or loops.intersection(part)]

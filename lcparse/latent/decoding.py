@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints, log, log_mean, ranges, ratio, sums
+from lcparse.arrays import Floats, Ints, distinct, ints, log, log_mean, ranges, ratio, sums
 from lcparse.forest.builder import Builder
 from lcparse.forest.derivations import ranked
 from lcparse.forest.edges import ONE
@@ -185,7 +185,7 @@ class LatentDecoder:
             cyclic = 0
             for _, leaves in ranked(scored, weights):
                 edges = scored.outcomes[leaves]
-                if len(np.unique(forest.edges.head[edges])) == len(edges):
+                if len(distinct(forest.edges.head[edges])) == len(edges):
                     cyclic = 0
                     yield from filter(None, self._parses(forest, [edges], totals, [sentence.words]))
                 elif (cyclic := cyclic + 1) > _CYCLIC:

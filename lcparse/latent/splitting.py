@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, log, lookup, ranges, ratio, sums
+from lcparse.arrays import Floats, Ints, distinct, log, lookup, ranges, ratio, sums
 from lcparse.errors import InputError
 from lcparse.forest.interface import Forest
 from lcparse.forest.layered import Layered
@@ -54,7 +54,7 @@ class Splitter:
     ) -> None:
         self.unsplit, self.forests, self.times, self.schedule = unsplit, forests, times, schedule
         family = self.family = unsplit.model.family
-        self.keys = np.unique(np.concatenate([forest.outcomes for forest in forests]))
+        self.keys = distinct(np.concatenate([forest.outcomes for forest in forests]))
         self.axes = Axes(family, outcomes_of(family, self.keys))
         self.smoother = Smoother(self.axes, schedule.strengths)
         self.splits = has_states(family)

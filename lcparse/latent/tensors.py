@@ -17,7 +17,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lcparse.arrays import Bools, Floats, Ints, ints, offsets, ratio, sums
+from lcparse.arrays import Bools, Floats, Ints, distinct, ints, offsets, ratio, sums
 from lcparse.parsing.factored import NONE
 from lcparse.parsing.family import EMISSIONS, Family
 from lcparse.parsing.plcg import PLCG
@@ -50,7 +50,7 @@ def factors(family: Family, keys: Ints) -> tuple[Ints, Ints]:
 
 
 def outcomes_of(family: Family, keys: Ints) -> Ints:
-    found = np.unique(np.concatenate(([ROOT], *factors(family, keys))))
+    found = distinct(np.concatenate(([ROOT], *factors(family, keys))))
     return ints(found[found != NO_FIRST])
 
 

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints, offsets
+from lcparse.arrays import Floats, Ints, distinct, ints, offsets
 from lcparse.forest.interface import Expectation, Forest
 from lcparse.learn import hosting
 
@@ -107,7 +107,7 @@ class Batches:
             cuts = pairwise(size * p // MOST_PARTS for p in range(MOST_PARTS + 1))
             inner = hosting.Host(self._host.budget)
             self.forests = [Batches(self.forests[start:end], 1, inner) for start, end in cuts]
-        self.outcomes = np.unique(np.concatenate([ints([]), *(f.outcomes for f in self.forests)]))
+        self.outcomes = distinct(np.concatenate([ints([]), *(f.outcomes for f in self.forests)]))
         parts = [Part(one, self.outcomes.searchsorted(one.outcomes)) for one in self.forests]
         self._starts = offsets([len(forest) for forest in self.forests])
         self._team = Team(parts, threads)

@@ -14,7 +14,7 @@ A tail `T` has no spine: `rest[T](k,j) = Σ_β weight[T → β] · rest[β](k,j)
 
 import numpy as np
 
-from lcparse.arrays import Ints, ints
+from lcparse.arrays import Ints, distinct, ints
 from lcparse.grammar.core import Core
 
 NONE = -1
@@ -61,4 +61,4 @@ class Factored:
     def goals(self) -> Ints:
         """The start, and the nonterminals that occur in rests."""
         used = np.concatenate(([0], self.rest, self.then, self.first[self.empty :]))
-        return np.unique(used[(used >= 0) & (used < self.spines)])
+        return distinct(used[(used >= 0) & (used < self.spines)])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Bools, Floats, Indices, Ints, group, ints, offsets, ranges
+from lcparse.arrays import Bools, Floats, Indices, Ints, distinct, group, ints, offsets, ranges
 from lcparse.forest.ordering import components
 from lcparse.parsing.factored import NONE, Factored
 from lcparse.simd import WIDTH
@@ -157,7 +157,7 @@ class Layout:
         values[0][self.places] = weights
         rows, (lhs, corner) = self.rows, self._unary
         at, order = group(lhs, len(self._low))
-        symbols, bounds = components(at, corner[order].astype(np.uint32), np.unique(lhs))
+        symbols, bounds = components(at, corner[order].astype(np.uint32), distinct(lhs))
         moves, size = [], self.size
         for members in np.split(symbols, bounds[1:-1]):
             index = {a: i for i, a in enumerate(members.tolist())}

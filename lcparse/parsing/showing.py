@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lcparse.arrays import Ints
+from lcparse.arrays import Ints, distinct
 from lcparse.errors import InputError
 from lcparse.formats.grammar_text import format_production, format_symbol
 from lcparse.grammar.rules import Production, Word
@@ -66,7 +66,7 @@ def _outcomes(model: ChartModel) -> Ints:
     if not layers:
         keys = np.append([EMPTY, NONEMPTY], family.rule_keys + model.charts.layout.keys)
         found.append(family.weights(keys).outcomes)
-    return np.unique(np.concatenate(found))
+    return distinct(np.concatenate(found))
 
 
 def listing(switch: str, shown: dict[str, float], others: int) -> Shown:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lcparse.arrays import Bools, Floats, Ints, ints, lookup, offsets
+from lcparse.arrays import Bools, Floats, Ints, distinct, ints, lookup, offsets
 from lcparse.errors import InputError
 from lcparse.forest.interface import Forest
 from lcparse.forest.layered import Layered
@@ -122,7 +122,7 @@ def train(
         seen = _Sentences(model, corpus, capped_at, threads, watcher)
         unseen = held_out and _Sentences(model, held_out, capped_at, threads, Watcher())
         forests = [seen.forest, *([unseen.forest] if unseen else []), *([short] if short else [])]
-        outcomes = np.unique(np.concatenate([forest.outcomes for forest in forests]))
+        outcomes = distinct(np.concatenate([forest.outcomes for forest in forests]))
         pooled, strength = _prior(model, outcomes, settings.prior)
         switches, data = pooled.switches(model.estimate, strength), seen.data(outcomes)
         test = unseen.data(outcomes) if unseen else None
@@ -131,7 +131,7 @@ def train(
         condition = None
         if short:
             condition = Data(short, np.ones(len(short)), outcomes.searchsorted(short.outcomes))
-        parameters = int((pooled.choices[np.unique(pooled.switch[data.places])] - 1).sum())
+        parameters = int((pooled.choices[distinct(pooled.switch[data.places])] - 1).sum())
 
     def reporting(steps: Iterable[Step]) -> Iterator[Step]:
         for step in steps:

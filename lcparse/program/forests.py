@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Indices, Ints, ints, offsets
+from lcparse.arrays import Floats, Indices, Ints, distinct, ints, offsets
 from lcparse.errors import InputError
 from lcparse.forest.edges import LEAVES, ONE, ZERO
 from lcparse.forest.interface import Forest
@@ -165,7 +165,7 @@ class Forests:
         count = np.ceil(edges[-1] / np.clip(edges[-1] / 8, *_BATCH) / 2) * 2
         count = count if edges[-1] > _BATCH[0] else 1
         cuts = edges.searchsorted(edges[-1] * np.arange(1, count) / count)
-        shares = (queries[start:end] for start, end in pairwise(np.unique([0, *cuts, len(edges)])))
+        shares = (queries[start:end] for start, end in pairwise(distinct([0, *cuts, len(edges)])))
         return in_order(lambda share: self._packed(self.find(share)), shares, threads)
 
     def successes(self, cases: Sequence[tuple[Call, int]], threads: int | None) -> Forest:
