@@ -21,6 +21,7 @@ Sweep: TypeAlias = Literal["log_probs", "expect", "best_counts"]
 
 # Past this many, neighbouring forests sum their counts first, so a cluster's traffic stops growing.
 MOST_PARTS = 400
+_WAITING = 4_000_000  # counts that may wait to be summed
 
 
 def cores() -> int:
@@ -38,23 +39,17 @@ def in_order(
         yield from map(work, chain(first, jobs))
         return
     with ThreadPoolExecutor(threads) as pool:
-        yield from _on(pool, work, chain(first, jobs), 4 * threads)
-
-
-def _on(
-    pool: ThreadPoolExecutor, work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int
-) -> Iterator[Result]:
-    running: deque[Future[Result]] = deque()
-    try:
-        for job in jobs:
-            running.append(pool.submit(work, job))
-            if len(running) > ahead:
+        running: deque[Future[Result]] = deque()
+        try:
+            for job in chain(first, jobs):
+                running.append(pool.submit(work, job))
+                if len(running) > 4 * threads:
+                    yield running.popleft().result()
+            while running:
                 yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        for future in running:
-            future.cancel()
+        finally:
+            for future in running:
+                future.cancel()
 
 
 class Part(NamedTuple):
@@ -77,16 +72,29 @@ class Team:
         self.parts, self.threads = parts, threads or cores()
         self._pool = ThreadPoolExecutor(self.threads)
 
-    def sweep(self, kind: Sweep, weights: Floats, times: Sequence[Floats]) -> Iterable[Expectation]:
+    def sweep(self, kind: Sweep, weights: Floats, times: Sequence[Floats]) -> Iterator[Expectation]:
         """The result of each part, given its `times`."""
+        turn = max(_WAITING // (len(weights) + 1), 8 * self.threads)
+        for start in range(0, len(self.parts), turn):
+            jobs = range(len(self.parts))[start : start + turn]
+            yield from self._shared(lambda p: self.parts[p].sweep(kind, weights, times[p]), jobs)
 
-        def work(p: int) -> Expectation:
-            return self.parts[p].sweep(kind, weights, times[p])
+    def _shared(self, work: Callable[[int], Result], jobs: range) -> list[Result]:
+        """Each thread, this one too, takes the next job, so none is woken for every result."""
+        waiting, found = iter(jobs), dict[int, Result]()
 
-        jobs = range(len(self.parts))
-        if min(self.threads, len(jobs)) == 1:
-            return map(work, jobs)
-        return _on(self._pool, work, jobs, 4 * self.threads)
+        def take() -> None:
+            try:
+                for job in waiting:
+                    found[job] = work(job)
+            finally:
+                deque(waiting, 0)  # after an error or Ctrl-C, the others find nothing left
+
+        others = [self._pool.submit(take) for _ in range(min(self.threads, len(jobs)) - 1)]
+        take()
+        for other in others:
+            other.result()
+        return [found[job] for job in jobs]
 
 
 class Batches:
