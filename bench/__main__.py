@@ -1,23 +1,24 @@
 """`python -m bench`."""
 
+from importlib import import_module
+
 import click
 
-from bench.berkeley import berkeley
-from bench.bitpar import bitpar
-from bench.chunks import chunks
-from bench.earleyx import earleyx
-from bench.graphs import graphs
-from bench.inside_outside import io
-from bench.prism import prism
-from bench.programs import programs
-from bench.scale import million, step
-from bench.startup import startup
-from bench.suite import suite
-
-_BESIDE_PEERS = [prism, io, bitpar, berkeley, earleyx, chunks, programs, graphs]
+# Each command's module. Only one is imported, since this process's memory counts in its children's.
+_HOMES = {"io": "inside_outside", "million": "scale", "step": "scale"}
+_HOMES |= {name: name for name in ("prism", "bitpar", "berkeley", "earleyx", "startup", "suite")}
+_HOMES |= {name: name for name in ("chunks", "programs", "graphs")}
 
 
-@click.group(commands=[*_BESIDE_PEERS, startup, step, million, suite])
+class _Benchmarks(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_HOMES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return getattr(import_module(f"bench.{_HOMES[name]}"), name) if name in _HOMES else None
+
+
+@click.group(cls=_Benchmarks)
 def main() -> None:
     """Time lcparse beside a peer, with a warm cache, and check that their results agree.
 
@@ -27,4 +28,5 @@ def main() -> None:
     """
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -70,6 +70,8 @@ def _beside(hrg: GraphModel, python2: str, peer: Path, folder: Path) -> None:
     theirs.write_text("")
     bolinas = python2, "-B", peer, "-p", "basic", "-e", rules, theirs
     start_up = timing.measure(*bolinas).seconds
+    ours.write_text("(1, 2)\n(1, 2) (2, 3)\n")
+    list(hrg.parse_all(ours, threads=1))  # our start-up: the readers and their kernels
     for count, size in ((200, 6), (100, 10)):
         some = [replace(g, edges=tuple(dict.fromkeys(g.edges))) for g in _sampled(hrg, count, size)]
         theirs.write_text("".join(f"{_for_bolinas(graph)}\n" for graph in some))

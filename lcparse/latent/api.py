@@ -63,7 +63,7 @@ class LatentModel(GrammarModel):
     def _best(
         self, sentences: Sequence[Sentence], threads: int | None, summed: bool
     ) -> Iterator[Parse]:
-        return self.pruning.best(sentences, threads)
+        return self.pruning.best(sentences, threads, summed)
 
     def _ranked(self, sentence: Sentence) -> Iterator[Parse]:
         return self.pruning.ranked(sentence)

@@ -8,7 +8,7 @@ bonus for each likely constituent.
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from lcparse.parsing.decoding import Decoder, Parse
 from lcparse.parsing.factored import NONE
 from lcparse.parsing.lattice import Observation
 
-SPANS = 3e-4  # the least posterior, with no states, of a constituent that is packed
+SPANS = 6e-4  # the least posterior, with no states, of a constituent that is packed
 EDGES = 3e-4  # and the least, with few states, of an edge that is kept
 FLATTER = 0.25  # less than 1 is the power of one grammar's weights, which EM leaves too sure
 _BONUS, _PENALTY = 10, 0.4  # a constituent adds this many times its posterior less the penalty
@@ -80,7 +80,8 @@ class LatentDecoder:
     def _forest(self, observations: Sequence[Observation], slack: float) -> Packed | None:
         """The pruned forest, with the thresholds times `slack`."""
         plain, charts = self.plain, self.plain.charts
-        sweeper, masks, least = plain.sweeper(observations), [], SPANS * slack
+        sweeper, masks = plain.sweeper(observations), []
+        least = SPANS * slack / math.sqrt(len(self.refinements))  # a product can use more choice
         rules = plain.family.rules
         for s, observation in enumerate(observations):
             if sweeper.fill(s, plain.model.summing) is not None:
@@ -119,7 +120,7 @@ class LatentDecoder:
         self,
         forest: Packed,
         trees: Sequence[Ints],
-        totals: Floats,
+        totals: Sequence[float | None],
         words: Sequence[Sequence[str]],
     ) -> list[Parse | None]:
         """The parses that consist of these edges, each in order from the top down."""
@@ -131,7 +132,7 @@ class LatentDecoder:
         rule[forest.leaves] = family.rules_of(forest.outcomes)
         parses: list[Parse | None] = []
         for edges, log_prob, total, own in zip(
-            trees, log_probs.tolist(), totals.tolist(), words, strict=True
+            trees, log_probs.tolist(), totals, words, strict=True
         ):
             rules = rule[left[edges]]
             tree = log_prob > -math.inf and self.plain.trees.of_origins(
@@ -140,12 +141,16 @@ class LatentDecoder:
             parses.append(Parse(tree, log_prob, total, approximate=True) if tree else None)
         return parses
 
-    def _attempt(self, sentences: Sequence[Sentence], slack: float) -> list[Parse | None]:
+    def _attempt(
+        self, sentences: Sequence[Sentence], slack: float, summed: bool
+    ) -> list[Parse | None]:
         observe = self.plain.family.vocabulary.observe
         if not (forest := self._forest(list(map(observe, sentences)), slack)):
             return [None] * len(sentences)
         scored, weights = self._scored(forest)
-        totals = mean_log_probs(forest, self.fine[: self.mixed])
+        totals: list[float | None] = [None] * len(sentences)
+        if summed:
+            totals = mean_log_probs(forest, self.fine[: self.mixed]).tolist()
         trees = [scored.outcomes[leaves] for _, leaves in scored.best(weights)]
         return self._parses(forest, trees, totals, [sentence.words for sentence in sentences])
 
@@ -154,13 +159,13 @@ class LatentDecoder:
         lengths = (len(sentence.words) for sentence in sentences)
         return [i for i, length in enumerate(lengths) if which[i] >= 0 and length and fits(length)]
 
-    def _best_of(self, sentences: Sequence[Sentence]) -> list[Parse]:
+    def _best_of(self, sentences: Sequence[Sentence], summed: bool) -> list[Parse]:
         """What pruning leaves no parse is tried with less, and at last with no states."""
         found: dict[int, Parse] = {}
         waiting = self._readable(sentences)
         for slack in (1, 1e-2, 1e-6):
             if waiting:
-                parses = self._attempt([sentences[i] for i in waiting], slack)
+                parses = self._attempt([sentences[i] for i in waiting], slack, summed)
                 found |= {i: parse for i, parse in zip(waiting, parses, strict=True) if parse}
                 waiting = [i for i in waiting if i not in found]
         return [
@@ -168,12 +173,14 @@ class LatentDecoder:
             for i, sentence in enumerate(sentences)
         ]
 
-    def best(self, sentences: Sequence[Sentence], threads: int | None = None) -> Iterator[Parse]:
+    def best(
+        self, sentences: Sequence[Sentence], threads: int | None, summed: bool
+    ) -> Iterator[Parse]:
         _ = self.flat, self.coarse, self.plain.model.summing  # before the threads, to be done once
         batch = np.cumsum([len(sentence.words) for sentence in sentences]) // _WORDS
         starts = np.unique(batch, return_index=True)[1].tolist()
         batches = (sentences[i:j] for i, j in zip(starts, [*starts[1:], None], strict=False))
-        for parses in in_order(self._best_of, batches, threads):
+        for parses in in_order(partial(self._best_of, summed=summed), batches, threads):
             yield from parses
 
     def ranked(self, sentence: Sentence) -> Iterator[Parse]:
@@ -181,12 +188,11 @@ class LatentDecoder:
         observation = self.plain.family.vocabulary.observe(sentence)
         if self._readable([sentence]) and (forest := self._forest([observation], 1)):
             scored, weights = self._scored(forest)
-            totals = mean_log_probs(forest, self.fine[: self.mixed])
             cyclic = 0
             for _, leaves in ranked(scored, weights):
                 edges = scored.outcomes[leaves]
                 if len(distinct(forest.edges.head[edges])) == len(edges):
                     cyclic = 0
-                    yield from filter(None, self._parses(forest, [edges], totals, [sentence.words]))
+                    yield from filter(None, self._parses(forest, [edges], [None], [sentence.words]))
                 elif (cyclic := cyclic + 1) > _CYCLIC:
                     return

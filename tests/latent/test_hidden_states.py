@@ -115,7 +115,7 @@ def test_a_product_from_sentences_scores_as_the_mean_of_its_grammars(kind, trave
 
 def test_a_treebank_model_does_every_job(trained, travel):
     assert trained.evaluate(travel / "treebank/test.mrg").f1 > 90
-    (parse,) = trained.decode([as_sentence(SENTENCE)])
+    (parse,) = trained.decode([as_sentence(SENTENCE)], summed=True)
     total = trained.log_prob(SENTENCE)
     assert parse.approximate
     assert parse.log_prob <= parse.sentence_log_prob == pytest.approx(total, abs=0.05)
