@@ -119,14 +119,7 @@ def evaluate(model: str, gold: str, column: int | None, as_json: bool, **options
 @click.command()
 @click.argument("model", type=common.PATH)
 @click.argument("symbols", nargs=-1)
-@click.option(
-    "--top",
-    type=click.IntRange(min=0),
-    default=20,
-    show_default=True,
-    metavar="N",
-    help="The outcomes to list for each switch; 0 lists all.",
-)
+@common.top(20, "The outcomes to list for each switch")
 @click.option("--grammar", is_flag=True, help="Print the generators as a PCFG in NLTK's format.")
 @click.option("--sequences", is_flag=True, help="With --grammar, the PCFG of whole sequences.")
 @common.as_json

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from lcparse.formats.corpus import Sentence
 
 Answer = TypeVar("Answer")
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 encoding = click.option(
@@ -59,6 +60,11 @@ sentences = click.argument("file", default="-", type=click.Path(allow_dash=True,
 PATH = click.Path(readable=False)  # the library reports what is wrong with a path
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+def top(default: int, what: str) -> Callable[[Command], Command]:
+    details: dict[str, Any] = {"type": click.IntRange(min=0), "default": default, "metavar": "N"}
+    return click.option("--top", show_default=True, help=f"{what}; 0 lists all.", **details)
 
 
 def answers(

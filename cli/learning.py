@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -10,8 +10,7 @@ from lcparse.errors import InputError
 from lcparse.learn.settings import METHODS, RESTARTS, Options, Settings
 
 from . import common
-
-Command = TypeVar("Command", bound=Callable[..., Any])
+from .common import Command
 
 NAMES = tuple(Options.__annotations__)
 

@@ -10,14 +10,7 @@ from . import common
 @click.command()
 @click.argument("model", type=common.PATH)
 @common.sentences
-@click.option(
-    "--top",
-    type=click.IntRange(min=0),
-    default=10,
-    show_default=True,
-    metavar="N",
-    help="The words to list; 0 lists all.",
-)
+@common.top(10, "The words to list")
 @click.option(
     "--prefix", metavar="WORDS", help="Take this prefix, which may be empty, and no FILE."
 )

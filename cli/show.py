@@ -8,14 +8,7 @@ from . import common
 @click.command()
 @click.argument("model", type=common.PATH)
 @click.argument("symbols", nargs=-1)
-@click.option(
-    "--top",
-    type=click.IntRange(min=0),
-    default=5,
-    show_default=True,
-    metavar="N",
-    help="The outcomes to list for each switch; 0 lists all.",
-)
+@common.top(5, "The outcomes to list for each switch")
 @click.option(
     "--grammar", is_flag=True, help="Print the grammar as a file, with a PCFG's probabilities."
 )
