@@ -21,7 +21,7 @@ from lcparse.parsing.search import search
 
 MOST_EDGES = 200_000_000  # in one packed forest
 MOST_BYTES = 8 << 30  # in one sentence's chart
-KEPT_EDGES = 40_000_000  # training keeps packed forests of about this many edges, 12 bytes each
+KEPT_EDGES = 30_000_000  # training keeps packed forests of about this many edges, 12 bytes each
 MOST_WEIGHTS = 30_000_000  # rules times contexts, in a dense chart
 TOO_LARGE = "its chart is past the limit on memory; split the sentence"
 
