@@ -22,6 +22,13 @@ from .common import PATH
     "--order", type=int, default=5, show_default=True, metavar="N", help="The longest n-gram."
 )
 @click.option(
+    "--latent",
+    type=click.IntRange(0, 8),
+    default=0,
+    metavar="ROUNDS",
+    help="Give both grammars hidden states.",
+)
+@click.option(
     "--prior", type=float, metavar="A", help="Add A to every expected count.  [default: 0.1]"
 )
 @click.option("--iterations", type=int, metavar="N", help="Take N steps of EM.")

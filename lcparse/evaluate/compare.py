@@ -60,6 +60,7 @@ def compare(
     test: CorpusLike | TreebankSource | None = None,
     held_out: CorpusLike | TreebankSource | None = None,
     order: int = 5,
+    latent: int = 0,
     encoding: str = "utf-8",
     progress: Callable[[str], object] = lambda stage: None,
     **options: Unpack[Options],
@@ -69,7 +70,8 @@ def compare(
     Give a `grammar` and a `corpus`, or a `treebank`. `test` and `held_out` are sentences in the
     one case, and trees in the other. With no `test`, a tenth of the data is set aside for it.
     `held_out` chooses the n-gram and the weights. Without it a tenth of the training data does,
-    and then the models are trained again on the whole. `options` are those of `train`.
+    and then the models are trained again on the whole. `latent` rounds give both grammars hidden
+    states. `options` are those of `train`.
     """
     settings = Settings(**options)
     if (grammar is None) != (corpus is None) or (grammar is None) == (treebank is None):
@@ -80,6 +82,8 @@ def compare(
     if start and not start.is_grammar:
         raise InputError("this is a trained model; give a grammar, so that all start alike")
 
+    on_trees: dict[str, Any] = {"seed": settings.seed, "threads": settings.threads}
+
     def read(source: Any) -> _Data:
         if start is None:
             return _read_trees(source, encoding)
@@ -89,8 +93,8 @@ def compare(
         def one(kind: str) -> GrammarModel:
             progress(f"Training the {kind.upper()} on {len(data.corpus.sentences):,} sentences")
             if start is None:
-                return train_treebank(data.trees, kind)
-            return train(start, data.corpus, kind, **options)
+                return train_treebank(data.trees, kind, latent=latent, **on_trees)
+            return train(start, data.corpus, kind, latent=latent, **options)
 
         return Contenders(one, data.corpus.sentences, order)
 

@@ -14,7 +14,6 @@ from lcparse.learn.progress import Training
 from lcparse.messages import report
 from lcparse.model import Failure, nothing_parses
 from lcparse.parsing.api import GrammarModel
-from lcparse.parsing.model import ChartModel
 
 GRAMMARS = "PLCG", "PCFG"
 
@@ -34,13 +33,6 @@ def without(corpus: Corpus, failures: Sequence[Failure]) -> Corpus:
     for sentence, reason in failures:
         report(reason, corpus.source, sentence.line)
     return Corpus(kept, corpus.source)
-
-
-def _parameters(model: ChartModel) -> int:
-    """A PLCG stores the outcomes that training met, and any PCFG that it backs off to."""
-    family, (uniform, layers) = model.family, model.estimate
-    own = len(layers[-1].outcomes) if layers and family.kind == "plcg" else 0
-    return own + family.entries + (0 if own and uniform else len(family.grammar.rules))
 
 
 class Contenders:
@@ -90,7 +82,7 @@ class Contenders:
         for name, model in self.grammars.items():
             kept = compress(readings[name], (not reason for reason in reasons))
             probs = np.exp2(-np.array([x for reading in kept for x in reading.surprisal], float))
-            scored[name] = Scored(probs, _parameters(model.chart_model), clocks[name].seconds)
+            scored[name] = Scored(probs, model.parameters, clocks[name].seconds)
         for name, ngram in self.ngrams.items():
             with clocks[name].timing("score"):
                 probs = ngram.probs(types)

@@ -44,6 +44,10 @@ class LatentModel(GrammarModel):
         states = self.refinements[0].states.sum()
         return f"<{product}latent {self.kind.upper()} with {states:,} states>"
 
+    @property
+    def parameters(self) -> int:
+        return sum(len(refinement.counts) for refinement in self.refinements)
+
     @cached_property
     def summed_model(self) -> ChartModel:
         if self.pruned:

@@ -72,6 +72,13 @@ class GrammarModel(Model):
         return self.chart_model.family.kind
 
     @property
+    def parameters(self) -> int:
+        """A PLCG stores the outcomes that training met, and any PCFG that it backs off to."""
+        family, (uniform, layers) = self.chart_model.family, self.chart_model.estimate
+        own = len(layers[-1].outcomes) if layers and family.kind == "plcg" else 0
+        return own + family.entries + (0 if own and uniform else len(family.grammar.rules))
+
+    @property
     def summed_model(self) -> ChartModel:
         """The model for jobs that sum over all trees: this one, unless it has hidden states."""
         return self.chart_model

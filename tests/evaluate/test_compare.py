@@ -121,3 +121,11 @@ def test_all_models_of_a_treebank_share_its_types(travel):
     found = lcparse.compare(treebank=train, test=test)
     assert (found.sentences, found.left_out) == (20, 0)
     assert all(1 < row.perplexity < len(lexicons[0].words) for row in found.rows)
+
+
+def test_hidden_states_can_take_part(travel):
+    files = travel / "grammar.cfg", travel / "train.txt"
+    found = lcparse.compare(*files, test=travel / "test.txt", order=2, latent=1)
+    alone = lcparse.train(*files, latent=1)
+    assert found.rows[0].perplexity == pytest.approx(alone.perplexity(travel / "test.txt"))
+    assert found.rows[0].parameters == alone.parameters
