@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,12 +10,11 @@ from lcparse.graphs.formats.names import SUFFIXES
 from lcparse.graphs.limits import BUDGET
 
 from . import common
+from .common import Command
 
 if TYPE_CHECKING:
     from lcparse.graphs.graph import Graph
     from lcparse.graphs.model import GraphModel
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 budget = click.option(
     "--budget",

@@ -68,9 +68,8 @@ def as_corpus(given: CorpusLike, form: str = "tokens", encoding: str = "utf-8") 
     """A string names a file. Sentences in a list have their places, from 1, as their lines."""
     if isinstance(given, Corpus):
         return given
-    if isinstance(given, str | os.PathLike):
-        return read_corpus(given, encoding, form)
-    return Corpus([as_sentence(one, form, line) for line, one in enumerate(given, 1)], None)
+    sentences, source = as_stream(given, form, encoding)
+    return Corpus(list(sentences), source)
 
 
 def as_stream(given: CorpusLike, form: str = "tokens", encoding: str = "utf-8") -> Stream:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints, log, sums
+from lcparse.arrays import Bools, Floats, Ints, ints, log, sums
 from lcparse.errors import InputError
 from lcparse.forest import ordering, viterbi
 from lcparse.forest.edges import LEAVES, ONE, Edges
@@ -111,13 +111,15 @@ class Packed:
         viterbi.sweep_best(self.edges, score, best)
         return score, best
 
+    def follow(self, chosen: Ints) -> tuple[Ints, Ints]:
+        """`(at, leaves)`: observation `i` has `leaves[at[i]:at[i + 1]]` under the chosen edges."""
+        walk = (self.edges, chosen, self.roots, self.leaves.stop)
+        leaves = np.empty(viterbi.follow(*walk, np.zeros(0, np.int64))[-1], np.int64)
+        return viterbi.follow(*walk, leaves), leaves
+
     def _best_leaves(self, weights: Floats) -> tuple[Floats, Ints, Ints]:
         score, best = self.best_edges(weights)
-        walk = (self.edges, best, self.roots, self.leaves.stop)
-        at = viterbi.follow(*walk, np.zeros(0, np.int64))
-        leaves = np.empty(at[-1], np.int64)
-        viterbi.follow(*walk, leaves)
-        return score[self.roots], at, leaves
+        return score[self.roots], *self.follow(best)
 
     def best(self, weights: Floats) -> list[Derivation]:
         """The best derivation of each observation. Its log-probability may be minus infinity."""
@@ -134,9 +136,14 @@ class Packed:
         return Expectation(scores, sums(leaves, uses, len(weights)))
 
     def select(self, observations: Ints) -> Packed:
+        return self.repacked(slice(None), self.roots[observations])
+
+    def repacked(self, kept: Bools | slice, roots: Ints) -> Packed:
+        """What some roots reach by the `kept` edges."""
         outcome = np.full(self.edges.size, INNER)
         outcome[self.leaves] = self.outcomes
-        return pack(*self.edges[:3], outcome, self.roots[observations])
+        head, left, right = (row[kept] for row in self.edges[:3])
+        return pack(head, left, right, outcome, roots)
 
 
 def logs(inside: Inside, nodes: Ints) -> Floats:

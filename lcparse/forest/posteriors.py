@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from lcparse.arrays import Floats, Ints
-from lcparse.forest import viterbi
 from lcparse.forest.edges import Edges
 from lcparse.forest.packed import Packed
 from lcparse.forest.sweeps import Inside, _scale
@@ -53,6 +52,5 @@ def survey(forest: Packed, weights: Floats, times: Floats, random: np.random.Gen
 
 def follow(forest: Packed, chosen: Ints) -> tuple[Ints, Ints]:
     """`(at, outcomes)`: observation `i` has `outcomes[at[i]:at[i + 1]]` under the chosen edges."""
-    walk = (forest.edges, chosen, forest.roots, forest.leaves.stop)
-    leaves = np.empty(viterbi.follow(*walk, np.zeros(0, np.int64))[-1], np.int64)
-    return viterbi.follow(*walk, leaves), forest.outcomes[leaves]
+    at, leaves = forest.follow(chosen)
+    return at, forest.outcomes[leaves]

@@ -3,16 +3,13 @@
 import numpy as np
 
 from lcparse.arrays import Bools, Floats, log
-from lcparse.forest.packed import INNER, Packed, logs, pack
+from lcparse.forest.packed import Packed, logs
 
 
 def keeping(forest: Packed, kept: Bools) -> Packed:
     """The forest of some edges. What then derives nothing is dropped."""
     for _ in range(2):
-        outcome = np.full(forest.edges.size, INNER)
-        outcome[forest.leaves] = forest.outcomes
-        head, left, right = (row[kept] for row in forest.edges[:3])
-        forest = pack(head, left, right, outcome, forest.roots)
+        forest = forest.repacked(kept, forest.roots)
         score = forest.best_edges(np.ones(len(forest.outcomes)))[0]
         kept = score[forest.edges.left] + score[forest.edges.right] == 0
         if kept.all():

@@ -55,8 +55,9 @@ class Weights:
         rule = np.maximum(keys - family.rule_keys, 0) // family.contexts
         corner = np.where(ruled, rules.corner[rule], NONE)
         stepped = (corner != NONE) & (rules.rest[rule] != rules.empty)
-        self.unary = (corner != NONE) & (corner < rules.spines) & ~stepped  # for each key
-        lanes = (corner != NONE) & (corner < rules.spines) & isinstance(family, PLCG)
+        spine = (corner != NONE) & (corner < rules.spines)
+        self.unary = spine & ~stepped  # for each key
+        lanes = spine & isinstance(family, PLCG)
         to_corner = np.where(lanes, PAIRWISE, CONTRACT)
         self._shapes = np.column_stack(
             (
