@@ -41,7 +41,8 @@ def train(
     """Learn generators and their probabilities from unlabelled sequences.
 
     The search for generators stops by itself. The options of EM, and --scheduler, govern the steps
-    after it. Ctrl-C saves the model so far, and the same command goes on from its checkpoint.
+    after it. Ctrl-C saves the model so far, beside any older one, and the same command goes on
+    from its checkpoint.
 
     \b
     Examples:
@@ -53,32 +54,25 @@ def train(
     learning.check(options)
 
     from lcparse.chunking.training import train_chunks
-    from lcparse.evaluate import plots
-    from lcparse.formats.files import require_writable
 
     from .progress import Bars
 
-    inputs = [path for path in (corpus, grammar, options["held_out"]) if path]
-    require_writable(output, inputs)
-    if plot:
-        plots.require_plottable(plot, inputs)
+    learning.require_outputs(options, [corpus, grammar])
     with Bars(learning.steps(options) if grammar else None) as bars:
         bars.built(1, 1)
         model = train_chunks(corpus, grammar, watcher=bars, **options)
-    record, structure = vars(model.training), model.mixture.structure
+    structure = model.mixture.structure
     say(
-        f"{'Stopped at' if record['interrupted'] else 'Trained'} "
-        f"{plural(structure.kinds, 'generator')}, with "
+        f"The model has {plural(structure.kinds, 'generator')}, with "
         f"{plural(structure.size - structure.first_class, 'abstraction')} and "
-        f"{plural(len(structure.links), 'link')}, in {sum(record['seconds'].values()):.1f} s: "
-        f"log-likelihood {record['log_likelihood'][-1]:,.3f}, "
-        f"{plural(record['skipped'], 'sequence')} skipped. Chunks are {model.level}."
+        f"{plural(len(structure.links), 'link')}. Chunks are {model.level}."
     )
-    model.save(output)
-    say(f"Saved {output}")
-    if plot:
-        plots.plot_learning(model.training, plot)
-    if as_json:
-        common.write_json(model="chunks", output=output, level=model.level, **record)
-    if record["interrupted"]:
-        raise click.exceptions.Exit(130)
+    learning.finish(
+        model,
+        model.training,
+        what="a chunk model",
+        unit="sequence",
+        stem="chunks",
+        fields={"model": "chunks", "level": model.level},
+        resume=None,
+    )

@@ -1,22 +1,28 @@
-"""The options of learning, for every command that trains. They are the fields of `Settings`."""
+"""What every command that trains shares: the options of `Settings`, the guards and the ending."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from lcparse.errors import InputError
 from lcparse.learn.settings import METHODS, RESTARTS, Options, Settings
 
-from . import common
-from .common import Command
+from . import common, outputs
+from .common import Command, plural, say
+
+if TYPE_CHECKING:
+    from lcparse.learn.progress import Training
 
 NAMES = tuple(Options.__annotations__)
 
 
 def options(prior: str) -> Callable[[Command], Command]:
-    """`--threads`, `--seed` and the rest of `NAMES`, and `--held-out`. `prior` is its default."""
+    """`--threads`, `--seed` and the rest of `NAMES`, `--held-out` and `--force`.
+
+    `prior` describes the default of `--prior`.
+    """
     flags = [
         _option(
             "--method",
@@ -80,6 +86,7 @@ def options(prior: str) -> Callable[[Command], Command]:
         common.scheduler,
         common.seed,
         common.threads,
+        outputs.force,
     ]
 
     def decorate(command: Command) -> Command:
@@ -113,10 +120,101 @@ def check(given: dict[str, Any]) -> None:
     common.require_only_with(given["method"] == "anneal", "--method anneal", "temperature")
 
 
+def require_outputs(given: dict[str, Any], inputs: Iterable[str | None]) -> None:
+    """Guard `--output`, `--plot` and the checkpoint, after `check` and before any long work."""
+    from lcparse.formats.model_file import kind_of
+    from lcparse.learn.checkpoints import KIND
+
+    def is_checkpoint(path: str) -> bool:
+        return kind_of(path) == KIND
+
+    named, inputs = click.get_current_context().params, [*inputs, given["held_out"]]
+    outputs.require_model_output(named.get("output"), inputs)
+    if named.get("plot"):
+        outputs.require_plot_output(named["plot"], inputs)
+    if checkpoint := given["checkpoint"]:
+        outputs.require_replaceable(checkpoint, inputs, is_checkpoint, "a checkpoint")
+        if Path(checkpoint).is_file() and not is_checkpoint(checkpoint):
+            Path(checkpoint).unlink()  # it is empty or --force was given; the learner refuses it
+
+
 def steps(given: dict[str, Any]) -> int | None:
     """The number of steps to expect, for a progress bar."""
     settings = Settings(**{name: given[name] for name in NAMES})
     return settings.iterations and (settings.iterations + 1) * settings.runs - 1
+
+
+def finish(
+    model: outputs.Storable,
+    training: "Training | None",
+    *,
+    what: str,
+    unit: str,
+    stem: str,
+    fields: dict[str, Any],
+    resume: Callable[[str], str] | None,
+) -> None:
+    """End a training command: sum up, save, remove the checkpoints, plot, and write JSON.
+
+    `--output`, `--plot` and `--json` are read from the command's context.
+
+    Parameters
+    ----------
+    model, training
+        The result, and its record. A model that was only counted has no record.
+    what, unit
+        The names of the model and of one observation, such as "a PLCG" and "sentence".
+    stem
+        The start of the file's name, if there is no `--output`.
+    fields
+        The command's own JSON fields.
+    resume
+        From the saved file's name, the advice on how to go on after Ctrl-C. It is None if training
+        cannot go on from this model, which then never replaces an older file.
+    """
+    named = click.get_current_context().params
+    output, interrupted = named.get("output"), bool(training and training.interrupted)
+    if training:
+        say(_summary(training, what, unit))
+    if interrupted and not resume and output and Path(output).is_file():
+        say(f"{output} is kept, since training cannot go on from the unfinished model.")
+        stem, output = f"{output.removesuffix('.model')}-interrupted", None
+    try:
+        output = outputs.save_model(model, output, stem)
+    except InputError:
+        if training and training.checkpoints:
+            say(f"The run is kept in {training.checkpoints[0]}; the same command goes on from it.")
+        raise
+    if training and (resume or not interrupted):
+        training.remove_checkpoints()
+    if named.get("plot"):
+        from lcparse.evaluate.plots import plot_learning
+
+        plot_learning(training, named["plot"])
+    if named.get("as_json"):
+        common.write_json(**fields, output=output, **(vars(training) if training else {}))
+    if interrupted:
+        if resume:
+            say(resume(output))
+        elif training and training.checkpoints:
+            say("To go on from the checkpoint, run the same command again.")
+        raise click.exceptions.Exit(130)
+
+
+def _summary(training: "Training", what: str, unit: str) -> str:
+    scores = {
+        "BIC": training.bic,
+        "free energy": training.free_energy,
+        "held-out log-likelihood": training.held_out[-1] if training.held_out else None,
+    }
+    listed = ", ".join(f"{name} {x:,.3f}" for name, x in scores.items() if x is not None)
+    return (
+        f"{'Stopped' if training.interrupted else 'Trained'} {what} "
+        f"after {plural(len(training.log_likelihood) - 1, 'step')} "
+        f"and {sum(training.seconds.values()):.1f} s: "
+        f"log-likelihood {training.log_likelihood[-1]:,.3f}, "
+        f"{plural(training.skipped, unit)} skipped." + f"\n{listed}." * bool(listed)
+    )
 
 
 def scores(record: dict[str, Any]) -> str:

@@ -97,20 +97,12 @@ def train(
     }
 
     from lcparse import training
-    from lcparse.evaluate import plots
-    from lcparse.formats.files import require_writable, write_new
-    from lcparse.formats.model_file import encode, is_model_file
     from lcparse.formats.treebank import treebank_files
 
     from .progress import Bars
 
     given = treebank_files(treebank) if treebank else [source]
-    inputs = [
-        path for path in (*given, corpus, options["held_out"]) if path and not is_model_file(path)
-    ]
-    require_writable(output or "new.model", inputs)
-    if plot:
-        plots.require_plottable(plot, inputs)
+    learning.require_outputs(options, [*given, corpus])
     changes = transform.taken_from(options)
     record: dict[str, Any] = {}
     model: Any = source
@@ -125,34 +117,21 @@ def train(
             model = training.train(
                 model, corpus, kind, encoding=encoding, watcher=bars, **states, **options
             )
-    if model.training:
-        record |= vars(model.training)
-        say(
-            f"{'Stopped' if record['interrupted'] else 'Trained'} a {model.kind.upper()} "
-            f"after {plural(len(record['log_likelihood']) - 1, 'step')} "
-            f"and {sum(record['seconds'].values()):.1f} s: "
-            f"log-likelihood {record['log_likelihood'][-1]:,.3f}, "
-            f"{plural(record['skipped'], 'sentence')} skipped."
-        )
-        say(learning.scores(record))
-    if output:
-        model.save(output)
-    else:
-        stem = "".join(c for c in Path(source).stem if c.isalnum() or c in "_-").strip("-")
-        stem = (stem or "lcparse").removesuffix(f"-{model.kind}")
-        output = str(write_new(f"{stem}-{model.kind}", ".model", encode(model.stored())))
-    say(f"Saved {output}")
-    if plot:
-        plots.plot_learning(model.training, plot)
-    if as_json:
-        common.write_json(model=model.kind, output=output, **record)
-    if record.get("interrupted"):
-        if options["checkpoint"]:  # the model that was just saved is newer
-            Path(options["checkpoint"]).unlink(missing_ok=True)
-        again = ["--resume", output, "--corpus", str(corpus), "--output", output]
-        if not model.has_states:
-            say(f"To go on: lcparse train {shlex.join(again + _carried(options, encoding))}")
-        raise click.exceptions.Exit(130)
+
+    def advice(saved: str) -> str:
+        again = ["--resume", saved, "--corpus", str(corpus), "--output", saved]
+        return f"To go on: lcparse train {shlex.join(again + _carried(options, encoding))}"
+
+    stem = "".join(c for c in Path(source).stem if c.isalnum() or c in "_-").strip("-")
+    learning.finish(
+        model,
+        model.training,
+        what=f"a {model.kind.upper()}",
+        unit="sentence",
+        stem=f"{(stem or 'lcparse').removesuffix(f'-{model.kind}')}-{model.kind}",
+        fields={"model": model.kind, **record},
+        resume=None if model.has_states else advice,
+    )
 
 
 def _carried(options: dict[str, Any], encoding: str) -> list[str]:

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import os
 import shutil
+import sys
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import BinaryIO
 
 from lcparse.errors import InputError
+
+SIGNATURE = "Drawn by lcparse"  # in the pictures that we write
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
@@ -21,7 +26,7 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
             given.write_bytes(data)  # a pipe or a device such as /dev/null must not be replaced
             return
         target = Path(os.path.realpath(given))
-        draft = target.with_name(f".lcparse-{os.urandom(8).hex()}.tmp")
+        draft = target.with_name(f"{target.name[:50]}.{os.urandom(4).hex()}.partial")
         with _created(draft, data):
             if target.exists():
                 shutil.copymode(target, draft)
@@ -60,19 +65,56 @@ def write_new(stem: str, suffix: str, data: bytes) -> Path:
                 continue
 
 
+def signed_xml(document: bytes) -> bytes:
+    """An SVG or other XML document, with a last comment that holds our name and its checksum."""
+    return document + f"\n<!-- {SIGNATURE} {zlib.crc32(document):08x} -->\n".encode()
+
+
+def is_own_picture(path: str | os.PathLike[str]) -> bool:
+    """Whether lcparse drew this file. An SVG that was edited since then is the user's."""
+    with _reported(path):
+        data = Path(path).read_bytes()
+    if data.startswith((b"\x89PNG", b"%PDF")):
+        return SIGNATURE.encode() in data
+    return data == signed_xml(data.rpartition(b"\n<!--")[0])
+
+
 @contextmanager
 def _created(path: Path, data: bytes) -> Iterator[None]:
     """Write a file that did not exist, and remove it if that or the block fails."""
-    file = path.open("xb")
+    file = None if _linked_when_whole(path, data) else path.open("xb")
     try:
-        with file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+        if file:
+            _fill(file, data)
         yield
     except BaseException:
         path.unlink(missing_ok=True)
         raise
+
+
+def _linked_when_whole(path: Path, data: bytes) -> bool:
+    """Write a file with no name and then name it, so that a killed process leaves nothing.
+
+    Only Linux can do this, and not on every file system. The result says whether it was done.
+    """
+    if sys.platform == "linux":
+        with suppress(OSError):  # if the fault is real, the ordinary way will report it
+            descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+            try:
+                _fill(os.fdopen(descriptor, "wb", closefd=False), data)
+                # Python follows the link in /proc only if it is given a descriptor too.
+                os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
+                return True
+            finally:
+                os.close(descriptor)
+    return False
+
+
+def _fill(file: BinaryIO, data: bytes) -> None:
+    with file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lcparse.errors import InputError
 
-VERSION = 1
+VERSION = 2  # of the format that is written; every earlier one is read too
 MOST_BYTES = 4 << 30  # unpacked
 
 Loaded = TypeVar("Loaded")
@@ -47,6 +47,18 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
         return False  # reading it as text will say what is wrong
 
 
+def kind_of(path: str | os.PathLike[str]) -> str | None:
+    """The kind of model that a file holds. It is None for any other file, other zips included."""
+    if not is_model_file(path):
+        return None
+    try:
+        with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            header = json.loads(archive["header"].tobytes())
+        return str(header["kind"]) if header["format"] == "lcparse" else None
+    except _DAMAGE:
+        return None
+
+
 def read_model(path: str | os.PathLike[str], restore: Callable[[Stored], Loaded]) -> Loaded:
     """Read a model file. `restore` raises ValueError, LookupError or TypeError if it is unsound."""
     try:
@@ -56,7 +68,7 @@ def read_model(path: str | os.PathLike[str], restore: Callable[[Stored], Loaded]
             arrays = dict(archive)
         fields = json.loads(arrays.pop("header").tobytes())
         require(fields.pop("format") == "lcparse")
-        if (version := fields.pop("version")) != VERSION:
+        if (version := fields.pop("version")) not in range(1, VERSION + 1):
             raise InputError(f"this model has format version {version}; upgrade lcparse to read it")
         return restore(Stored(fields.pop("kind"), fields, arrays))
     except InputError as error:

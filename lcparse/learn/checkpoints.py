@@ -16,29 +16,43 @@ from lcparse.learn.settings import MEANS, Settings
 from lcparse.learn.state import Judged, State
 from lcparse.messages import log
 
-_KIND = "checkpoint"
+KIND = "checkpoint"
 _PLAIN = ("run", "taken", "waited", "ended", "history")  # of a state
 _STEPS = ("now", "own", "best")
 _FIGURES = ("number", "log_likelihood", "objective", "passes", "warming", "free_energy", "held_out")
 _RARITY = 20  # learning gets at least this many times as long as writing
+_ROUNDING = 1e-9  # far above the relative difference between two processors' results
 
 
 class Checkpoint:
     """The checkpoint of the job whose `first` step this is. With no file it does nothing.
 
     That step's counts depend on the whole of the model and the data, so they tell jobs apart.
+    Their last bits depend on the processor, so they are kept and compared, and never hashed.
+    The file outlives the job: it is removed only once the model is saved.
     """
 
     def __init__(self, settings: Settings, first: Judged, times: Floats) -> None:
         self.path = Path(settings.checkpoint) if settings.checkpoint else None
-        self._first, self._every, self._own = first, settings.checkpoint_every, False
+        self._first, self._every = first, settings.checkpoint_every
         self._due = time.monotonic() + self._every
+        self.written: Path | None = None  # the path, once it holds a state of this job
         if self.path:
+            step = first.step
             aims = {name: value for name, value in vars(settings).items() if name not in MEANS}
-            digest = hashlib.sha256(repr((aims, float(first.step.log_likelihood))).encode())
-            for array in (*first.step.switches, first.step.counts, times, first.scores):
-                digest.update(b"" if array is None else array.tobytes())
+            tolerance = aims.pop("tolerance")  # a caller may have computed it
+            digest = hashlib.sha256(repr(aims).encode() + step.switches.switch.tobytes())
             self._job = digest.hexdigest()
+            numbers = {
+                "tolerance": tolerance,
+                "log_likelihood": step.log_likelihood,
+                "probs": step.switches.probs,
+                "prior": step.switches.prior,
+                "counts": step.counts,
+                "times": times,
+                "scores": first.scores,
+            }
+            self._start = {k: np.asarray([] if x is None else x) for k, x in numbers.items()}
 
     def read(self) -> State | None:
         """The state that this job left, if any. A file that is no checkpoint is refused."""
@@ -48,7 +62,7 @@ class Checkpoint:
         if not os.path.lexists(self.path):
             return None
         try:
-            state = read_model(self.path, self._restore)
+            state = read_model(self.path, self._resume)
         except InputError:
             cause = "this is not a whole checkpoint; remove it, or name another with --checkpoint"
             raise InputError(cause, str(self.path)) from None
@@ -56,24 +70,37 @@ class Checkpoint:
             log.warning("%s is from other data or options, so this run starts afresh.", self.path)
         else:
             log.warning("Going on from step %d, in %s.", len(state.history) - 1, self.path)
-            self._own = True
+            self.written = self.path
         return state
 
     def offer(self, state: State) -> None:
         """Write the state if it is time. A failure to do so is not worth the run."""
         if self.path is None or (start := time.monotonic()) < self._due:
             return
+        stored = self._store(state)
+        stored.arrays.update({f"start.{name}": x for name, x in self._start.items()})
         try:
-            write_atomically(self.path, encode(self._store(state)))
-            self._own = True
+            write_atomically(self.path, encode(stored))
+            self.written = self.path
         except InputError as error:
             log.warning("No checkpoint was written. %s", error)
         spent = time.monotonic() - start
         self._due = start + (self._every and max(self._every, _RARITY * spent))
 
     def remove(self) -> None:
-        if self.path and self._own:
-            self.path.unlink(missing_ok=True)
+        if self.written:
+            self.written.unlink(missing_ok=True)
+
+    def _resume(self, stored: Stored) -> State | None:
+        """The stored state, if its job is this one."""
+        require(stored.kind == KIND)
+        if stored.fields["job"] != self._job:
+            return None
+        for name, ours in self._start.items():
+            theirs = stored.arrays[f"start.{name}"]
+            if ours.shape != theirs.shape or not np.allclose(ours, theirs, _ROUNDING, 1e-12, True):
+                return None
+        return self._restore(stored)
 
     def _store(self, state: State) -> Stored:
         fields = {name: getattr(state, name) for name in _PLAIN}
@@ -86,12 +113,9 @@ class Checkpoint:
                 parts |= {"probs": step.switches.probs, "counts": step.counts, "scores": scores}
                 parts |= {f"carried.{key}": value for key, value in (step.carried or {}).items()}
                 arrays |= {f"{name}.{k}": np.asarray(v) for k, v in parts.items() if v is not None}
-        return Stored(_KIND, fields, arrays)
+        return Stored(KIND, fields, arrays)
 
     def _restore(self, stored: Stored) -> State | None:
-        require(stored.kind == _KIND)
-        if stored.fields["job"] != self._job:
-            return None
         values = {key: one if one.ndim else one.item() for key, one in stored.arrays.items()}
         steps: dict[str, Any] = {name: self._judged(_under(name, values)) for name in _STEPS}
         require(steps["now"] is not None and steps["own"] is not None)

@@ -40,6 +40,7 @@ def learn(
     case those must exclude each other. The condition's own `times` are not read.
     `parameters` is the number of free ones, for BIC, where `switches` do not list every outcome.
     A job that finds its own checkpoint yields the figures of the steps in that, and goes on.
+    The checkpoint stays at the end, since the result is not saved yet.
     """
     if condition and settings.chosen not in _ADJUSTABLE:
         raise InputError(f"data seen on a condition need the method {' or '.join(_ADJUSTABLE)}")
@@ -56,18 +57,17 @@ def learn(
             yield state.now.step._replace(
                 number=number, log_likelihood=log_likelihood, held_out=unseen
             )
-        yield state.shown
+        yield state.shown._replace(checkpoint=checkpoint.written)
     while state.run < settings.runs:
         for step in _run(objective, state, settings):
             number = len(state.history)
             step = step._replace(number=number, passes=objective.passes, parameters=parameters)
             state.take(_judge(step, held_out, condition), settings)
             checkpoint.offer(state)
-            yield state.shown
+            yield state.shown._replace(checkpoint=checkpoint.written)
         state.run, state.taken, state.best = state.run + 1, None, state.leader
     if better := state.shown.better:
         yield better._replace(number=len(state.history), passes=objective.passes)
-    checkpoint.remove()
 
 
 def _run(objective: Objective, state: State, settings: Settings) -> Iterator[Step]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ class Step(NamedTuple):
     held_out: float | None = None  # the log-likelihood of the held-out data that are possible
     better: Step | None = None  # an earlier step, to take if learning is cut short here
     carried: dict[str, Any] | None = None  # numbers and arrays that the method needs to go on
+    checkpoint: Path | None = None  # a file from which this job can go on
 
     @property
     def critical(self) -> bool:

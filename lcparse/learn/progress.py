@@ -3,8 +3,9 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from numba.core import event
 
@@ -35,6 +36,18 @@ class Training:
     bic: float | None = None  # the log-likelihood, less half the parameters times log(observations)
     free_energy: float | None = None  # of variational Bayes: a lower bound on the log evidence
     held_out: list[float] = field(default_factory=list)  # the log-likelihood, step by step
+    checkpoints: list[str] = field(default_factory=list)  # files kept until the model is saved
+
+    def remove_checkpoints(self) -> None:
+        """Remove the files from which this job could go on. Call it once the model is saved."""
+        while self.checkpoints:
+            with suppress(OSError):  # the model is safe, so a file that stays is no failure
+                Path(self.checkpoints.pop()).unlink()
+
+    def saved(self) -> None:
+        """Note that the model is on disk. Only an interrupted job still needs its checkpoints."""
+        if not self.interrupted:
+            self.remove_checkpoints()
 
     @contextmanager
     def timing(self, name: str) -> Iterator[None]:
@@ -73,6 +86,8 @@ class Training:
 
     def _record(self, step: Step) -> Step:
         self.log_likelihood.append(step.log_likelihood)
+        if step.checkpoint and (path := str(step.checkpoint.absolute())) not in self.checkpoints:
+            self.checkpoints.append(path)
         if step.held_out is not None:
             self.held_out.append(step.held_out)
         self.passes, self.free_energy = step.passes, step.free_energy

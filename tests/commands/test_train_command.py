@@ -44,11 +44,11 @@ def test_with_no_output_it_says_a_name_and_replaces_no_file(run, folder):
 
 
 def test_output_is_replaced_only_by_a_whole_model(run, folder):
-    Path("my.model").write_text("old")
+    run(f"{TRAIN} --model pcfg --output my.model")
     Path("bad.txt").write_text("sleep mice\n")
     before = set(folder.iterdir())
     run("train --grammar owls.cfg --corpus bad.txt --output my.model", 1)
-    assert Path("my.model").read_text() == "old"
+    assert lcparse.load("my.model").kind == "pcfg"
     run(f"{TRAIN} --output my.model")
     assert lcparse.load("my.model").kind == "plcg"
     assert set(folder.iterdir()) == before

@@ -1,5 +1,7 @@
 import errno
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -44,3 +46,19 @@ def test_racing_writers_each_get_a_name(tmp_path):
         paths = list(pool.map(lambda n: write_new(f"{tmp_path}/g", ".m", bytes([n])), range(4)))
     assert {path.name for path in paths} == {"g.m", "g-2.m", "g-3.m", "g-4.m"}
     assert [path.read_bytes()[0] for path in paths] == [0, 1, 2, 3]
+
+
+def test_a_killed_save_leaves_no_hidden_file(tmp_path):
+    script = (
+        "import os, sys; from lcparse.formats.files import write_atomically;"
+        "os.fsync = lambda _: os._exit(9); write_atomically(sys.argv[1], b'new')"
+    )
+    (tmp_path / "m").write_bytes(b"old")
+    assert subprocess.run([sys.executable, "-c", script, tmp_path / "m"]).returncode == 9
+    assert (tmp_path / "m").read_bytes() == b"old"
+    try:
+        os.close(os.open(tmp_path, os.O_TMPFILE | os.O_WRONLY))
+    except (AttributeError, OSError):  # the draft needs a name here, and it must be plain to see
+        assert sorted(path.suffix for path in tmp_path.glob("m*")) == ["", ".partial"]
+    else:
+        assert [path.name for path in tmp_path.iterdir()] == ["m"]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import lcparse
+from lcparse.learn.objective import Data
 from lcparse.learn.progress import Watcher
 from lcparse.learn.settings import METHODS
 
@@ -37,7 +38,7 @@ def train(sentences=SENTENCES[:40], **options):
 
 def outcome(model):
     arrays = {name: array.tobytes() for name, array in model.stored().arrays.items()}
-    return arrays, vars(model.training) | {"seconds": None}
+    return arrays, vars(model.training) | {"seconds": None, "checkpoints": None}
 
 
 @pytest.mark.parametrize(
@@ -51,13 +52,28 @@ def test_every_method_goes_on_exactly(tmp_path, caplog, options):
     for number in sorted({0, 2, 5, steps // 2, steps - 3, steps - 2}):
         with pytest.raises(CrashError):
             train(checkpoint=path, watcher=Crash(number), **options)
-    assert outcome(train(checkpoint=path, threads=1, **options)) == outcome(whole)
+    resumed = train(checkpoint=path, threads=1, **options)
+    assert outcome(resumed) == outcome(whole)
     assert f"Going on from step {number}," in caplog.text
-    assert not path.exists()
+    assert resumed.training.checkpoints == [str(path)]
+
+
+def test_a_processor_that_rounds_otherwise_goes_on(tmp_path, caplog, monkeypatch):
+    with pytest.raises(CrashError):
+        train(checkpoint=tmp_path / "state", watcher=Crash(3))
+    expect = Data.expect
+
+    def rounded_otherwise(*arguments):
+        exact = expect(*arguments)
+        return type(exact)(*(values * (1 + 1e-14) for values in exact))
+
+    monkeypatch.setattr(Data, "expect", rounded_otherwise)
+    train(checkpoint=tmp_path / "state")
+    assert "Going on from step 3," in caplog.text
 
 
 @pytest.mark.parametrize(
-    "change", [{"prior": 0.5}, {"sentences": SENTENCES[:41]}, {"method": "em"}]
+    "change", [{"prior": 0.5}, {"tolerance": 0.5}, {"sentences": SENTENCES[:41]}, {"method": "em"}]
 )
 def test_another_job_starts_afresh(tmp_path, caplog, change):
     with pytest.raises(CrashError):
