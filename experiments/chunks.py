@@ -11,8 +11,8 @@ import numpy as np
 
 import lcparse
 from experiments.report import CORPORA, Report, experiment
-from lcparse.evaluate.ngram import NGram
 from lcparse.formats.treebank import read_treebank
+from lcparse.grammar.ngram import NGram
 from lcparse.tree import leaves
 
 PLANTED = CORPORA / "chunks" / "planted.pcfg"

@@ -8,8 +8,8 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from lcparse.arrays import Floats, Ints, ints
-from lcparse.evaluate.ngram import NGram, Smoothing
 from lcparse.formats.corpus import Corpus, Sentence
+from lcparse.grammar.ngram import NGram, Smoothing
 from lcparse.learn.progress import Training
 from lcparse.messages import report
 from lcparse.model import Failure, nothing_parses

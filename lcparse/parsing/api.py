@@ -92,6 +92,10 @@ class GrammarModel(Model):
     def decoder(self) -> Decoder:
         return Decoder(self.summed_model)
 
+    def is_known(self, word: str) -> bool:
+        """Whether a word is in the vocabulary. A treebank model spells out any other."""
+        return self.chart_model.family.vocabulary.is_known(word)
+
     def grammar(self) -> nltk.CFG:
         """The grammar. For a PCFG it is an `nltk.PCFG` with the model's probabilities."""
         from lcparse.formats.nltk_objects import grammar_to_nltk

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import lcparse
 from lcparse.evaluate.mixtures import mixture_weights
-from lcparse.evaluate.ngram import NGram
 from lcparse.evaluate.results import interval, resampled_perplexities
+from lcparse.grammar.ngram import NGram
 
 TYPES = 4
 SMOOTHINGS = st.sampled_from(["Witten-Bell", "Kneser-Ney"])

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints, lookup, ranges, sums
+from lcparse.arrays import Floats, Ints, ints, lookup, offsets, ranges, sums
 
 Smoothing = Literal["Witten-Bell", "Kneser-Ney"]
 
@@ -25,6 +25,36 @@ class _Level(NamedTuple):
     spare: Floats
     grams: Ints  # as the history and the type that follows
     kept: Floats
+
+
+class Automaton(NamedTuple):
+    """An n-gram model as a deterministic automaton with back-off (Allauzen et al. 2003).
+
+    A state is a history that was seen. State 0 is the empty history, which has an arc for every
+    type. Any other state has arcs for the types that followed it. For another type it moves to
+    its `backoff` state, the history without its oldest type, with the weight `spare`.
+    """
+
+    types: int  # the end of a sentence is the last of them
+    start: int
+    levels: Ints  # the first state of each length of history, and then the number of states
+    backoff: Ints
+    spare: Floats
+    keys: Ints  # of each arc, in ascending order: its state times `types`, plus its type
+    probs: Floats  # of each arc, interpolation included
+    target: Ints
+    lower: Ints  # the arc for the same type from the back-off state
+
+    def step(self, states: Ints, types: Ints) -> tuple[Floats, Ints]:
+        """The probability of each type in each state, and the state that it leads to."""
+        weights = np.ones(len(states))
+        while True:
+            keys = states * self.types + types
+            arcs = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
+            if not (missing := self.keys[arcs] != keys).any():
+                return weights * self.probs[arcs], self.target[arcs]
+            weights[missing] *= self.spare[states[missing]]
+            states = np.where(missing, self.backoff[states], states)
 
 
 def _discounts(counts: Ints) -> Floats:
@@ -101,3 +131,36 @@ class NGram:
             kept = lookup(level.grams, level.kept, history * self.radix + tokens, 0)
             probs = kept + np.append(level.spare, 1)[history] * probs
         return probs
+
+    def automaton(self) -> Automaton:
+        """The same model as an automaton. It needs an order above 1, and no stand-ins."""
+        radix, (root, *longer) = self.radix, self.levels
+        states = offsets([len(level.histories) for level in self.levels])
+        grams = np.arange(radix)
+        probs = lookup(root.grams, root.kept, grams, 0) + root.spare / radix
+        target = np.zeros(radix, np.int64)
+        target[longer[0].histories] = np.arange(states[1], states[2])
+        arcs, backoff, first_arc = [(grams, probs, target, grams)], [ints([0])], 0
+        for size, level in enumerate(longer, 1):
+            shorter, oldest = np.divmod(level.histories, radix)
+            history, type_ = np.divmod(level.grams, radix)
+            lower = grams.searchsorted(shorter[history] * radix + type_)
+            probs, target = level.kept + level.spare[history] * probs[lower], target[lower]
+            if size + 1 < self.order:  # the target is the lower arc's, with one older type
+                wanted = (target - states[size]) * radix + oldest[history]
+                target = states[size + 1] + longer[size].histories.searchsorted(wanted)
+            target[type_ == radix - 1] = states[size]  # nothing follows the end
+            arcs.append((states[size] * radix + level.grams, probs, target, first_arc + lower))
+            backoff.append(states[size - 1] + shorter)
+            grams, first_arc = level.grams, first_arc + len(grams)
+        start = 0
+        for level in longer:
+            start = int(level.histories.searchsorted(start * radix + radix - 1))
+        return Automaton(
+            radix,
+            int(states[-2]) + start,
+            states,
+            np.concatenate(backoff),
+            np.concatenate([level.spare for level in self.levels]),
+            *map(np.concatenate, zip(*arcs, strict=True)),
+        )
