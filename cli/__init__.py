@@ -5,11 +5,13 @@ import io
 import os
 import signal
 import sys
+from collections import Counter
 from typing import Any
 
 import click
 
 from lcparse.errors import InputError
+from lcparse.messages import visible
 
 from .check import check
 from .chunk import chunk
@@ -27,14 +29,40 @@ from .surprisal import surprisal
 from .train import train
 
 
+def _refuse_repeats(command: click.Command, name: str, args: list[str], up: click.Context) -> None:
+    """Refuse an option that is given twice, where Click would keep only the last value."""
+    context = click.Context(command, up, name, resilient_parsing=True)
+    _, rest, given = command.make_parser(context).parse_args(list(args))
+    for option, times in Counter(given).items():
+        if times > 1 and isinstance(option, click.Option) and not option.multiple:
+            if option.is_flag and not option.secondary_opts:
+                continue  # saying the same thing twice loses nothing
+            names = " / ".join(option.opts + option.secondary_opts)
+            raise click.UsageError(f"{names} is given {times} times; give it once", context)
+    if isinstance(command, click.Group) and rest and rest[0] in command.commands:
+        _refuse_repeats(command.commands[rest[0]], rest[0], rest[1:], context)
+
+
 class _Commands(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if name and command and not ctx.resilient_parsing:
+            _refuse_repeats(command, name, rest, ctx)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             result = super().invoke(ctx)
             sys.stdout.flush()  # here, where Click ends quietly if the pipe is closed
             return result
         except InputError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(visible(str(error))) from None
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:  # it may quote an argument
+            raise click.UsageError(visible(error.format_message()), error.ctx) from None
         except BrokenPipeError:
             raise
         except OSError as error:  # files report their own, so this is a full disk or the like
@@ -85,6 +113,6 @@ def run() -> None:
     if "train" not in sys.argv[1:3]:  # with nothing to save, Ctrl-C need not wait for a kernel
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        main()
+        main(windows_expand_args=False)  # we expand globs ourselves, where they are meant
     finally:
         gc.freeze()  # spares a last collection, which takes a tenth of a second after Numba

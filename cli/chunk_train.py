@@ -62,15 +62,16 @@ def train(
         bars.built(1, 1)
         model = train_chunks(corpus, grammar, watcher=bars, **options)
     structure = model.mixture.structure
-    say(
-        f"The model has {plural(structure.kinds, 'generator')}, with "
+    parts = (
+        f"{plural(structure.kinds, 'generator')}, with "
         f"{plural(structure.size - structure.first_class, 'abstraction')} and "
-        f"{plural(len(structure.links), 'link')}. Chunks are {model.level}."
+        f"{plural(len(structure.links), 'link')},"
     )
+    say(f"Chunks are {model.level}.")
     learning.finish(
         model,
         model.training,
-        what="a chunk model",
+        what=parts,
         unit="sequence",
         stem="chunks",
         fields={"model": "chunks", "level": model.level},

@@ -5,15 +5,16 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 import click
 from click.core import ParameterSource
 
 from lcparse.formats.tables import aligned
+from lcparse.messages import visible
 
 if TYPE_CHECKING:
     from lcparse.formats.corpus import Sentence
@@ -79,7 +80,13 @@ def answers(
 
 
 def write(text: str) -> None:
-    sys.stdout.write(text + "\n")
+    """Print a line of output. A pipe or a file gets it exactly, and a terminal gets it as text."""
+    sys.stdout.write((visible(text) if _is_terminal(sys.stdout) else text) + "\n")
+
+
+@lru_cache(maxsize=1)  # to ask is a system call, and lines come by the million
+def _is_terminal(stream: TextIO) -> bool:
+    return stream.isatty()
 
 
 def write_json(**fields: Any) -> None:
@@ -87,7 +94,7 @@ def write_json(**fields: Any) -> None:
 
 
 def say(text: str) -> None:
-    click.echo(text, err=True)
+    click.echo(visible(text), err=True)
 
 
 def plural(count: int, noun: str) -> str:

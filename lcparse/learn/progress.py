@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from numba.core import event
-
+from lcparse.jit import compile_timer
 from lcparse.learn.em import Step
 from lcparse.messages import log
 
@@ -55,7 +54,7 @@ class Training:
         compiling: list[float] = []
         start = time.perf_counter()
         try:
-            with event.install_timer("numba:compiler_lock", compiling.append):
+            with compile_timer(compiling.append):
                 yield
         finally:
             spent = time.perf_counter() - start - sum(compiling)
