@@ -9,12 +9,11 @@ import click
 from lcparse.graphs.formats.names import SUFFIXES
 from lcparse.graphs.limits import BUDGET
 
-from . import common
+from . import common, outputs
 from .common import Command
 
 if TYPE_CHECKING:
     from lcparse.graphs.graph import Graph
-    from lcparse.graphs.model import GraphModel
 
 budget = click.option(
     "--budget",
@@ -48,22 +47,10 @@ def reader(options: dict[str, Any]) -> Callable[[str], list["Graph"]]:
     return lambda path: read_graphs(path, **own)
 
 
-def save(model: "GraphModel", path: str | None) -> str:
-    from lcparse.formats.files import write_new
-    from lcparse.formats.model_file import encode
-
-    if path:
-        model.save(path)
-    else:
-        path = str(write_new(f"graphs-{model.grammar.kind}", ".model", encode(model.stored())))
-    common.say(f"Saved {path}")
-    return path
-
-
 def write_numbered(folder: str, number: int, suffix: str, text: str) -> None:
-    """Write one of a run of documents. No file is replaced."""
-    from lcparse.formats.files import make_folder, write_new
+    """Write one of a run of documents, in place of one that an earlier run wrote."""
+    from lcparse.formats.files import make_folder
 
     make_folder(folder)
-    path = write_new(str(Path(folder, f"{number:04}")), f".{suffix}", text.encode())
+    outputs.write_picture(path := Path(folder, f"{number:04}.{suffix}"), text)
     common.say(f"Saved {path}")

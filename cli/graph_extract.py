@@ -6,13 +6,14 @@ import click
 
 from lcparse.graphs.limits import STYLES
 
-from . import common, graph_common
+from . import common, graph_common, outputs
 from .common import plural
 
 
 @click.command()
 @common.sentences
 @graph_common.output
+@outputs.force
 @click.option(
     "--style",
     type=click.Choice(STYLES),
@@ -35,9 +36,8 @@ def extract(
       lcparse graph train --resume first.model --corpus train.smi --output molecules.model
     """
     from lcparse import graphs
-    from lcparse.formats.files import require_writable
 
-    require_writable(output or "new.model", [file])
+    outputs.require_model_output(output, [file])
     corpus = graph_common.reader(options)(file)
     model = graphs.extract(corpus, style)
     rules, heads = len(model.grammar.rules), len(model.grammar.choices)
@@ -47,7 +47,7 @@ def extract(
     )
     if model.style == "split" and not style:
         common.say("Its samples need not keep degrees or valences; for those, use --style whole.")
-    output = graph_common.save(model, output)
+    output = outputs.save_model(model, output, f"graphs-{model.grammar.kind}")
     if as_json:
         common.write_json(
             output=output, graphs=len(corpus), rules=rules, nonterminals=heads, style=model.style

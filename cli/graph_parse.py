@@ -6,7 +6,7 @@ import click
 
 from lcparse.errors import InputError
 
-from . import common, graph_common
+from . import common, graph_common, outputs
 
 
 @click.command()
@@ -15,6 +15,7 @@ from . import common, graph_common
 @click.option("--draw", is_flag=True, help="Draw the derivations as text.")
 @click.option("--svg", type=common.PATH, metavar="FOLDER", help="Also draw each there as SVG.")
 @click.option("--probs", is_flag=True, help="Put each graph's log-probability and a tab first.")
+@outputs.force
 @graph_common.budget
 @graph_common.reading
 @common.threads

@@ -5,7 +5,7 @@ import click
 from lcparse.graphs.formats.names import DOCUMENTS, STREAMS
 from lcparse.graphs.limits import MAX_SIZE
 
-from . import common, graph_common
+from . import common, graph_common, outputs
 
 _COUNT = click.IntRange(min=0)
 
@@ -31,6 +31,7 @@ _COUNT = click.IntRange(min=0)
     help="How to write the graphs.",
 )
 @click.option("--folder", type=common.PATH, help="Where graphml and svg go, a file a graph.")
+@outputs.force
 @common.seed
 @common.encoding
 @common.as_json

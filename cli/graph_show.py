@@ -6,7 +6,7 @@ import click
 
 from lcparse.errors import InputError
 
-from . import common, graph_common
+from . import common, graph_common, outputs
 
 
 @click.command()
@@ -27,6 +27,7 @@ def show(model: str, encoding: str) -> None:
 @click.command()
 @common.sentences
 @click.option("--folder", type=common.PATH, required=True, help="Where the pictures go.")
+@outputs.force
 @graph_common.reading
 def draw(file: str, folder: str, **options: Any) -> None:
     """Draw each graph of FILE as SVG.

@@ -1,6 +1,5 @@
 """`lcparse graph train`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -8,7 +7,7 @@ import click
 from lcparse.graphs.limits import PRIOR
 
 from . import common, graph_common, learning
-from .common import PATH, plural, say
+from .common import PATH
 
 
 @click.command()
@@ -39,30 +38,21 @@ def train(grammar: str, corpus: str, output: str | None, as_json: bool, **option
     learning.check(options)
 
     from lcparse import graphs
-    from lcparse.formats.files import require_writable
-    from lcparse.formats.model_file import is_model_file
 
     from .progress import Bars
 
+    learning.require_outputs(options, [grammar, corpus])
     held_out = options.pop("held_out")
-    inputs = [path for path in (grammar, corpus, held_out) if path and not is_model_file(path)]
-    require_writable(output or "new.model", inputs)
     start, read = graphs.load(grammar, options["encoding"]), graph_common.reader(options)
     seen, unseen = read(corpus), held_out and read(held_out)
     with Bars(learning.steps(options)) as bars:
         model = graphs.train(start, seen, held_out=unseen, watcher=bars, **options)
-    record = vars(model.training)
-    steps, seconds = len(record["log_likelihood"]) - 1, sum(record["seconds"].values())
-    say(
-        f"{'Stopped' if record['interrupted'] else 'Trained'} after {plural(steps, 'step')} and "
-        f"{seconds:.1f} s: log-likelihood {record['log_likelihood'][-1]:,.3f}, "
-        f"{plural(record['skipped'], 'graph')} skipped.\n{learning.scores(record)}"
+    learning.finish(
+        model,
+        model.training,
+        what=f"an {model.grammar.kind.upper()}",
+        unit="graph",
+        stem=f"graphs-{model.grammar.kind}",
+        fields={"model": model.grammar.kind},
+        resume=lambda saved: f"To go on, run this again with --resume {saved}",
     )
-    output = graph_common.save(model, output)
-    if as_json:
-        common.write_json(model=model.grammar.kind, output=output, **record)
-    if record["interrupted"]:
-        if options["checkpoint"]:  # the model that was just saved is newer
-            Path(options["checkpoint"]).unlink(missing_ok=True)
-        say(f"To go on, run this again with --resume {output}")
-        raise click.exceptions.Exit(130)

@@ -131,6 +131,8 @@ class GraphModel:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file. An old file is replaced only once the new one is whole."""
         write_atomically(path, encode(self.stored()))
+        if self.training:
+            self.training.saved()
 
 
 def load(source: ModelLike, encoding: str = "utf-8") -> GraphModel:
