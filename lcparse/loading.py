@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, TypeAlias
 
 from lcparse.errors import InputError
+from lcparse.formats.conventions import NLTK_PREFIX
 from lcparse.formats.model_file import Stored, is_model_file, opener, read_model
 from lcparse.grammar.rules import Grammar
 from lcparse.model import Model, Path
@@ -49,7 +50,7 @@ def load_any(source: GrammarLike, encoding: str = "utf-8") -> Model:
 def load(source: GrammarLike, encoding: str = "utf-8") -> GrammarModel:
     """Open a PLCG or PCFG model file, or take a grammar file or an NLTK grammar as a PCFG.
 
-    A grammar with no probabilities gets uniform ones.
+    A grammar with no probabilities gets uniform ones. `nltk:PACKAGE/FILE` names one of NLTK's.
     """
     from lcparse.parsing.api import GrammarModel
 
@@ -70,6 +71,10 @@ def _grammar(source: GrammarLike, encoding: str) -> Grammar:
     if isinstance(source, str | os.PathLike):
         from lcparse.formats.grammar_text import read_grammar
 
+        if isinstance(source, str) and source.startswith(NLTK_PREFIX):
+            from lcparse.formats.nltk_data import read_named_grammar
+
+            return read_named_grammar(source, lambda path: read_grammar(path, encoding))
         if isinstance(source, str) and "->" in source and not os.path.lexists(source):
             raise InputError("a string names a file; for rules, pass nltk.CFG.fromstring(rules)")
         return read_grammar(source, encoding)

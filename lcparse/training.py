@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal, Unpack
 
 from lcparse.errors import InputError
+from lcparse.formats.conventions import Leaves
 from lcparse.formats.treebank import TreebankSource, read_treebank
 from lcparse.grammar.transforms import Changes, Transform
 from lcparse.learn.hosting import hosted
@@ -73,6 +75,9 @@ def train_treebank(
     threads: int | None = None,
     scheduler: Scheduler | None = None,
     function_tags: bool = False,
+    leaves: Leaves | None = None,
+    drop: Collection[str] | None = None,
+    skip_broken: bool = False,
     encoding: str = "utf-8",
     plain: bool = False,
     watcher: Watcher | None = None,
@@ -82,11 +87,19 @@ def train_treebank(
 
     The trees are transformed as suits the model, or not at all if `plain`, and then by `changes`.
     `latent` rounds of splitting and merging learn hidden states, for each of a `product` of
-    grammars; "auto" chooses their number on held-out trees.
+    grammars; "auto" chooses their number on held-out trees. `leaves`, `drop` and `skip_broken` say
+    how to read the trees, as in `read_treebank`. The model keeps the first two for `evaluate`.
     """
     settings = Settings(seed=seed, threads=threads, scheduler=scheduler)
     watcher = watcher or Watcher()
-    trees = read_treebank(treebank, encoding, function_tags=function_tags)
+    trees = read_treebank(
+        treebank,
+        encoding,
+        function_tags=function_tags,
+        leaves=leaves,
+        drop=drop,
+        skip_broken=skip_broken,
+    )
     usual = Transform() if plain or latent else counting.usual_transform(trees, model)
     transform = replace(usual, **changes)
     trained: GrammarModel

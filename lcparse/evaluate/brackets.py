@@ -15,10 +15,12 @@ from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
 from lcparse.errors import InputError
-from lcparse.formats.cleaning import TOP, clean
-from lcparse.tree import Tree, leaves, spans
+from lcparse.formats.cleaning import under_top
+from lcparse.formats.conventions import TOP, category
+from lcparse.tree import Tree, fold, leaves, spans
 
-PUNCTUATION = frozenset({",", ":", "``", "''", ".", "PU"})  # COLLINS.prm's, and CorpusSearch's
+# The tags that COLLINS.prm deletes, and their equivalents in CorpusSearch treebanks.
+PUNCTUATION = frozenset({",", ":", "``", "''", ".", "PU", "PUNC", "E_S", '"', "'"})
 _SAME_LABEL = {"PRT": "ADVP"}
 _LENGTHS = {
     "1-10": (1, 10),
@@ -101,14 +103,20 @@ def score_brackets(
     gold: Sequence[Tree],
     parses: Sequence[Tree | None],
     punctuation: Collection[str] | None = None,
+    function_tags: bool = False,
 ) -> BracketScores:
-    """Score parses, None for a failed one. Words whose gold tag is in `punctuation` are deleted."""
+    """Score parses, None for a failed one, against trees from `read_treebank`.
+
+    Words whose gold tag is in `punctuation` are deleted. With `function_tags`, whole labels are
+    compared.
+    """
     punctuation = PUNCTUATION if punctuation is None else punctuation
     if len(gold) != len(parses):
         raise InputError(f"there are {len(parses)} parses for {len(gold)} trees; give one for each")
     rows = []
-    for number, (truth, parse) in enumerate(zip(map(_read, gold), map(_read, parses), strict=True)):
-        _require_same_words(truth, parse, number + 1)
+    for number, trees in enumerate(zip(gold, parses, strict=True), 1):
+        truth, parse = (_read(tree, function_tags) for tree in trees)
+        _require_same_words(truth, parse, number)
         rows.append(_compare(truth, parse, punctuation))
     matched, wanted, proposed = Counter[str](), Counter[str](), Counter[str]()
     for row in rows:
@@ -126,8 +134,13 @@ def score_brackets(
     )
 
 
-def _read(tree: Tree | None) -> _Reading:
-    if not (tree := tree and clean(tree)):
+def _read(tree: Tree | None, function_tags: bool) -> _Reading:
+    def scored_node(label: str, children: list[Tree | str | None]) -> Tree | None:
+        kept = [child for child in children if child]  # a grammar's parse may have empty nodes
+        is_tag = len(kept) == 1 and isinstance(kept[0], str)
+        return Tree(category(label, function_tags or is_tag), kept) if kept else None
+
+    if not (tree := tree and fold(under_top(tree), scored_node)):
         return _Reading([], [], [])
     words = leaves(tree)
     tags, brackets = [""] * len(words), []

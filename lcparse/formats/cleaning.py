@@ -1,55 +1,231 @@
-"""Treebank trees without the annotation that a parser does not predict."""
+"""From trees as they are written to well-formed ones, with a count of all that is removed."""
 
 from __future__ import annotations
 
-import re
-from functools import lru_cache
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
 
 from lcparse.errors import InputError
-from lcparse.tree import Tree, fold
-
-TOP = "TOP"
-_ROOTS = ("", TOP, "ROOT")
-_NOTES = ("ID", "CODE", "METADATA")  # CorpusSearch nodes that are not part of the sentence
-_TRACE = re.compile(r"\*[^*]+\*(?:-\d+)?")
-_INDICES = re.compile(r"(?<=\w)[-=]\d+(?=[-=;]|$)|;[*{].*")
-_FUNCTION_TAGS = re.compile(r"(?<=[^-=])[-=].+")
+from lcparse.formats import conventions as table
+from lcparse.formats.conventions import ROOTS, TOP, Conventions, category
+from lcparse.formats.leaf_layouts import LAYOUTS, layout_of
+from lcparse.formats.text import excerpt
+from lcparse.formats.trees import JOINER, format_tree
+from lcparse.tree import Tree, leaves, walk
 
 
-def clean(tree: Tree, function_tags: bool = False) -> Tree | None:
-    """The tree under `TOP`, without empty elements, indices or function tags. None if wordless.
-
-    A word like `*T*` is always an empty element. Any other that begins with `*` is one only in a
-    CorpusSearch tree, known by its `ID`, since Penn treebanks have words like `(SYM *)`.
-    """
-    corpus_search = tree.label in _ROOTS and any(
-        isinstance(child, Tree) and child.label == "ID" for child in tree.children
-    )
-    dropped = {"-NONE-", *_NOTES} if corpus_search else {"-NONE-"}
-
-    def tidy(label: str, children: list[Tree | str | None]) -> Tree | None:
-        kept = [
-            child
-            for child in children
-            if child and not (child[0] == "*" and is_empty_element(child))
-        ]
-        if not kept or label in dropped:
-            return None
-        is_tag = len(kept) == 1 and isinstance(kept[0], str)
-        return Tree(_category(label, function_tags or is_tag), kept)
-
-    def is_empty_element(child: Tree | str) -> bool:
-        return isinstance(child, str) and (corpus_search or bool(_TRACE.fullmatch(child)))
-
+def under_top(tree: Tree) -> Tree:
+    """The tree with `TOP` in place of its roots, or over it if it has none."""
     children: list[Tree | str] = [tree]
-    while len(children) == 1 and isinstance(children[0], Tree) and children[0].label in _ROOTS:
-        children = children[0].children
-    return fold(Tree(TOP, children), tidy)
+    while len(children) == 1 and isinstance(root := children[0], Tree):
+        if root.label.upper() not in ROOTS:
+            break
+        children = root.children
+    return Tree(TOP, children)
 
 
-@lru_cache(maxsize=4096)
-def _category(label: str, keep_hyphens: bool) -> str:
-    if not label:
-        raise InputError("a node inside this tree has no label; add one, or check its brackets")
-    label = _INDICES.sub("", label) or label
-    return label if keep_hyphens else _FUNCTION_TAGS.sub("", label)
+class Cleaner:
+    """Cleans the trees of one file, which together show what conventions it follows."""
+
+    def __init__(
+        self, trees: Sequence[Tree], conventions: Conventions, function_tags: bool = False
+    ) -> None:
+        self.trees, self.conventions, self.function_tags = trees, conventions, function_tags
+        self.layout, self.first_in_layout = layout_of(trees)
+        self.mostly_corpus_search = 2 * sum(map(_is_corpus_search, trees)) > len(trees)
+        self.counts = Counter[str]()  # by the nouns of the summary
+        self._corpus_search = False  # of the tree in hand
+        self._removed_as: dict[bool, dict[str, str]] = {False: {}, True: {}}
+
+    def layout_fault(self) -> str | None:
+        """Why none of the trees can be read with these options, if that is so."""
+        if not self.layout or self.conventions.leaves in (self.layout, "words"):
+            return None
+        if self.layout == "hyphen-lemma":  # these are words too, and the summary points them out
+            return None
+        description = LAYOUTS[self.layout].description
+        if self.layout == "words":
+            return f"the leaves hold {description}; keep only the word, or give --leaves words"
+        return f"the leaves hold {description}; read them with --leaves {self.layout}"
+
+    def clean(self, tree: Tree) -> Tree | None:
+        """The well-formed tree under `TOP`, or None if it has no words."""
+        if self.layout == self.conventions.leaves and (convert := LAYOUTS[self.layout].convert):
+            tree = convert(tree)
+        self._corpus_search = self.mostly_corpus_search or _is_corpus_search(tree)
+        top = under_top(tree)
+        body = [child for child in top.children if not _is_root_note(child)]
+        if len(body) < len(top.children):
+            self.counts["note"] += len(top.children) - len(body)
+            top = under_top(Tree(TOP, body))
+        return self._cleaned(top)
+
+    def _cleaned(self, top: Tree) -> Tree | None:
+        """One pass, with no recursion, and a short cut for a tag over an ordinary word."""
+        removed_as, function_tags = self._removed_as[self._corpus_search], self.function_tags
+        plain_words = not self.layout == self.conventions.leaves == "hyphen-lemma"
+        stack = []
+        parent, rest, kept, has_words, tagged = (
+            top,
+            iter(top.children),
+            list[Tree | str](),
+            False,
+            0,
+        )
+        while True:
+            for node in rest:
+                if isinstance(node, str):
+                    kept.append(node)
+                    has_words = True
+                    continue
+                label, children = node
+                if label not in removed_as:
+                    removed_as[label] = self._removal(label)
+                if removed_as[label]:
+                    self.counts[removed_as[label]] += 1
+                elif not label:
+                    kept += self._unlabelled(node, parent)
+                elif (
+                    len(children) == 1
+                    and isinstance(word := children[0], str)
+                    and plain_words
+                    and word[:1] not in "*0"
+                ):
+                    kept.append(Tree(category(label, True), [word]))
+                    tagged += 1
+                else:
+                    self.counts["empty element"] += not children
+                    stack.append((parent, rest, kept, has_words))
+                    parent, rest, kept, has_words = node, iter(children), [], False
+                    break
+            else:
+                if has_words:
+                    kept = self._with_words(parent, kept)
+                is_tag = has_words and len(kept) == 1 and isinstance(kept[0], str)
+                done = Tree(category(parent.label, function_tags or is_tag), kept) if kept else None
+                if not stack:
+                    self.counts["word"] += tagged
+                    return done
+                parent, rest, kept, has_words = stack.pop()
+                if done:
+                    kept.append(done)
+
+    def _removal(self, label: str) -> str:
+        """What a node with this label is removed as, or "" if it stays."""
+        if label.startswith(table.EMPTY_LABEL):
+            return "empty element"
+        if {label, category(label, True), category(label)} & set(self.conventions.drop):
+            return "dropped node"
+        notes = table.CORPUS_SEARCH_NOTES if self._corpus_search else ()
+        return "note" if label in table.NOTES or label in notes else ""
+
+    def _unlabelled(self, node: Tree, parent: Tree) -> list[Tree]:
+        """What a node with no label stands for: punctuation as in `(,)`, or an empty phrase."""
+        match node.children:
+            case [str(word)] if not any(map(str.isalnum, word)):
+                self.counts["word"] += 1
+                return [Tree(word, [word])]
+            case [str(word)] if self._removal(word) or self._is_phrase(word):
+                self.counts["empty element"] += 1
+                return []
+            case [str(word)]:
+                raise InputError(
+                    f"{excerpt(f'({word})')} is a word with no tag or a label with no word; "
+                    f"mend it, or remove all such nodes with --drop {word}"
+                )
+            case [] if parent.label == TOP:  # a failed parse
+                return []
+        raise InputError(
+            f"a node inside {excerpt(format_tree(parent))} has no label; add one, or check the "
+            r"brackets. A parenthesis that is a word is written \( or -LRB-"
+        )
+
+    def _with_words(self, node: Tree, children: list[Tree | str]) -> list[Tree | str]:
+        """The children of a node that holds anything but one ordinary word."""
+        kept = [x for x in children if not (isinstance(x, str) and self._is_empty(x, node.label))]
+        words, holds = [x for x in kept if isinstance(x, str)], self.conventions.leaves
+        if holds == "lemma" and len(children) == 2 and isinstance(children[1], str):
+            self.counts["lemma"] += 1
+            return self._with_words(node, children[:1])
+        self.counts["empty element"] += len(children) - len(kept)
+        if holds == "spaced" and len(words) == len(kept) > 1:
+            self.counts["space"] += len(words) - 1
+            words = [JOINER.join(words)]
+            kept = list(words)
+        elif holds == self.layout == "hyphen-lemma" and len(words) == len(kept) == 1:
+            kept = [_without_lemma(words[0])]
+            self.counts["lemma"] += kept[0] != words[0]
+        elif words and len(kept) > 1:
+            if holds != "words" and not self._is_phrase(node.label):
+                raise InputError(_misfit(Tree(node.label, kept)))
+            self.counts["untagged word"] += len(words)
+        self.counts["word"] += len(words)
+        return kept
+
+    def _is_empty(self, word: str, label: str) -> bool:
+        if word.startswith("*"):
+            is_phrase = table.PHRASE.fullmatch(category(label))
+            return self._corpus_search or bool(is_phrase or table.TRACE.fullmatch(word))
+        if table.ZERO.fullmatch(word):
+            if self._corpus_search:
+                return not table.NUMERAL.match(label)
+            return bool(table.ZERO_PARENT.fullmatch(category(label)))
+        return not word
+
+    def _is_phrase(self, label: str) -> bool:
+        name = category(label)
+        return name == TOP or bool(table.PHRASE.fullmatch(name)) or name in self._phrases
+
+    @cached_property
+    def _phrases(self) -> set[str]:
+        """The labels that this file shows to be phrases: no tag is a root or has such children."""
+        tops = [child for tree in self.trees for child in under_top(tree).children]
+        labels = {top.label for top in tops if isinstance(top, Tree)}
+        for tree in self.trees:
+            for node in walk(tree):
+                if isinstance(node, Tree) and any(
+                    isinstance(child, Tree)
+                    and child.label
+                    and (place == 0 or any(isinstance(x, Tree) for x in child.children))
+                    for place, child in enumerate(node.children)
+                ):
+                    labels.add(node.label)
+        return set(map(category, labels))
+
+
+def _is_corpus_search(tree: Tree) -> bool:
+    """CorpusSearch trees have an `ID` under the root, or else their own label for a main clause."""
+    labels = [child.label for child in tree.children if isinstance(child, Tree)]
+    if tree.label.upper() in ROOTS and "ID" in labels:
+        return True
+    return not tree.label and any(label.startswith("IP-MAT") for label in labels)
+
+
+def _is_root_note(node: Tree | str) -> bool:
+    """`META` is a note if it holds the tree's identifiers. Elsewhere it holds words, as a title."""
+    if isinstance(node, str):
+        return False
+    if node.label == "META":
+        return any(isinstance(x, Tree) and category(x.label) == "ID" for x in node.children)
+    return node.label in table.ROOT_NOTES
+
+
+def _without_lemma(leaf: str) -> str:
+    """Where a word has hyphens its lemma is taken to have as many, so the middle one parts them."""
+    hyphens = [place for place, letter in enumerate(leaf[:-1]) if letter == "-" and place]
+    return leaf[: hyphens[len(hyphens) // 2]] if hyphens else leaf
+
+
+def _misfit(node: Tree) -> str:
+    shown, inner = excerpt(format_tree(node), 60), [x for x in node.children if isinstance(x, Tree)]
+    if inner:
+        return (
+            f"{shown} has both a word and a node under a tag; give --drop {inner[0].label} if that "
+            "node is annotation, or --leaves words if the word has no tag"
+        )
+    lemma = "--leaves lemma for a word and its lemma, " if len(leaves(node)) == 2 else ""
+    return (
+        f"{shown} has more than one word under a tag; give {lemma}--leaves spaced for a word with "
+        "spaces, or --leaves words for words with no tags"
+    )

@@ -8,14 +8,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from lcparse.errors import InputError
+from lcparse.formats.conventions import COMMENTS, WRAPPER
 from lcparse.formats.text import excerpt
 from lcparse.tree import Tree
 
 MAX_DEPTH = 10_000
 _TOKEN = re.compile(r"[()]|(?:[^\s()\\]+|\\[()]?)+")
-_COMMENTS = ("#", "%%", "*x*")  # between trees only; the last heads the Penn Treebank's files
+# Spaces other than ASCII's, such as a no-break space, are letters in the middle of a word.
+_WIDE_SPACES = "\xa0\u2007\u2009\u202f\u3000"
+_SPACED_WORD = re.compile(r"(\(\s*[^\s()]+\s+)([^()]+)")
+_INNER_SPACE = re.compile(rf"(?<=\S)[{_WIDE_SPACES}]+(?=\S)")
+_LONE_ATOM = re.compile(r"\(((?:[^\s()\\]|\\[()]?+)+)\)")
+JOINER = "_"  # stands for a space inside a word, so that the word is one token in any file
 
 
 def escape(atom: str) -> str:
@@ -55,16 +62,41 @@ def format_tree(tree: Tree) -> str:
     return "".join(pieces)[1:-1]  # the list around the root gave a space and a bracket
 
 
+@dataclass
+class Scanned:
+    """The trees of some text, each with the line where it opens, and what lay between them."""
+
+    trees: list[tuple[int, Tree]] = field(default_factory=list)
+    faults: list[InputError] = field(default_factory=list)  # for text that was passed over
+    comments: int = 0  # lines of comment or markup
+    spaces: int = 0  # inside words, each now a JOINER
+
+
 def parse_trees(content: str, source: str | None = None) -> list[tuple[int, Tree]]:
-    """Every tree in the text, with the line where it opens. An unlabelled node has label ""."""
-    trees: list[tuple[int, Tree]] = []
+    """Every tree in the text, with the line where it opens.
+
+    An unlabelled node has the label "". Inside a tree, `(A )` is an empty constituent, and `(a)`
+    is an unlabelled node over a word.
+    """
+    scanned = scan(content, source)
+    if scanned.faults:
+        raise scanned.faults[0]
+    return scanned.trees
+
+
+def scan(content: str, source: str | None, first_line: int = 1) -> Scanned:
+    """Read trees and pass over what is between them. Brackets that do not balance are an error."""
+    scanned = Scanned()
+    if any(space in content for space in _WIDE_SPACES):
+        content = _SPACED_WORD.sub(lambda leaf: leaf[1] + _joined(leaf[2], scanned), content)
     stack: list[tuple[str, list[Tree | str]]] = []
     children: list[Tree | str] = []
-    label, opened = "", 0
-    for line, text in enumerate(content.split("\n"), 1):
-        if not stack and text.lstrip().startswith(_COMMENTS):
-            continue
-        for token in split_brackets(text):
+    label, opened, escapes = "", 0, "\\" in content
+    for line, text in enumerate(content.split("\n"), first_line):
+        if not stack and not text.startswith("("):
+            text = _from_first_tree(text, scanned, source, line)
+        tokens, lone_atoms = iter(split_brackets(text)), None
+        for token in tokens:
             if token == "(":
                 if not stack:
                     opened = line
@@ -74,27 +106,55 @@ def parse_trees(content: str, source: str | None = None) -> list[tuple[int, Tree
                 stack.append((label, children))
                 label, children = "", []
             elif not stack:
-                raise InputError(_outside(token, opened), source, line)
+                rest = " ".join((token, *tokens))
+                if not rest.startswith(COMMENTS) and WRAPPER.sub("", rest):
+                    raise InputError(_outside(token, opened), source, line)
+                scanned.comments += 1
             elif token == ")":
+                if not children and len(stack) > 1:
+                    if lone_atoms is None:
+                        lone_atoms = set(map(unescape, _LONE_ATOM.findall(text)))
+                    if label in lone_atoms:
+                        label, children = "", [label]
                 tree = Tree(label, children)
                 label, children = stack.pop()
                 if stack:
                     children.append(tree)
                 else:
-                    trees.append((opened, tree))
+                    scanned.trees.append((opened, tree))
             elif label or children:
-                children.append(unescape(token))
+                children.append(unescape(token) if escapes else token)
             else:
-                label = unescape(token)
+                label = unescape(token) if escapes else token
     if stack:
         cause = f"the tree that opens here never closes; add {len(stack)} ')'"
         if r"\)" in content:
             cause += r", or a space after a word that ends in a backslash, as in (SYM \ )"
         raise InputError(cause, source, opened)
-    return trees
+    return scanned
 
 
-def _outside(token: str, opened: int) -> str:
-    if token == ")" and opened:
+def _joined(words: str, scanned: Scanned) -> str:
+    words, spaces = _INNER_SPACE.subn(JOINER, words)
+    scanned.spaces += spaces
+    return words
+
+
+def _from_first_tree(text: str, scanned: Scanned, source: str | None, line: int) -> str:
+    """A line between trees, without the comment or markup that it begins with."""
+    rest = text = text.strip()
+    while wrapper := WRAPPER.match(rest):
+        rest = rest[wrapper.end() :]
+    if rest.startswith(COMMENTS):
+        rest = ""
+    if rest and not rest.startswith(("(", ")")):
+        scanned.faults.append(InputError(_outside(rest, 0), source, line))
+        return ""
+    scanned.comments += rest != text
+    return rest
+
+
+def _outside(text: str, opened: int) -> str:
+    if text == ")" and opened:
         return f"a ')' closes nothing; remove one from the tree that opens at line {opened}"
-    return f"{excerpt(token)} is outside any tree; expected trees like (S (NP Ann) (VP ran))"
+    return f"{excerpt(text)} is outside any tree; expected trees like (S (NP Ann) (VP ran))"
