@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from . import common
+from . import common, treebanks
 from .common import PATH
 
 
 @click.command()
 @click.option("--grammar", type=PATH, help="A grammar in NLTK's format, to train on --corpus.")
 @click.option("--corpus", type=PATH, help="Sentences, one a line.")
-@click.option("--treebank", type=PATH, help="Bracketed trees to count on: a file, folder or glob.")
+@treebanks.options("Bracketed trees to count on")
 @click.option("--test", type=PATH, help="What to score.  [default: a tenth of the data]")
 @click.option(
     "--held-out",
@@ -48,14 +48,17 @@ def compare(as_json: bool, **options: Any) -> None:
       lcparse compare --grammar grammar.cfg --corpus train.txt --test test.txt
       lcparse compare --treebank train/ --held-out dev/ --test test/
     """
+    options["treebank"] = options["treebank"] or None
     given = [name for name in ("grammar", "corpus", "treebank") if options[name] is not None]
     if given not in (["grammar", "corpus"], ["treebank"]):
         raise click.UsageError("give --grammar and --corpus, or else --treebank")
     common.require_only_with(options["corpus"], "--corpus", "prior", "iterations", "tolerance")
+    common.require_only_with(options["treebank"], "--treebank", *treebanks.NAMES)
+    reading = treebanks.taken_from(options)
 
     from lcparse.evaluate import compare as library
 
-    comparison = library.compare(progress=common.say, **options)
+    comparison = library.compare(progress=common.say, **reading, **options)
     if not as_json:
         common.write(str(comparison))
         return

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from . import common
+from . import common, treebanks
 
 if TYPE_CHECKING:
     from lcparse.evaluate.brackets import Matches
@@ -32,13 +32,15 @@ def _row(name: str, scores: Matches) -> list[str]:
 
 @click.command()
 @click.argument("model", required=False, type=common.PATH)
-@click.option("--treebank", required=True, type=common.PATH, help="The gold trees.")
+@treebanks.options("The gold trees", required=True)
 @click.option("--parses", type=common.PATH, help="Score this file of trees, in place of a MODEL.")
 @click.option("--gold-tags", is_flag=True, help="Give the model the treebank's tags.")
+@click.option("--function-tags", is_flag=True, help="Compare whole labels, such as NP-SBJ.")
 @click.option(
     "--punctuation",
     metavar="TAGS",
-    help="The tags of the words to delete, between spaces.  [default: , : `` '' . PU]",
+    help="The tags of the words to delete, between spaces.  "
+    "[default: , : `` '' . PU PUNC E_S \" ']",
 )
 @common.decode
 @common.threads
@@ -46,13 +48,17 @@ def _row(name: str, scores: Matches) -> list[str]:
 @common.as_json
 def evaluate(
     model: str | None,
-    treebank: str,
+    treebank: tuple[str, ...],
     parses: str | None,
     punctuation: str | None,
+    function_tags: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
     """Score a model's parses against a treebank, as EVALB does.
+
+    The trees are read with the --leaves and --drop that the model was trained with, unless others
+    are given.
 
     \b
     Examples:
@@ -63,18 +69,22 @@ def evaluate(
         raise click.UsageError("give either a MODEL or --parses")
     common.require_only_with(model, "a MODEL", "gold_tags", "decode")
     tags = None if punctuation is None else punctuation.split()
+    reading = treebanks.taken_from(options)
+    if function_tags:
+        reading["function_tags"] = True
     if model:
         from lcparse.loading import load
 
-        scores = load(model, options["encoding"]).evaluate(treebank, punctuation=tags, **options)
+        scores = load(model, options["encoding"]).evaluate(
+            treebank, punctuation=tags, **reading, **options
+        )
     else:
         from lcparse.evaluate.brackets import score_brackets
         from lcparse.formats.treebank import read_parses, read_treebank
 
-        gold = read_treebank(treebank, options["encoding"])
-        scores = score_brackets(
-            gold, read_parses(str(parses), len(gold), options["encoding"]), tags
-        )
+        gold = read_treebank(treebank, options["encoding"], **reading)
+        proposed = read_parses(str(parses), len(gold), options["encoding"], **reading)
+        scores = score_brackets(gold, proposed, tags, function_tags)
     if as_json:
         common.write_json(**_record(scores))
         return

@@ -8,6 +8,7 @@ parse counts against recall.
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -150,7 +151,7 @@ def _read(tree: Tree | None, function_tags: bool) -> _Reading:
             tags[start] = label
         elif label != TOP:
             brackets.append(_Bracket(label, start, end))
-    return _Reading(words, tags, brackets)
+    return _Reading([unicodedata.normalize("NFC", word) for word in words], tags, brackets)
 
 
 def _require_same_words(gold: _Reading, parse: _Reading, number: int) -> None:

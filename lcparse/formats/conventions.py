@@ -7,10 +7,11 @@ what else is recognised. Whatever is in none of them is refused, unless an optio
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, TypedDict, get_args
+from typing import Literal, get_args
 
 from lcparse.errors import InputError
 
@@ -53,14 +54,6 @@ _INDICES = re.compile(r"(?<=\w)[-=]\d+(?=[-=;]|$)|;[*{].*")
 _FUNCTION_TAGS = re.compile(r"(?<=[^-=])[-=].+")
 
 
-class TreebankOptions(TypedDict, total=False):
-    """The keywords of every function that reads trees. `read_treebank` describes them."""
-
-    leaves: Leaves | None
-    drop: Collection[str] | None
-    skip_broken: bool
-
-
 @dataclass(frozen=True)
 class Conventions:
     """What a treebank's leaves hold, and which labels to drop. A model keeps those of its trees."""
@@ -81,5 +74,6 @@ class Conventions:
 @lru_cache(maxsize=4096)
 def category(label: str, function_tags: bool = False) -> str:
     """A label without features and indices, and without its function tags unless they are kept."""
+    label = unicodedata.normalize("NFC", label)
     label = _INDICES.sub("", _FEATURES.sub("", label)) or label
     return label if function_tags else _FUNCTION_TAGS.sub("", label)
