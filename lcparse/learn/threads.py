@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from itertools import chain, islice, pairwise
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -24,18 +24,21 @@ MOST_PARTS = 400
 _WAITING = 4_000_000  # counts that may wait to be summed
 
 
+@cache
 def cores() -> int:
-    """The number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The number of cores that this process may use, within its affinity and any CPU quota."""
+    import joblib  # only here, since a job of one batch need not wait for it
+
+    return int(joblib.cpu_count())
 
 
 def in_order(
     work: Callable[[Job], Result], jobs: Iterable[Job], threads: int | None = None
 ) -> Iterator[Result]:
     """`map` on threads, only a few jobs ahead of the reader. `None` means all cores."""
-    threads, jobs = threads or cores(), iter(jobs)
+    jobs = iter(jobs)
     first = list(islice(jobs, 2))
-    if threads == 1 or len(first) < 2:
+    if len(first) < 2 or (threads := threads or cores()) == 1:
         yield from map(work, chain(first, jobs))
         return
     with ThreadPoolExecutor(threads) as pool:
@@ -69,7 +72,7 @@ class Team:
     """Parts, and threads that wait between sweeps of them. The threads end with the team."""
 
     def __init__(self, parts: list[Part], threads: int | None) -> None:
-        self.parts, self.threads = parts, threads or cores()
+        self.parts, self.threads = parts, threads or (cores() if len(parts) > 1 else 1)
         self._pool = ThreadPoolExecutor(self.threads)
 
     def sweep(self, kind: Sweep, weights: Floats, times: Sequence[Floats]) -> Iterator[Expectation]:
