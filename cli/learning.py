@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lcparse.errors import InputError
-from lcparse.learn.settings import METHODS, RESTARTS, Options, Settings
+from lcparse.learn.settings import METHODS, NOT_WITH_LATENT, RESTARTS, Options, Settings
 
 from . import common, outputs
 from .common import Command, plural, say
@@ -120,6 +120,17 @@ def check(given: dict[str, Any]) -> None:
     common.require_only_with(given["method"] == "anneal", "--method anneal", "temperature")
 
 
+def check_latent(given: dict[str, Any]) -> None:
+    """Refuse the options that `--latent` would not apply."""
+    try:
+        Settings(**{name: given[name] for name in NAMES}).require_fit_for_latent()
+    except InputError as error:
+        raise click.UsageError(str(error)) from None
+    for name, reason in NOT_WITH_LATENT.items():
+        if common.was_given(name):  # with its default value
+            raise click.UsageError(f"--latent does not go with --{name}: {reason}")
+
+
 def require_outputs(given: dict[str, Any], inputs: Iterable[str | None]) -> None:
     """Guard `--output`, `--plot` and the checkpoint, after `check` and before any long work."""
     from lcparse.formats.model_file import kind_of
@@ -215,10 +226,3 @@ def _summary(training: "Training", what: str, unit: str) -> str:
         f"log-likelihood {training.log_likelihood[-1]:,.3f}, "
         f"{plural(training.skipped, unit)} skipped." + f"\n{listed}." * bool(listed)
     )
-
-
-def scores(record: dict[str, Any]) -> str:
-    """The figures of a `Training` by which to compare models."""
-    named = {"BIC": record["bic"], "free energy": record["free_energy"]}
-    named["held-out log-likelihood"] = record["held_out"][-1] if record["held_out"] else None
-    return ", ".join(f"{name} {x:,.3f}" for name, x in named.items() if x is not None) + "."

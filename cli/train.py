@@ -89,6 +89,8 @@ def train(
     common.require_only_with(
         not (treebank and corpus), "--treebank or --corpus, not both", "latent"
     )
+    if latent != "0":
+        learning.check_latent(options)
     if latent == "auto" and not treebank:
         raise click.UsageError("--latent auto goes with --treebank")
     states: dict[str, Any] = {

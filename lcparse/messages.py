@@ -14,7 +14,8 @@ def visible(text: str) -> str:
 
 
 def _make_visible(record: logging.LogRecord) -> bool:
-    record.msg, record.args = visible(record.getMessage()), ()
+    if _CONTROLS.search(message := record.getMessage()):
+        record.msg, record.args = visible(message), ()
     return True
 
 

@@ -35,7 +35,8 @@ ON_TREES = Schedule(Strengths(0.06, 5, 10, 0.1, 7, 15, 10), 0.9, (30, 20), (15,)
 ON_SENTENCES = Schedule(Strengths(0.1, 2, 10, 0.3), 0.9, (50,), ())
 
 
-def _checked(rounds: int, product: int) -> None:
+def _checked(rounds: int, product: int, settings: Settings) -> None:
+    settings.require_fit_for_latent()
     if rounds not in range(1, MOST_ROUNDS + 1) or product not in range(1, MOST_GRAMMARS + 1):
         raise InputError(
             f"latent must be from 0 to {MOST_ROUNDS}, and product from 1 to {MOST_GRAMMARS}"
@@ -82,6 +83,8 @@ def choose_rounds(
     trees: Sequence[Tree], kind: str, transform: Transform, settings: Settings, watcher: Watcher
 ) -> int:
     """The number of rounds after which one more gains nothing in F1 on held-out trees."""
+    settings.require_fit_for_latent()
+    settings = replace(settings, checkpoint=None)  # it belongs to the training that follows
     every = max(10, len(trees) // _HELD_OUT)
     if len(trees) < every:
         return 1
@@ -111,7 +114,7 @@ def on_trees(
     settings: Settings,
     watcher: Watcher,
 ) -> LatentModel:
-    _checked(rounds, product)
+    _checked(rounds, product, settings)
     record = Training()
     with record.timing("parse"):
         splitter = _tree_splitter(trees, kind, transform)
@@ -128,8 +131,8 @@ def on_sentences(
     settings: Settings,
     watcher: Watcher,
 ) -> LatentModel:
-    """The `settings` are those of the first training, with no states."""
-    _checked(rounds, product)
+    """The `settings` govern the first training, with no states, and then each round."""
+    _checked(rounds, product, settings)
     start = ChartModel.of(kind, ready(grammar, kind == "plcg"))
     model, record = training.train(start, corpus, settings, watcher)
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import time
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -37,22 +38,23 @@ class Checkpoint:
         self._first, self._every = first, settings.checkpoint_every
         self._due = time.monotonic() + self._every
         self.written: Path | None = None  # the path, once it holds a state of this job
-        if self.path:
-            step = first.step
-            aims = {name: value for name, value in vars(settings).items() if name not in MEANS}
-            tolerance = aims.pop("tolerance")  # a caller may have computed it
-            digest = hashlib.sha256(repr(aims).encode() + step.switches.switch.tobytes())
-            self._job = digest.hexdigest()
-            numbers = {
-                "tolerance": tolerance,
-                "log_likelihood": step.log_likelihood,
-                "probs": step.switches.probs,
-                "prior": step.switches.prior,
-                "counts": step.counts,
-                "times": times,
-                "scores": first.scores,
-            }
-            self._start = {k: np.asarray([] if x is None else x) for k, x in numbers.items()}
+        self._aims = {name: value for name, value in vars(settings).items() if name not in MEANS}
+        numbers = {
+            "tolerance": self._aims.pop("tolerance"),  # a caller may have computed it
+            "log_likelihood": first.step.log_likelihood,
+            "probs": first.step.switches.probs,
+            "prior": first.step.switches.prior,
+            "counts": first.step.counts,
+            "times": times,
+            "scores": first.scores,
+        }
+        self._start = {name: np.asarray([] if x is None else x) for name, x in numbers.items()}
+
+    @cached_property
+    def _job(self) -> str:
+        """A digest of what is exact about the job: its options and its switches."""
+        switches = self._first.step.switches.switch.tobytes()
+        return hashlib.sha256(repr(self._aims).encode() + switches).hexdigest()
 
     def read(self) -> State | None:
         """The state that this job left, if any. A file that is no checkpoint is refused."""

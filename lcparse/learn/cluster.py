@@ -33,6 +33,7 @@ class Cluster:
 
     def __init__(self, scheduler: Scheduler, budget: int) -> None:
         self.budget, self._own = budget, isinstance(scheduler, str)
+        self._demand: Future | None = None
         if not isinstance(scheduler, str | Client):
             raise InputError("a scheduler is an address or a Dask Client")
         try:
@@ -47,12 +48,15 @@ class Cluster:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._demand = None
         if self._own:
             self.client.close()
 
     def workers(self) -> dict[str, int]:
         """The address and the number of threads of each worker, once there is one."""
         try:
+            # An adaptive cluster starts a worker only for a task, and keeps it while it has data.
+            self._demand = self._demand or self.client.submit(int, pure=False)
             self.client.wait_for_workers(1, timeout=_WAIT)
             return dict(self.client.nthreads())
         except _LOST:

@@ -17,6 +17,8 @@ from lcparse.learn.state import Judged, State
 __all__ = ["METHODS", "Data", "Settings", "Step", "em", "learn"]
 
 _ADJUSTABLE = ("accelerated", "em", "map")
+# To NumPy, [seed, 0] is the seed itself, from which a model may have drawn its starting point.
+_FIRST_STREAM = 2**32 - 1
 
 
 def em(forest: Forest, times: Floats, switches: Switches, settings: Settings) -> Iterator[Step]:
@@ -73,7 +75,7 @@ def learn(
 def _run(objective: Objective, state: State, settings: Settings) -> Iterator[Step]:
     """The steps of the present run that `state` has yet to take."""
     if state.taken is None:
-        state.random = np.random.default_rng([settings.seed, state.run])
+        state.random = np.random.default_rng([settings.seed, state.run or _FIRST_STREAM])
         start = objective.first
         yield objective.measure(drawn(start.switches, state.random)) if state.run else start
     steps = BY_NAME[settings.chosen](objective, state.shown, settings, state.random)

@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from lcparse.arrays import Floats, log, ratio
+from lcparse.arrays import Bools, Floats, log, ratio
 from lcparse.forest.switches import FIXED, Switches
 from lcparse.learn.objective import Objective, Step
 from lcparse.learn.settings import Settings
@@ -24,6 +24,14 @@ _FORGETTING = 0.6  # online EM's k-th update has the weight (k + 2) to the minus
 _COOLING_STEPS = 30
 _JITTER = 0.05
 _BEGUN = {"begun": True}
+
+# Leaving a saddle point. On small symmetric grammars a trial passes the saddle point within 7
+# steps, and 3 trials in 4 find the best maximum within 15.
+_TIE = 1e-9  # the relative difference that rounding leaves between symmetric probabilities
+_IN_USE = 1e-3  # an expected count
+_TRIALS, _TRIAL_STEPS = 8, 15
+_MIN_PATIENCE, _PATIENCE_PER_SHARE = 3, 100  # steps for a trial to pass the saddle point
+_MOSTLY_TIED = 0.25  # the share at which all trials are made, even if the first one fails
 
 
 def plain(objective: Objective, step: Step, settings: Settings, random: Random) -> Iterator[Step]:
@@ -63,6 +71,70 @@ def accelerated(
                 k, leap = k // 2, None
         before, step = target.probs, leap or objective.improve(step)
         yield step._replace(carried={"k": k, "before": before})
+
+
+def escaping(
+    objective: Objective, step: Step, settings: Settings, random: Random
+) -> Iterator[Step]:
+    """`accelerated`, which tries to leave a saddle point before it lets a run stop there."""
+    while True:
+        for after in accelerated(objective, step, settings, random):
+            ends = settings.iterations is None and _converged(step, after, settings)
+            higher = _escape(objective, after, settings, random) if ends else None
+            yield (step := higher or after)
+            if higher:
+                break
+
+
+def _converged(last: Step, step: Step, settings: Settings) -> bool:
+    gain = step.objective - last.objective
+    return not last.critical and settings.stops(step.log_likelihood, gain)
+
+
+def _tied(step: Step) -> Bools:
+    """The outcomes in use whose probability is also that of another."""
+    probs = step.switches.probs
+    (used,) = np.nonzero((step.switches.switch != FIXED) & (step.counts > _IN_USE) & (probs < 1))
+    used = used[probs[used].argsort()]
+    same = np.diff(probs[used]) <= _TIE * probs[used[1:]]
+    tied = np.zeros(len(probs), np.bool_)
+    tied[used[1:][same]] = tied[used[:-1][same]] = True
+    return tied
+
+
+def _escape(objective: Objective, end: Step, settings: Settings, random: Random) -> Step | None:
+    """A step that is clearly higher than the `end` of a run, if breaking its ties finds one.
+
+    EM keeps every symmetry of its start, so symbols that begin alike end with tied probabilities.
+    Such a saddle point is often too flat for a little noise to leave, so the tied outcomes are
+    drawn again. Most grammars have a few ties by chance, such as the words that were seen once, so
+    the effort is in proportion to the share of the expected counts that is tied.
+    """
+    tied = _tied(end)
+    if end.critical or not tied.any():
+        return None
+    share = end.counts[tied].sum() / end.counts[end.switches.switch != FIXED].sum()
+    patience = _MIN_PATIENCE + _PATIENCE_PER_SHARE * share
+
+    def is_higher(step: Step) -> bool:
+        return not settings.stops(
+            end.log_likelihood, (step.objective - end.objective) / _TRIAL_STEPS
+        )
+
+    def trial() -> Step:
+        noise = np.where(tied, random.exponential(size=len(tied)), 1)
+        last = objective.measure(end.switches.normalised(end.switches.probs * noise))
+        for taken, step in enumerate(accelerated(objective, last, settings, random), 1):
+            enough = _TRIAL_STEPS if is_higher(step) else patience
+            if taken >= enough or _converged(last, step, settings):
+                break
+            last = step
+        return step
+
+    best = trial()
+    if is_higher(best) or share > _MOSTLY_TIED:
+        best = max([best, *(trial() for _ in range(_TRIALS - 1))], key=lambda one: one.objective)
+    return best if best.objective > end.objective and is_higher(best) else None
 
 
 def viterbi(objective: Objective, step: Step, settings: Settings, random: Random) -> Iterator[Step]:
@@ -174,7 +246,7 @@ def drawn(switches: Switches, random: Random) -> Switches:
 
 
 BY_NAME: dict[str, Method] = {
-    "accelerated": accelerated,
+    "accelerated": escaping,
     "em": plain,
     "map": plain,
     "vb": variational,

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 from lcparse.errors import InputError
@@ -18,7 +18,13 @@ GAIN_PER_NAT = 1e-7  # the default tolerance, as a share of the log-likelihood
 RESTARTS = 4  # of the method that is named after them
 # The settings that change no result.
 MEANS = ("threads", "memory", "scheduler", "checkpoint", "checkpoint_every")
+NOT_WITH_LATENT = {
+    "prior": "hidden states are smoothed towards each other, and not by one count",
+    "restarts": "use --product for several random starts",
+    "memory": "the rounds keep their forests in memory",
+}
 
+_LATENT_METHODS = ("accelerated", "em", "map")
 _LEAST = {"prior": 0, "iterations": 0, "tolerance": 0, "threads": 1, "restarts": 0, "seed": 0}
 _LEAST |= {"patience": 1, "batches": 1, "temperature": 1, "checkpoint_every": 0}
 
@@ -93,6 +99,24 @@ class Settings:
     def runs(self) -> int:
         usual = RESTARTS if self.method == "restarts" else 0
         return 1 + (usual if self.restarts is None else self.restarts)
+
+    def require_fit_for_latent(self) -> None:
+        """Refuse the settings that the rounds which learn hidden states cannot follow."""
+        if self.method not in (None, *_LATENT_METHODS):
+            choices = ", ".join(_LATENT_METHODS)
+            raise InputError(f"--latent does not go with --method {self.method}; choose {choices}")
+        for name, reason in NOT_WITH_LATENT.items():
+            if getattr(self, name) != getattr(Settings, name):
+                raise InputError(f"--latent does not go with --{name}: {reason}")
+
+    def for_stage(self, steps: int, name: str) -> "Settings":
+        """The settings of one run of EM within a latent round, which by default takes `steps`."""
+        return replace(
+            self,
+            method=self.chosen,
+            iterations=steps if self.iterations is None else self.iterations,
+            checkpoint=self.checkpoint and f"{self.checkpoint}.{name}",
+        )
 
     def stops(self, log_likelihood: float, gain: float) -> bool:
         if self.tolerance is None:

@@ -38,7 +38,8 @@ def in_order(
     """`map` on threads, only a few jobs ahead of the reader. `None` means all cores."""
     jobs = iter(jobs)
     first = list(islice(jobs, 2))
-    if len(first) < 2 or (threads := threads or cores()) == 1:
+    threads = 1 if len(first) < 2 else threads or cores()
+    if threads == 1:
         yield from map(work, chain(first, jobs))
         return
     with ThreadPoolExecutor(threads) as pool:

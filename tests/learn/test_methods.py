@@ -118,10 +118,12 @@ def test_free_energy_bounds_the_evidence_and_meets_it_with_nothing_hidden():
     assert energy == pytest.approx(betaln(a + 18, a + 12) - betaln(a, a))
 
 
-@pytest.mark.parametrize("options", [{"method": "anneal"}, {"restarts": 2}, {"method": "restarts"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "anneal"}, {"restarts": 2}, {"method": "restarts"}]
+)
 def test_noise_leaves_a_saddle_and_follows_its_seed(options):
     saddle, best = start(first=0.5, second=0.5), run()[-1].objective
-    assert run(saddle)[-1].objective < best - 50
+    assert run(saddle, method="em")[-1].objective < best - 50
     first, again, other = (run(saddle, seed=seed, **options) for seed in (1, 1, 2))
     assert first[-1].objective == pytest.approx(best, abs=0.01)
     assert [s.objective for s in first] == [s.objective for s in again]

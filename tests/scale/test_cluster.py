@@ -81,3 +81,22 @@ def test_a_killed_worker_changes_nothing(client, caplog):
 
     assert figures(scheduler=client, watcher=Kill()) == figures()
     assert "A worker was lost" in caplog.text
+
+
+def test_an_adaptive_cluster_with_no_workers_is_woken():
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=0,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="100ms")
+        with distributed.Client(cluster, set_as_default=False) as client:
+            assert figures(scheduler=client) == figures()
+
+
+def test_the_default_threads_are_those_that_the_process_may_use(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # one of the limits that joblib reads
+    assert threads.cores.__wrapped__() == 1
