@@ -112,12 +112,20 @@ class ChunkModel(Model):
         """Whether any generator depends on the one before it."""
         return bool(len(self.mixture.structure.links))
 
-    def read(self, path: Path, form: str = "tokens", encoding: str = "utf-8") -> Corpus:
+    def word_weight(self, word: str) -> float:
+        return float(word in self.mixture.structure.words)
+
+    def sentence(self, given: SentenceLike, form: str = "tokens") -> Sentence:
+        return self.read([given], form).sentences[0]
+
+    def read(
+        self, path: CorpusLike, form: str = "tokens", encoding: str = "utf-8", counts: bool = False
+    ) -> Corpus:
         if form == "tokens":
             return self._corpus(path, encoding)
         if self.reading.symbols != "tokens":
             raise InputError(f"this model reads {self.reading.symbols}, so it takes no --form")
-        return super().read(path, form, encoding)
+        return super().read(path, form, encoding, counts)
 
     def _at(self, generators: bool) -> Mixture:
         return self.mixture if generators or self.units is None else self.units
@@ -130,9 +138,6 @@ class ChunkModel(Model):
         log_probs = np.concatenate(found)[sequences.which]
         failed = [given.sentences[i] for i in np.flatnonzero(log_probs == -np.inf)]
         return Scores(log_probs, [Failure(one, self.why_not(one.words)) for one in failed])
-
-    def perplexity(self, corpus: CorpusLike, *, threads: int | None = None) -> float:
-        return super().perplexity(self._corpus(corpus), threads=threads)
 
     def why_not(self, words: Sequence[str]) -> str:
         """Why a sequence has probability zero."""

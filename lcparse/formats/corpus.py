@@ -1,33 +1,59 @@
-"""Corpora: one sentence on each line that is not blank."""
+"""Corpora: a sentence on each line that is not blank, or running text."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from lcparse.errors import InputError
+from lcparse.formats import hints
+from lcparse.formats.running_text import Passage, SentenceSplitter, split_sentences
 from lcparse.formats.text import excerpt, source_of, stream_lines
+from lcparse.formats.tokenizer import WordWeight, no_vocabulary, tokenize
 from lcparse.formats.trees import escape, split_brackets, unescape
 from lcparse.messages import report
 
-_TREE = re.compile(r"\s*(\(\s*)?\([A-Z][^\s()]*\s+\([^\s()]")
+Form: TypeAlias = Literal["tokens", "tagged", "raw", "text", "brackets"]
+
+MAX_COUNT = 10**12
+
+_COUNTED = re.compile(r"\s*0*([0-9]{1,13})(?:\.0*)?\s+(?=\S)")
 
 
 class Sentence(NamedTuple):
-    """Words, with their tags or partial brackets (half-open spans) where the text gave them."""
+    """Words, and whatever else the text gave. All spans are half-open."""
 
     words: tuple[str, ...]
-    line: int | None = None
+    line: int | None = None  # where it starts
     tags: tuple[str, ...] | None = None
-    brackets: tuple[tuple[int, int], ...] = ()
+    brackets: tuple[tuple[int, int], ...] = ()  # partial ones, as spans of words
+    times: int = 1  # how often it occurs, in a corpus with counts
+    # The characters of each word: in its line for the form raw, and in the whole text for text.
+    offsets: tuple[tuple[int, int], ...] | None = None
+    ordinal: int | None = None  # in running text, where a line may hold several sentences
+
+    @property
+    def number(self) -> int | None:
+        """What tells it from the other sentences of its file: its line, or its `ordinal`."""
+        return self.ordinal or self.line
+
+    def json_fields(self) -> dict[str, Any]:
+        """Where it stands in its file, for a record of output."""
+        tokens = {} if self.offsets is None else {"words": self.words, "offsets": self.offsets}
+        return {"line": self.line, **tokens}
 
 
 class Corpus(NamedTuple):
     sentences: list[Sentence]
     source: str | None
+
+    @property
+    def times(self) -> list[int]:
+        """The count of each sentence."""
+        return [sentence.times for sentence in self.sentences]
 
 
 class Stream(NamedTuple):
@@ -38,32 +64,130 @@ class Stream(NamedTuple):
 
 
 def read_corpus(
-    path: str | os.PathLike[str], encoding: str = "utf-8", form: str = "tokens"
+    path: str | os.PathLike[str],
+    encoding: str = "utf-8",
+    form: str = "tokens",
+    counts: bool = False,
+    weight: WordWeight = no_vocabulary,
 ) -> Corpus:
-    """Read sentences written in one of the `FORMS`."""
-    return Corpus(list(chain.from_iterable(stream_corpus(path, encoding, form))), source_of(path))
+    """Read sentences written in one `Form`, each after its count if there are `counts`.
+
+    `weight` is the `word_weight` of the model that they are for, whose spelling they take.
+    """
+    runs = stream_corpus(path, encoding, form, counts, weight)
+    return Corpus(list(chain.from_iterable(runs)), source_of(path))
 
 
 def stream_corpus(
-    path: str | os.PathLike[str], encoding: str = "utf-8", form: str = "tokens"
+    path: str | os.PathLike[str],
+    encoding: str = "utf-8",
+    form: str = "tokens",
+    counts: bool = False,
+    weight: WordWeight = no_vocabulary,
 ) -> Iterator[list[Sentence]]:
     """The sentences of `read_corpus` in runs: those that have arrived, up to about a megabyte."""
-    source = source_of(path)
-    for first, lines in stream_lines(path, encoding):
-        numbered = ((line, text) for line, text in enumerate(lines, first) if text.strip())
-        if first == 1 and form == "tokens" and _TREE.match("\n".join(lines[:9])):
-            report("expected plain sentences, but this looks like a treebank", source, None)
-        if run := [parse_sentence(text, form, source, line) for line, text in numbered]:
+    require_form(form, counts)
+    source, runs = source_of(path), stream_lines(path, encoding)
+    if form == "text":
+        yield from filter(None, _running_text(runs, source, weight))
+        return
+    beginning, wants_hint = list[str](), form == "tokens" and not counts
+    for first, lines in runs:
+        numbered = [(line, text) for line, text in enumerate(lines, first) if text.strip()]
+        if wants_hint:
+            beginning += [text for _, text in numbered[: hints.MAX_LINES - len(beginning)]]
+            if hint := hints.hint(beginning, weight):
+                report(hint, source, None)
+            wants_hint = not hint and len(beginning) < hints.MAX_LINES
+        parsed = (parse_sentence(text, form, source, n, counts, weight) for n, text in numbered)
+        if run := [sentence for sentence in parsed if sentence.times]:
             yield run
 
 
+def _running_text(
+    runs: Iterable[tuple[int, list[str]]], source: str, weight: WordWeight
+) -> Iterator[list[Sentence]]:
+    splitter, done = SentenceSplitter(source), 0
+    for _, lines in chain(runs, [(0, [""])]):  # a blank line ends the last paragraph
+        passages = [passage for line in lines for passage in splitter.feed(line)]
+        yield _tokenized_all(passages, weight, done)
+        done += len(passages)
+
+
+def parse_text(text: str, weight: WordWeight = no_vocabulary) -> list[Sentence]:
+    """Split running text into sentences of tokens.
+
+    Parameters
+    ----------
+    text
+        Any number of paragraphs, with blank lines between them.
+    weight
+        A model's `word_weight`, as for `tokenize`.
+
+    Returns
+    -------
+    list of Sentence
+        Word `i` of a sentence was written as `text[slice(*sentence.offsets[i])]`.
+    """
+    return _tokenized_all(split_sentences(text), weight, 0)
+
+
+def _tokenized_all(passages: list[Passage], weight: WordWeight, done: int) -> list[Sentence]:
+    return [
+        _tokenized(text, line, weight, start)._replace(ordinal=ordinal)
+        for ordinal, (text, start, line) in enumerate(passages, done + 1)
+    ]
+
+
+def _tokenized(text: str, line: int | None, weight: WordWeight, start: int = 0) -> Sentence:
+    tokens = tokenize(text, weight)
+    offsets = tuple((start + token.start, start + token.end) for token in tokens)
+    return Sentence(tuple(token.word for token in tokens), line, offsets=offsets)
+
+
+def require_form(form: str, counts: bool = False) -> None:
+    if form not in get_args(Form):
+        raise InputError(f"unknown form {form!r}; choose from {', '.join(get_args(Form))}")
+    if counts and form == "text":
+        raise InputError("counts go with a sentence on each line; use the form raw, not text")
+
+
+def split_count(text: str, source: str | None, line: int | None) -> tuple[int, str]:
+    """The count that a line begins with, and the line with spaces in the count's place."""
+    found = _COUNTED.match(text)
+    if not found or int(found[1]) > MAX_COUNT:
+        cause = (
+            f"expected a count and then the text, like '12 the dog ran', but found {excerpt(text)}"
+            f"; a count is a whole number up to {MAX_COUNT:,}, and comes first"
+        )
+        raise InputError(cause, source, line)
+    return int(found[1]), " " * found.end() + text[found.end() :]
+
+
 def parse_sentence(
-    text: str, form: str = "tokens", source: str | None = None, line: int | None = None
+    text: str,
+    form: str = "tokens",
+    source: str | None = None,
+    line: int | None = None,
+    counts: bool = False,
+    weight: WordWeight = no_vocabulary,
 ) -> Sentence:
-    if form not in FORMS:
-        raise InputError(f"unknown form {form!r}; choose from {', '.join(FORMS)}")
+    """One sentence, as `read_corpus` reads it."""
+    if counts:
+        times, text = split_count(text, source, line)
+        return parse_sentence(text, form, source, line, weight=weight)._replace(times=times)
+    if form == "tokens":
+        return Sentence(tuple(text.split()), line)
+    require_form(form)
     try:
-        return FORMS[form](text, line)
+        if form == "text" and (found := len(split_sentences(text))) > 1:
+            raise InputError(
+                f"this text has {found:,} sentences, where one is wanted; "
+                "give it in a list to a method that takes a corpus, or use the form raw"
+            )
+        if form in ("raw", "text"):
+            return _tokenized(text, line, weight)
+        return _tagged(text, line) if form == "tagged" else _brackets(text, line)
     except InputError as error:
         raise InputError(error.cause, source, line) from None
 
@@ -81,10 +205,6 @@ def format_sentence(sentence: Sentence) -> str:
     return " ".join(words)
 
 
-def _tokens(text: str, line: int | None) -> Sentence:
-    return Sentence(tuple(text.split()), line)
-
-
 def _tagged(text: str, line: int | None) -> Sentence:
     words, tags = [], []
     for token in text.split():
@@ -94,13 +214,6 @@ def _tagged(text: str, line: int | None) -> Sentence:
         words.append(word)
         tags.append(tag)
     return Sentence(tuple(words), line, tuple(tags))
-
-
-def _raw(text: str, line: int | None) -> Sentence:
-    from nltk.tokenize import word_tokenize
-
-    # Taking the line as one sentence spares the sentence splitter, whose data is a download.
-    return Sentence(tuple(word_tokenize(text, preserve_line=True)), line)
 
 
 def _brackets(text: str, line: int | None) -> Sentence:
@@ -120,11 +233,3 @@ def _brackets(text: str, line: int | None) -> Sentence:
     if starts:
         raise InputError(r"a '(' never closes; add a ')', or write \( if it is a word")
     return Sentence(tuple(words), line, brackets=tuple(sorted(spans)))
-
-
-FORMS: dict[str, Callable[[str, int | None], Sentence]] = {
-    "tokens": _tokens,
-    "tagged": _tagged,
-    "raw": _raw,
-    "brackets": _brackets,
-}

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from lcparse.arrays import Bools, Floats, Ints, ints
+from lcparse.arrays import Bools, Floats, Ints, ints, sums
 from lcparse.forest.interface import Forest
 from lcparse.formats.corpus import Sentence
 from lcparse.grammar.checks import start_hint
 from lcparse.learn.threads import in_order
 from lcparse.model import Failure
 from lcparse.parsing.charts import TOO_LARGE, Batch, Charts
+from lcparse.parsing.family import Family
 from lcparse.parsing.lattice import Observation
 from lcparse.parsing.vocabulary import Unreadable
 
@@ -27,7 +28,10 @@ class Observed:
         self.too_large: set[Observation] = set()
         places: dict[Observation, int] = {}
         which, observe = [], charts.family.vocabulary.observe
+        self._counts: dict[int, int] = {}  # of the sentences that do not occur just once
         for i, sentence in enumerate(sentences):
+            if sentence.times != 1:
+                self._counts[i] = sentence.times
             try:
                 which.append(places.setdefault(observe(sentence), len(places)))
             except Unreadable as reason:
@@ -37,7 +41,10 @@ class Observed:
 
     @property
     def times(self) -> Floats:
-        return np.bincount(self.which + 1, minlength=1)[1:].astype(np.float64)
+        """How often each observation occurs, by repeated lines and by their counts."""
+        counts = np.ones(len(self.which))
+        counts[list(self._counts)] = list(self._counts.values())
+        return sums(self.which + 1, counts, 1)[1:]
 
     def members(self, batch: Batch) -> list[Observation]:
         return [self.observations[s] for s in batch.members.tolist()]
@@ -84,3 +91,11 @@ class Observed:
 
     def failures(self, possible: Bools) -> list[Failure]:
         return [Failure(self.sentences[i], self.reason(i)) for i in self.failed(possible)]
+
+
+def word_weight(family: Family, word: str) -> float:
+    """`Model.word_weight`. In a lexicon it is the sum over tags of the word's probability."""
+    type_, lexicon = family.vocabulary.known.get(word), family.lexicon
+    if type_ is None or lexicon is None:
+        return float(type_ is not None)
+    return float(lexicon.probs[lexicon.at[type_] : lexicon.at[type_ + 1]].sum())

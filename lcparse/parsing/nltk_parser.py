@@ -7,7 +7,7 @@ from typing import Any
 import nltk
 
 from lcparse.loading import GrammarLike, load
-from lcparse.model import SentenceLike, as_sentence
+from lcparse.model import SentenceLike
 from lcparse.tree import fold
 
 
@@ -32,9 +32,11 @@ class LeftCornerParser(nltk.parse.ParserI):  # type: ignore[misc]
     def trace(self, trace: int = 2) -> None:
         """Accepted as NLTK's parsers accept it."""
 
-    def parse(self, sent: SentenceLike, *args: Any, **kwargs: Any) -> Iterator[Any]:
+    def parse(
+        self, sent: SentenceLike, *args: Any, form: str = "tokens", **kwargs: Any
+    ) -> Iterator[Any]:
         """As in NLTK, a word that the grammar lacks raises a ValueError."""
-        sentence = as_sentence(sent)
+        sentence = self.model.sentence(sent, form)
         self.model.chart_model.family.vocabulary.observe(sentence)
         trees = self.model.parses(sentence, self.n_best)
         return map(self._weighed, trees) if self._log_probs else trees

@@ -1,0 +1,98 @@
+"""Finding the sentences of running text, whose lines may be wrapped anywhere."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lcparse.formats.tokenizer import DOUBLE_QUOTES, SINGLE_QUOTES
+from lcparse.messages import report
+
+MAX_PENDING = 20_000  # characters that may wait for the end of a sentence or of a parenthesis
+
+_QUOTES = DOUBLE_QUOTES + SINGLE_QUOTES + "`«»‹›"
+# sentencex never splits inside a quotation, however long, but treebanks do. So it is shown spaces
+# for quotation marks, and for line ends too, and a letter for an apostrophe within a word.
+_BLANKED = str.maketrans(dict.fromkeys(_QUOTES + "\n", " "))
+_APOSTROPHE = re.compile(rf"(?<=\w)[{SINGLE_QUOTES}](?=\w)")
+_CLOSING = re.compile(rf"(?:[{_QUOTES})\]]+(?!\w)|[»›”’]|\s+»(?!\w))*")
+_NEXT_WORD = re.compile(rf"\s*[\s{_QUOTES}]?(.?)")
+_NON_SPACE = re.compile(r"\S")
+
+
+class Passage(NamedTuple):
+    """A sentence as it was written, with the offset and the line of its first character."""
+
+    text: str
+    start: int
+    line: int
+
+
+def sentence_spans(paragraph: str) -> list[tuple[int, int]]:
+    """Where each sentence of a paragraph starts and ends, without the space around it."""
+    from sentencex import get_sentence_boundaries  # type: ignore[import-untyped]
+
+    shown = _APOSTROPHE.sub("x", paragraph).translate(_BLANKED)
+    ends = []
+    for found in get_sentence_boundaries("en", shown)[:-1]:
+        stop = found["start_index"] + len(found["text"].rstrip())
+        closing = _CLOSING.match(paragraph, stop)
+        end = closing.end() if closing else stop
+        following = _NEXT_WORD.match(paragraph, end)
+        # A sentence goes on after a quotation, as in: "Why?" she asked.
+        if not (end > stop and following and (following[1].islower() or following[1] in ",;:")):
+            ends.append(end)
+    spans, start = [], 0
+    for end in [*ends, len(paragraph.rstrip())]:
+        if first := _NON_SPACE.search(paragraph, start, end):
+            spans.append((first.start(), start := end))
+    return spans
+
+
+class SentenceSplitter:
+    """Takes lines one by one, and gives each sentence once the next one has begun.
+
+    A blank line ends a paragraph, and so a sentence. Offsets count a line end as one character.
+    """
+
+    def __init__(self, source: str | None = None) -> None:
+        self._source = source
+        self._pending, self._start, self._line = "", 0, 1
+
+    def feed(self, line: str) -> list[Passage]:
+        """The sentences that this line, given without its end, completes."""
+        self._pending += line + "\n"
+        if not line.strip():
+            return self.finish()
+        is_long = len(self._pending) > MAX_PENDING
+        if not is_long and self._pending.rfind("(") > self._pending.rfind(")"):
+            return []
+        *spans, (rest, _) = sentence_spans(self._pending)
+        if len(self._pending) - rest > MAX_PENDING:
+            cause = f"no sentence ends within {MAX_PENDING:,} characters, so one is cut off here"
+            line_number = self._line + self._pending.count("\n") - 1
+            advice = "if each line is a sentence, use --form raw"
+            report(f"{cause}; {advice}", self._source, line_number)
+            return self.finish()
+        return list(self._taken(spans, rest))
+
+    def finish(self) -> list[Passage]:
+        """The sentences that are left at the end of a paragraph or of the text."""
+        return list(self._taken(sentence_spans(self._pending), len(self._pending)))
+
+    def _taken(self, spans: list[tuple[int, int]], rest: int) -> Iterator[Passage]:
+        """These sentences. The text from `rest` on stays pending."""
+        text, counted = self._pending, 0
+        for start, end in spans:
+            self._line += text.count("\n", counted, start)
+            counted = start
+            yield Passage(text[start:end], self._start + start, self._line)
+        self._line += text.count("\n", counted, rest)
+        self._pending, self._start = text[rest:], self._start + rest
+
+
+def split_sentences(text: str) -> list[Passage]:
+    """The sentences of a whole text, such as a cell of a table. Offsets are into `text`."""
+    splitter = SentenceSplitter()
+    return [one for line in text.split("\n") for one in splitter.feed(line)] + splitter.finish()
