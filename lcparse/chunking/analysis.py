@@ -141,11 +141,13 @@ class Analysis:
         return self._tree(self._root.best(self._weights_of_root())[0])
 
     def samples(self, n: int = 1, *, seed: int = 0) -> list[nltk.ProbabilisticTree]:
-        """Explanations, each drawn with its probability given the sequence."""
+        """Explanations, each drawn with its probability given the sequence.
+
+        Different sequences get independent draws from one `seed`.
+        """
         self._require_possible()
-        drawn = derivations.samples(
-            self._root, self._weights_of_root(), np.random.default_rng(seed)
-        )
+        random = np.random.default_rng([seed, len(self.words), *"\0".join(self.words).encode()])
+        drawn = derivations.samples(self._root, self._weights_of_root(), random)
         return list(map(self._tree, islice(drawn, n)))
 
     @cached_property

@@ -16,25 +16,36 @@ from lcparse.chunking import asnf, saving, showing
 from lcparse.chunking.analysis import Analysis
 from lcparse.chunking.forests import Sequences, batches
 from lcparse.chunking.nodes import ROOT, expand
-from lcparse.chunking.structure import EDGE, UNKNOWN, Mixture
+from lcparse.chunking.structure import EDGE, UNKNOWN, Atomics, Mixture
 from lcparse.errors import InputError
 from lcparse.evaluate.segmentation import SegmentationScores, score_segmentation
 from lcparse.forest.posteriors import follow
 from lcparse.formats.corpus import Corpus, Sentence
+from lcparse.formats.gold_chunks import closest_gold, read_gold
 from lcparse.formats.model_file import Stored, is_model_file, require
 from lcparse.formats.sequences import (
     SYMBOLS,
     Reading,
     parse_sequences,
-    read_gold,
-    read_sequences,
     split_symbols,
 )
 from lcparse.formats.text import Text, excerpt, read_text
+from lcparse.formats.tokenizer import WordWeight
 from lcparse.grammar.rules import Grammar
 from lcparse.learn.progress import Training
 from lcparse.messages import report
-from lcparse.model import CorpusLike, Failure, Model, Path, Scores, SentenceLike, Shown, as_sentence
+from lcparse.model import (
+    CorpusLike,
+    Failure,
+    Model,
+    Path,
+    Scores,
+    SentenceLike,
+    Shown,
+    as_corpus,
+    as_sentence,
+    counted_items,
+)
 from lcparse.tree import Tree
 
 if TYPE_CHECKING:
@@ -54,31 +65,40 @@ def as_sequence(given: SentenceLike, symbols: str, line: int | None = None) -> S
     return Sentence(split_symbols("".join(sentence.words), symbols), line)
 
 
-def as_sequences(given: CorpusLike, reading: Reading, encoding: str) -> tuple[Corpus, Reading]:
+def as_sequences(
+    given: CorpusLike, reading: Reading, form: str, encoding: str, counts: bool, weight: WordWeight
+) -> tuple[Corpus, Reading]:
     """A corpus, and how it turned out to be written."""
     if isinstance(given, Corpus):
         return given, reading
+    if form != "tokens":
+        if reading.symbols != "tokens":
+            raise InputError(f"this model reads {reading.symbols}, so it takes no --form")
+        return as_corpus(given, form, encoding, counts, weight), reading
     if isinstance(given, str | os.PathLike):
-        return read_sequences(given, reading, encoding)
-    sentences = [as_sequence(one, reading.symbols, line) for line, one in enumerate(given, 1)]
+        return parse_sequences(read_text(given, encoding), reading, counts, weight)
+    sentences = []
+    for line, one, times in counted_items(given, counts):
+        sentence = as_sequence(one, reading.symbols, line)
+        sentences.append(sentence if times == 1 else sentence._replace(times=times))
     return Corpus(sentences, None), reading
 
 
 def numbered(corpus: Corpus, words: tuple[str, ...]) -> Sequences:
     """A corpus as atomics. Any symbol is possible, so a wrong file gets only a warning."""
-    sequences = Sequences(words, (one.words for one in corpus.sentences))
+    sequences = Sequences(words, (one.words for one in corpus.sentences), corpus.times)
     if corpus.source and 2 * sequences.unknown() > sequences.size:
         cause = "most symbols here are new to the model; check that the two go together"
         report(cause, corpus.source, None)
     return sequences
 
 
-def why_not(words: Sequence[str], known: Sequence[str]) -> str:
-    """Why a sequence has probability zero."""
+def why_not(words: Sequence[str], known: Atomics | None) -> str:
+    """Why a sequence has probability zero, under a model that yields only `known` words, or any."""
     if not words:
         return "the sequence is empty, and a chunk never is"
-    if missing := set(words).difference(known):
-        return f"no generator yields {excerpt(min(missing, key=words.index))}"
+    if missing := [word for word in words if known is not None and known[word] == UNKNOWN]:
+        return f"no generator yields {excerpt(missing[0])}"
     return "no run of generators yields this sequence"
 
 
@@ -112,26 +132,31 @@ class ChunkModel(Model):
         """Whether any generator depends on the one before it."""
         return bool(len(self.mixture.structure.links))
 
+    @cached_property
+    def _atomics(self) -> Atomics:
+        return Atomics(self.mixture.structure.words)
+
     def word_weight(self, word: str) -> float:
-        return float(word in self.mixture.structure.words)
+        return float(self._atomics[word] != UNKNOWN)
 
     def sentence(self, given: SentenceLike, form: str = "tokens") -> Sentence:
-        return self.read([given], form).sentences[0]
+        if form == "tokens":
+            return as_sequence(given, self.reading.symbols)
+        return self.read([super().sentence(given, form)], form).sentences[0]
 
     def read(
         self, path: CorpusLike, form: str = "tokens", encoding: str = "utf-8", counts: bool = False
     ) -> Corpus:
-        if form == "tokens":
-            return self._corpus(path, encoding)
-        if self.reading.symbols != "tokens":
-            raise InputError(f"this model reads {self.reading.symbols}, so it takes no --form")
-        return super().read(path, form, encoding, counts)
+        found = as_sequences(path, self.reading, form, encoding, counts, self.word_weight)
+        return self._checked(*found)
 
     def _at(self, generators: bool) -> Mixture:
         return self.mixture if generators or self.units is None else self.units
 
-    def score(self, corpus: CorpusLike, *, threads: int | None = None) -> Scores:
-        (structure, probs), given = self.mixture, self._corpus(corpus)
+    def score(
+        self, corpus: CorpusLike, *, form: str = "tokens", threads: int | None = None
+    ) -> Scores:
+        (structure, probs), given = self.mixture, self.read(corpus, form)
         sequences = numbered(given, structure.words)
         parts = batches(structure, sequences, threads)
         found = [np.zeros(0), *(part.log_probs(probs[part.outcomes]) for part in parts)]
@@ -142,33 +167,37 @@ class ChunkModel(Model):
     def why_not(self, words: Sequence[str]) -> str:
         """Why a sequence has probability zero."""
         open_ended = self.mixture.shares()[UNKNOWN] > 0
-        return why_not(words, words if open_ended else self.mixture.structure.words)
-
-    def _corpus(self, corpus: CorpusLike, encoding: str = "utf-8") -> Corpus:
-        if isinstance(corpus, str | os.PathLike):
-            return self.sequences_in(read_text(corpus, encoding))
-        return as_sequences(corpus, self.reading, encoding)[0]
+        return why_not(words, None if open_ended else self._atomics)
 
     def sequences_in(self, text: Text) -> Corpus:
         """`read`, for a file that has been read already."""
-        corpus, reading = parse_sequences(text, self.reading)
+        return self._checked(*parse_sequences(text, self.reading, weight=self.word_weight))
+
+    def _checked(self, corpus: Corpus, reading: Reading) -> Corpus:
         if reading.symbols != self.reading.symbols:
             cause = f"this is FASTA, but the model was trained on {self.reading.symbols}"
             report(f"{cause}; check that the two go together", corpus.source, None)
         return corpus
 
-    def segment(self, sequence: SentenceLike, *, generators: bool = False) -> Chunks | None:
+    def segment(
+        self, sequence: SentenceLike, *, form: str = "tokens", generators: bool = False
+    ) -> Chunks | None:
         """The most probable chunks, at the model's `level` or else as its `generators` yield them.
 
         The result is None if the sequence is impossible.
         """
-        return self.segment_all([sequence], generators=generators)[0]
+        return self.segment_all([self.sentence(sequence, form)], generators=generators)[0]
 
     def segment_all(
-        self, corpus: CorpusLike, *, generators: bool = False, threads: int | None = None
+        self,
+        corpus: CorpusLike,
+        *,
+        form: str = "tokens",
+        generators: bool = False,
+        threads: int | None = None,
     ) -> list[Chunks | None]:
         """`segment` for each sequence, much faster than one by one. Failures are logged."""
-        (structure, probs), given = self._at(generators), self._corpus(corpus)
+        (structure, probs), given = self._at(generators), self.read(corpus, form)
         sequences = numbered(given, structure.words)
         cuts: list[Ints] = []
         parts = batches(structure, sequences, threads)
@@ -187,14 +216,16 @@ class ChunkModel(Model):
                 report(self.why_not(words), given.source, sentence.line)
         return results
 
-    def boundaries(self, sequence: SentenceLike, *, generators: bool = False) -> Floats:
+    def boundaries(
+        self, sequence: SentenceLike, *, form: str = "tokens", generators: bool = False
+    ) -> Floats:
         """For each gap between symbols, the probability of a boundary, at `segment`'s level."""
-        words = as_sequence(sequence, self.reading.symbols).words
+        words = self.sentence(sequence, form).words
         return Analysis(self._at(generators), self.names, words).boundaries()
 
-    def analyse(self, sequence: SentenceLike) -> Analysis:
+    def analyse(self, sequence: SentenceLike, *, form: str = "tokens") -> Analysis:
         """α, β and η over the generators, with posteriors, the best explanation and samples."""
-        return Analysis(self.mixture, self.names, as_sequence(sequence, self.reading.symbols).words)
+        return Analysis(self.mixture, self.names, self.sentence(sequence, form).words)
 
     def evaluate(
         self,
@@ -207,7 +238,7 @@ class ChunkModel(Model):
         """Segment the sequences of a segmented file, and score the result against it."""
         corpus = read_gold(gold, self.reading, encoding)
         found = self.segment_all(corpus, generators=generators, threads=threads)
-        return score_segmentation(corpus.sentences, found)
+        return score_segmentation(*closest_gold(corpus.sentences, found))
 
     def pcfg(self, *, sequences: bool = False) -> Grammar:
         """`grammar`, in our own form."""
@@ -231,6 +262,8 @@ class ChunkModel(Model):
     ) -> Iterator[Tree]:
         if self.reading.symbols != "tokens":
             prefix = split_symbols("".join(prefix), self.reading.symbols)
+        words = self.names.words
+        prefix = [words[w] if (w := self._atomics[word]) != UNKNOWN else word for word in prefix]
         return self._whole.sample(n, seed, prefix, length)
 
     def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:

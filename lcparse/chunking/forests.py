@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise, repeat
+from itertools import pairwise
 
 import numpy as np
 
 from lcparse.arrays import Floats, Ints, ints, offsets, sums
 from lcparse.chunking import chart
-from lcparse.chunking.structure import UNKNOWN, Structure
+from lcparse.chunking.structure import UNKNOWN, Atomics, Structure
 from lcparse.forest.edges import LEAVES
 from lcparse.forest.interface import Forest
 from lcparse.forest.packed import INNER, Packed, pack
@@ -23,15 +23,26 @@ _CUBE = 20_000  # long sequences go in smaller batches, as a recursive generator
 
 
 class Sequences:
-    """The distinct sequences of a corpus as atomics, in batches. Sentence `i` is `which[i]`."""
+    """The distinct sequences of a corpus as atomics, in batches. Sentence `i` is `which[i]`.
 
-    def __init__(self, words: tuple[str, ...], sentences: Iterable[tuple[str, ...]]) -> None:
+    Each sentence occurs `counts` times, or once.
+    """
+
+    def __init__(
+        self,
+        words: tuple[str, ...],
+        sentences: Iterable[tuple[str, ...]],
+        counts: Sequence[int] | None = None,
+    ) -> None:
         self.words = words
-        numbers = {word: w for w, word in enumerate(words, 1)}
-        distinct: dict[tuple[str, ...], int] = {}
-        self.which = ints([distinct.setdefault(one, len(distinct)) for one in sentences])
-        self.times = sums(self.which, np.ones(len(self.which)), len(distinct))
-        self.atomics = [ints(list(map(numbers.get, one, repeat(UNKNOWN)))) for one in distinct]
+        number = Atomics(words).__getitem__
+        distinct: dict[tuple[int, ...], int] = {}
+        self.which = ints(
+            [distinct.setdefault(tuple(map(number, one)), len(distinct)) for one in sentences]
+        )
+        times = np.ones(len(self.which)) if counts is None else np.array(counts, np.float64)
+        self.times = sums(self.which, times, len(distinct))
+        self.atomics = list(map(ints, distinct))
         self.lengths = ints([len(one) for one in distinct])
         self.size = float(self.times @ self.lengths)  # words, with their repeats
         sizes = self.lengths + np.minimum(self.lengths, _BATCH) ** 3 // _CUBE

@@ -10,6 +10,7 @@ import numpy as np
 
 from lcparse.arrays import Floats, Ints, distinct, ints, offsets, sums
 from lcparse.forest.switches import Switches
+from lcparse.formats.text import composed
 
 UNKNOWN = 0  # the atomic of every word that the model lacks
 PRIOR = 0.1  # added to each expected count, in the search and by default after it
@@ -19,6 +20,17 @@ EDGE = -1  # in a link, the start or the end of the sequence
 
 def rows(pairs: object = ()) -> Ints:
     return ints(pairs).reshape(-1, 2)
+
+
+class Atomics(dict[str, int]):
+    """The atomic of any word: its own, that of a canonically equivalent word, or `UNKNOWN`."""
+
+    def __init__(self, words: tuple[str, ...]) -> None:
+        super().__init__((word, w) for w, word in enumerate(words, 1))
+        self._composed = {composed(word): w for word, w in self.items()}
+
+    def __missing__(self, word: str) -> int:
+        return self._composed.get(composed(word), UNKNOWN)
 
 
 class Layout(NamedTuple):

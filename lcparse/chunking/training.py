@@ -14,10 +14,12 @@ from lcparse.chunking.api import LEVELS, ChunkModel, as_sequences, numbered, why
 from lcparse.chunking.forests import Sequences, batches, observed
 from lcparse.chunking.sample import Fit
 from lcparse.chunking.search import Search
-from lcparse.chunking.structure import PRIOR, Mixture
+from lcparse.chunking.structure import PRIOR, Atomics, Mixture
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Corpus
 from lcparse.formats.sequences import Reading
+from lcparse.formats.text import first_spellings
+from lcparse.formats.tokenizer import no_vocabulary
 from lcparse.learn.em import Settings, Step, learn
 from lcparse.learn.hosting import hosted
 from lcparse.learn.objective import Data
@@ -76,7 +78,7 @@ class _Run:
             yield step
 
     def _report(self, step: Step) -> None:
-        sentences, known = self.corpus.sentences, self.mixture.structure.words
+        sentences, known = self.corpus.sentences, Atomics(self.mixture.structure.words)
         failed = [sentences[i] for i in np.flatnonzero(step.left_out[self.sequences.which])]
         failures = [Failure(one, why_not(one.words, known)) for one in failed]
         if step.left_out.all():
@@ -98,7 +100,7 @@ def _vocabulary(corpus: Corpus) -> tuple[str, ...]:
     if len(lone) > _UNSPACED * len(corpus.sentences):
         cause = "most lines are a single token, with nothing to chunk; try --characters"
         report(cause, corpus.source, None)
-    return tuple(sorted({word for one in corpus.sentences for word in one.words}))
+    return tuple(sorted(first_spellings(w for one in corpus.sentences for w in one.words).values()))
 
 
 def train_chunks(
@@ -107,6 +109,8 @@ def train_chunks(
     *,
     characters: bool = False,
     column: int | None = None,
+    form: str = "tokens",
+    counts: bool = False,
     dependent: bool = False,
     level: str | None = None,
     penalty: float | None = None,
@@ -121,7 +125,7 @@ def train_chunks(
     1, is read. The generators are the alternatives of the start of `grammar`, or else are found by
     a search in which a rule costs `penalty`, or 1, times half the logarithm of the corpus's size.
     With `dependent`, each depends on the one before. `level` is what `segment` takes for a chunk,
-    which is otherwise chosen from the data. The rest is as for `train`.
+    which is otherwise chosen from the data. `form`, `counts` and the rest are as for `train`.
     """
     settings = Settings(**options)
     if level not in ((None, *LEVELS) if grammar is None else (None, "generators")):
@@ -132,14 +136,16 @@ def train_chunks(
     if penalty is not None and not 0 < penalty < math.inf:
         raise InputError(f"penalty must be a number above 0, not {penalty}")
     reading = Reading("characters" if characters else "tokens", column, forced=column is not None)
-    sentences, reading = as_sequences(corpus, reading, encoding)
-    other = None if held_out is None else _nonempty(as_sequences(held_out, reading, encoding)[0])
+    start = None if grammar is None else load(grammar, encoding)
+    written = form, encoding, counts, start.word_weight if start else no_vocabulary
+    sentences, reading = as_sequences(corpus, reading, *written)
+    other = None if held_out is None else _nonempty(as_sequences(held_out, reading, *written)[0])
     names: dict[int, str] = {}
-    if grammar is None:
+    if start is None:
         run = _Run(_nonempty(sentences), _vocabulary(sentences), other, settings)
         steps = run.searched(penalty or 1, dependent)
     else:
-        mixture, names, _ = asnf.from_grammar(load(grammar, encoding).chart_model.grammar())
+        mixture, names, _ = asnf.from_grammar(start.chart_model.grammar())
         run = _Run(_nonempty(sentences), mixture.structure.words, other, settings)
         steps = run.given(mixture, dependent)
     training = Training()

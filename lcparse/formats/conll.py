@@ -7,29 +7,67 @@ from lcparse.errors import InputError
 from lcparse.formats.corpus import Sentence
 from lcparse.formats.text import Text, excerpt
 
-_CHUNK_TAG = re.compile(r"O|([BIESLU])(?:-(.+))?")
-# In CoNLL-2000 "# # B-NP" is a pound sign, so a comment is one of CoNLL-U's "# key = value".
+_CHUNK_TAG = re.compile(r"O|([BIMESLU])(?:-(.+))?")
+_BMES = re.compile(r"(?:[SUO]|B[MI]*[EL]?)+")  # a sentence's tags, where they have no types
 _SKIPPED = re.compile(r"-DOCSTART-|# ?\S[^\t]* = |# new(doc|par)\b|\d+[-.]\d+\t(.*\t){8}")
+_FIRST_ROW = re.compile(r"^[^\S\n]*+(?!#|-DOCSTART-)(\S.*)", re.MULTILINE)
+_CONLL_U = re.compile(r"(?:1(?:-\d+)?|0\.1)(?:\t[^\t]+){9}")
+_MAX_PEEK = 100_000  # characters that tell the format
 
 Row = tuple[int, list[str]]
 
 
+def _first_row(content: str) -> str:
+    found = _FIRST_ROW.search(content)
+    return found[1].strip() if found else ""
+
+
+def is_conll_u(content: str) -> bool:
+    """Whether the first row has the ten columns of CoNLL-U or CoNLL-X."""
+    return bool(_CONLL_U.fullmatch(_first_row(content)))
+
+
+def width(content: str) -> int:
+    """The number of columns in the first row."""
+    return len(_cells(_first_row(content)))
+
+
+def _cells(text: str) -> list[str]:
+    """CoNLL-U's ten columns may hold spaces."""
+    return text.split("\t") if text.count("\t") == 9 else text.split()
+
+
 def _blocks(content: str) -> Iterator[list[Row]]:
+    first, conll_u = _first_row(content), is_conll_u(content)
+
+    def is_comment(text: str) -> bool:
+        """In CoNLL-2000 `# # B-NP` is a pound sign, so a line shaped like the rows is a row."""
+        is_row = len(_cells(text)) == len(_cells(first)) and ("\t" in text) == ("\t" in first)
+        return conll_u or not is_row
+
     block: list[Row] = []
     for line, text in enumerate([*map(str.strip, content.split("\n")), ""], 1):
-        if text and not _SKIPPED.match(text):
-            # CoNLL-U's ten columns may hold spaces.
-            block.append((line, text.split("\t") if text.count("\t") == 9 else text.split()))
+        if text and not _SKIPPED.match(text) and not (text[0] == "#" and is_comment(text)):
+            block.append((line, _cells(text)))
         elif block and not text:
             yield block
             block = []
 
 
 def has_chunk_tags(content: str) -> bool:
-    """Whether the first sentence has rows that end in tags like `B-NP`, `I-NP` and `O`."""
-    rows = [row for _, row in next(_blocks(content[:100_000]), [])]
-    tagged = all(len(row) > 1 and _CHUNK_TAG.fullmatch(row[-1]) for row in rows)
-    return tagged and any("-" in row[-1] for row in rows)
+    """Whether the first rows end in tags like `B-NP`, `I-NP` and `O`, or `B`, `M`, `E` and `S`."""
+    beginning = content if len(content) < _MAX_PEEK else content[:_MAX_PEEK].rpartition("\n")[0]
+    for block in _blocks(beginning):
+        if not all(len(row) > 1 and _CHUNK_TAG.fullmatch(row[-1]) for _, row in block):
+            return False
+        tags = "".join(row[-1] for _, row in block)
+        if "-" in tags:
+            return True
+        if not _BMES.fullmatch(tags) or len({len(row) for _, row in block}) > 1:
+            return False
+        if re.search("B[MIEL]", tags):
+            return True
+    return False
 
 
 def has_columns(content: str, least: int) -> bool:
@@ -64,12 +102,12 @@ def _chunks(block: list[Row], source: str) -> tuple[tuple[int, int], ...]:
     inside = None  # the type of the chunk that is open
     for i, (line, row) in enumerate(block):
         if not (tag := _CHUNK_TAG.fullmatch(row[-1])):
-            cause = f"{excerpt(row[-1])} is no chunk tag; the last column holds B-X, I-X or O"
+            cause = f"{excerpt(row[-1])} is no chunk tag; the last column holds B-X, I-X, O or BMES"
             raise InputError(cause, source, line)
         place, kind = tag[1], tag[2] or ""
-        if place in ("I", "E", "L") and inside == kind:
+        if place in ("I", "M", "E", "L") and inside == kind:
             spans[-1] = spans[-1][0], i + 1
         elif place:
             spans.append((i, i + 1))
-        inside = kind if place in ("B", "I") else None
+        inside = kind if place in ("B", "I", "M") else None
     return tuple(spans)

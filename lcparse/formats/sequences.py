@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import os
-from itertools import accumulate, pairwise
+from collections.abc import Iterator
+from itertools import accumulate, chain
 from typing import NamedTuple
+from unicodedata import is_normalized
+
+import regex  # type: ignore[import-untyped]
 
 from lcparse.errors import InputError
-from lcparse.formats import conll, fasta
-from lcparse.formats.corpus import Corpus, Sentence, parse_sentence
-from lcparse.formats.text import Text, read_text
+from lcparse.formats import conll, fasta, hints
+from lcparse.formats.corpus import Corpus, Sentence, split_count
+from lcparse.formats.text import Text, composed
+from lcparse.formats.tokenizer import WordWeight, no_vocabulary
 from lcparse.formats.trees import escape
 from lcparse.messages import report
 
 SYMBOLS = ("tokens", "characters", "residues")
-_TOKEN_GOLD = (
-    "write chunks of tokens as (the dog) (barks), "
-    "or give CoNLL columns with the tags B-X, I-X and O in the last"
-)
 
 
 class Reading(NamedTuple):
@@ -32,25 +32,45 @@ def split_symbols(text: str, symbols: str) -> tuple[str, ...]:
     """White space is never a symbol."""
     if symbols == "residues":
         return fasta.residues(text)
-    return tuple(text.split() if symbols == "tokens" else "".join(text.split()))
+    if symbols == "tokens":
+        return tuple(text.split())
+    if is_normalized("NFC", text):
+        return tuple("".join(text.split()))
+    return tuple(chain.from_iterable(map(_characters, text.split())))
 
 
-def _column(text: Text, reading: Reading) -> int | None:
+def _characters(word: str) -> Iterator[str]:
+    """The code points of the composed (NFC) word, each as it was written if it can be."""
+    for cluster in regex.findall(r"\X", word):
+        characters = composed(cluster)
+        yield from [cluster] if len(characters) == 1 else characters
+
+
+def column_of(text: Text, reading: Reading) -> int | None:
     """The column to read, if the text has columns."""
-    (symbols, column, forced), content = reading, text.content
+    (_, column, forced), content = reading, text.content
     if column is None:
-        if conll.has_chunk_tags(content):
-            cause = (
-                "this file has CoNLL columns; read one as tokens, as with --column 2 for the tags"
-            )
+        if conll.is_conll_u(content):
+            cause = "this is CoNLL-U; give --column 2 for the words, or --column 4 for the tags"
             raise InputError(cause, text.source)
-        if conll.has_columns(content, 2):
-            report("this looks like columns, but is read by lines; see --column", text.source, None)
+        if conll.has_chunk_tags(content):
+            cause = "this file has CoNLL columns; name one, as with --column 1 for the first"
+            raise InputError(cause, text.source)
         return None
-    if column < 1 or symbols != "tokens":
-        raise InputError("a column is a number from 1 up, and holds tokens, not characters")
-    found = forced or conll.has_chunk_tags(content) or conll.has_columns(content, column)
-    return column if found else None
+    if column < 1:
+        raise InputError("a column is a number from 1 up")
+    known = forced or conll.is_conll_u(content) or conll.has_chunk_tags(content)
+    return column if known or conll.has_columns(content, column) else None
+
+
+def split_cells(sentence: Sentence, symbols: str) -> Sentence:
+    """A sentence from a column, with each cell split into `symbols`."""
+    if symbols == "tokens":
+        return sentence
+    cells = [split_symbols(cell, symbols) for cell in sentence.words]
+    at = list(accumulate(map(len, cells), initial=0))
+    brackets = tuple((at[start], at[end]) for start, end in sentence.brackets)
+    return sentence._replace(words=tuple(chain.from_iterable(cells)), brackets=brackets)
 
 
 def _is_fasta(text: Text, reading: Reading) -> bool:
@@ -62,68 +82,48 @@ def _is_fasta(text: Text, reading: Reading) -> bool:
     return True
 
 
-def _lines(text: Text) -> list[tuple[int, str]]:
+def lines_of(text: Text) -> list[tuple[int, str]]:
+    """The lines that are not blank, with their numbers."""
     return [(line, row) for line, row in enumerate(text.content.split("\n"), 1) if row.strip()]
-
-
-def read_sequences(
-    path: str | os.PathLike[str], reading: Reading, encoding: str = "utf-8"
-) -> tuple[Corpus, Reading]:
-    """`parse_sequences` for a file."""
-    return parse_sequences(read_text(path, encoding), reading)
 
 
 def headers(text: Text, reading: Reading) -> dict[int | None, str]:
     """If the text is FASTA, each header by its line, which is also that of its sequence."""
-    rows = _lines(text) if _is_fasta(text, reading) else []
+    rows = lines_of(text) if _is_fasta(text, reading) else []
     return {line: row.strip() for line, row in rows if row.lstrip().startswith(">")}
 
 
-def parse_sequences(text: Text, reading: Reading) -> tuple[Corpus, Reading]:
-    """The sequences of a text, and how they were written. FASTA is known by its content."""
-    if _is_fasta(text, reading):
+def parse_sequences(
+    text: Text, reading: Reading, counts: bool = False, weight: WordWeight = no_vocabulary
+) -> tuple[Corpus, Reading]:
+    """The sequences of a text, and how they were written. FASTA is known by its content.
+
+    With `counts`, each line begins with how often it occurs. `weight` tells a model's symbols.
+    """
+    if counts:
+        if reading.forced:
+            raise InputError("--counts goes with a sequence on each line, and not with --column")
+        counted = [(line, *split_count(row, text.source, line)) for line, row in lines_of(text)]
+        sentences = [
+            Sentence(split_symbols(row, reading.symbols), line, times=times)
+            for line, times, row in counted
+            if times
+        ]
+    elif _is_fasta(text, reading):
         sentences, reading = fasta.parse_fasta(text), Reading("residues")
-    elif column := _column(text, reading):
-        sentences = conll.parse_conll(text, column)
+    elif column := column_of(text, reading):
+        sentences = [split_cells(one, reading.symbols) for one in conll.parse_conll(text, column)]
     else:
-        sentences = [Sentence(split_symbols(row, reading.symbols), n) for n, row in _lines(text)]
+        rows = lines_of(text)
+        beginning = [row for _, row in rows[: hints.MAX_LINES]]
+        if hints.has_counts(beginning, weight if reading.symbols == "tokens" else no_vocabulary):
+            report(hints.COUNTS, text.source, None)
+        elif reading.column is None and conll.has_columns(text.content, 2):
+            report("this looks like columns, but is read by lines; see --column", text.source, None)
+        elif hints.is_table(beginning):
+            report(hints.TABLE, text.source, None)
+        sentences = [Sentence(split_symbols(row, reading.symbols), line) for line, row in rows]
     return Corpus(sentences, text.source), reading
-
-
-def _bracketed(row: str, source: str, line: int) -> Sentence:
-    try:
-        return parse_sentence(row, "brackets", source, line)
-    except InputError as error:
-        cause = f"{error.cause}. This model reads tokens, not characters: {_TOKEN_GOLD}"
-        raise InputError(cause, source, line) from None
-
-
-def read_gold(path: str | os.PathLike[str], reading: Reading, encoding: str = "utf-8") -> Corpus:
-    """Sequences with their chunks as `brackets`: from CoNLL tags, or as `format_chunks` writes."""
-    text = read_text(path, encoding)
-    rows, named = _lines(text), headers(text, reading)
-    if named:  # FASTA holds chunks only as `segment` prints it, with one line under each header
-        rows = rows[1::2] if [line for line, _ in rows[::2]] == list(named) else []
-    if not named and (column := _column(text, reading)):
-        sentences = conll.parse_conll(text, column, chunks=True)
-    elif reading.symbols == "tokens":
-        sentences = [_bracketed(row, text.source, line) for line, row in rows]
-        for sentence in sentences:
-            if any(second[0] < first[1] for first, second in pairwise(sentence.brackets)):
-                raise InputError("chunks cannot nest; remove a bracket", text.source, sentence.line)
-    else:
-        sentences = []
-        for line, row in rows:
-            chunks = [own for word in row.split() if (own := split_symbols(word, reading.symbols))]
-            spans = tuple(pairwise(accumulate(map(len, chunks), initial=0)))
-            words = tuple(symbol for chunk in chunks for symbol in chunk)
-            sentences.append(Sentence(words, line, brackets=spans))
-    # A line of characters with no space in it is one chunk, but a file of them is no gold.
-    least = 1 if reading.symbols == "tokens" else 2
-    if not any(len(sentence.brackets) >= least for sentence in sentences):
-        remedy = _TOKEN_GOLD if reading.symbols == "tokens" else "put spaces between the chunks"
-        raise InputError(f"there are no gold chunks; {remedy}", text.source)
-    return Corpus(sentences, text.source)
 
 
 def format_sequence(words: list[str], symbols: str) -> str:

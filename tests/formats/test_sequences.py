@@ -4,9 +4,15 @@ import pytest
 
 from lcparse.errors import InputError
 from lcparse.evaluate.segmentation import score_segmentation
-from lcparse.formats.sequences import Reading, read_gold, read_sequences
+from lcparse.formats.gold_chunks import read_gold
+from lcparse.formats.sequences import Reading, parse_sequences
+from lcparse.formats.text import read_text
 
 CONLL = "The DT B-NP\ndog NN I-NP\n, , O\nran VBD I-VP\n\n# # B-NP\n5 CD I-NP\n"
+
+
+def read_sequences(path, reading):
+    return parse_sequences(read_text(path), reading)
 
 
 def read(tmp_path, text, reading, reader=read_sequences):
