@@ -250,3 +250,5 @@ class Model(ABC):
     def save(self, path: Path) -> None:
         """Write a model file. An old file is replaced only once the new one is whole."""
         write_atomically(path, encode(self.stored()))
+        if training := getattr(self, "training", None):
+            training.saved()

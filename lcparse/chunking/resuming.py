@@ -10,12 +10,11 @@ import numpy as np
 
 from lcparse.chunking import saving
 from lcparse.chunking.sample import Fit, Start
-from lcparse.formats.model_file import Stored, require
-from lcparse.learn.checkpoints import Checkpoint
+from lcparse.formats.model_file import Stored
+from lcparse.learn.checkpoints import KIND, Checkpoint
 from lcparse.learn.settings import Settings
 from lcparse.learn.state import Judged, State
 
-_KIND = "checkpoint"
 _PLAIN = ("run", "waited", "history", "boldness")
 
 
@@ -56,12 +55,9 @@ class SearchCheckpoint(Checkpoint):
         arrays = {"seeds": np.array([start.seed for start in starts])}
         for n, (structure, counts, _) in enumerate(starts):
             arrays |= saving.arrays_of(structure, counts, f"{n}.")
-        return Stored(_KIND, fields, arrays)
+        return Stored(KIND, fields, arrays)
 
-    def _restore(self, stored: Stored) -> Progress | None:
-        require(stored.kind == _KIND)
-        if stored.fields["job"] != self._job:
-            return None
+    def _restore(self, stored: Stored) -> Progress:
         fits = [
             self._fit(Start(*saving.structure_of(self._words, stored.arrays, f"{n}."), seed))
             for n, seed in enumerate(stored.arrays["seeds"].tolist())

@@ -52,12 +52,14 @@ class _Run:
         self.fits = search.progress.fits
         for step in search.steps():
             self.mixture = Mixture(self.fits[-1].structure, step.switches.probs)
-            yield step
+            yield step._replace(checkpoint=search.checkpoint.written)
         if settings.tolerance is None and settings.iterations is None:
             settings = replace(settings, tolerance=_SETTLED * abs(self.fits[-1].objective))
         own = settings.checkpoint and f"{settings.checkpoint}.em"
-        yield from self._learned(replace(settings, checkpoint=own))
-        search.checkpoint.remove()
+        for step in self._learned(replace(settings, checkpoint=own)):
+            # The search may have written its first checkpoint after its last step.
+            first = search.checkpoint.written if step.number == 0 else None
+            yield step._replace(checkpoint=first or step.checkpoint)
 
     def given(self, mixture: Mixture, dependent: bool) -> Iterator[Step]:
         self.mixture = linking.possible(mixture, self.sequences) if dependent else mixture

@@ -62,8 +62,12 @@ def test_a_killed_job_goes_on_from_its_checkpoint(train, plain, share, tmp_path,
     options = {"checkpoint": tmp_path / "state", "checkpoint_every": 0}
     with pytest.raises(SystemExit):
         train(watcher=Killer(int(share * len(plain.training.log_likelihood))), **options)
-    assert_same(train(**options), plain)
-    assert "Going on" in caplog.text and not list(tmp_path.iterdir())
+    assert_same(resumed := train(**options), plain)
+    with pytest.raises(lcparse.InputError):
+        resumed.save(tmp_path / "missing" / "model")
+    assert "Going on" in caplog.text and options["checkpoint"].exists()
+    resumed.save(tmp_path / "model")
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
 def test_only_the_same_job_takes_a_checkpoint(train, tmp_path, caplog):
