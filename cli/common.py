@@ -115,7 +115,7 @@ def require_apart(*names: str) -> None:
     paths = {name: Path(given[name]).resolve() for name in names if given.get(name)}
     for (one, first), (two, second) in combinations(paths.items(), 2):
         if first == second:
-            raise click.UsageError(f"--{one} and --{two} must be different files")
+            raise click.UsageError(f"--{one} and --{two} must be different files".replace("_", "-"))
 
 
 def require_only_with(value: object, option: str, *names: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from . import common, learning, transform
+from . import common, learning, transform, treebanks
 from .common import PATH, plural, say
 
 _WITH_TREES = ("threads", "seed", "scheduler")
@@ -18,7 +18,7 @@ _NEED_CORPUS += ["held_out", "capped_at", "form", "plot"]
 @click.option("--grammar", type=PATH, help="A grammar in NLTK's format, to train on --corpus.")
 @click.option("--resume", type=PATH, help="A model to go on from, on --corpus.")
 @click.option("--corpus", type=PATH, help="Sentences, one a line.")
-@click.option("--treebank", type=PATH, help="Bracketed trees to count on: a file, folder or glob.")
+@treebanks.options("Bracketed trees to count on")
 @click.option(
     "--model", "kind", type=click.Choice(["plcg", "pcfg"]), help="What to train.  [default: plcg]"
 )
@@ -54,7 +54,7 @@ def train(
     grammar: str | None,
     resume: str | None,
     corpus: str | None,
-    treebank: str | None,
+    treebank: tuple[str, ...],
     kind: str | None,
     output: str | None,
     latent: str,
@@ -76,12 +76,14 @@ def train(
       lcparse train --resume my.model --corpus train.txt --output my.model
       lcparse train --treebank trees/ --model pcfg --latent 4
     """
-    source = grammar or resume or treebank
-    if source is None or [grammar, resume, treebank].count(None) != 2:
+    source = grammar or resume or next(iter(treebank), None)
+    if source is None or [grammar, resume, treebank or None].count(None) != 2:
         raise click.UsageError("give one of --grammar, --resume and --treebank")
     if not treebank and corpus is None:
         raise click.UsageError("give the sentences to train on, with --corpus")
-    common.require_only_with(treebank, "--treebank", *transform.NAMES, "function_tags")
+    common.require_only_with(
+        treebank, "--treebank", *transform.NAMES, *treebanks.NAMES, "function_tags"
+    )
     common.require_only_with(corpus, "--corpus", *_NEED_CORPUS)
     common.require_only_with(corpus or latent != "0", "--corpus or --latent", "scheduler")
     common.require_only_with(latent != "0", "--latent", "product")
@@ -103,9 +105,9 @@ def train(
 
     from .progress import Bars
 
-    given = treebank_files(treebank) if treebank else [source]
+    given = treebank_files(*treebank) if treebank else [source]
     learning.require_outputs(options, [*given, corpus])
-    changes = transform.taken_from(options)
+    changes = transform.taken_from(options) | treebanks.taken_from(options)
     record: dict[str, Any] = {}
     model: Any = source
     with Bars(None if states["latent"] else learning.steps(options)) as bars:
@@ -124,7 +126,9 @@ def train(
         again = ["--resume", saved, "--corpus", str(corpus), "--output", saved]
         return f"To go on: lcparse train {shlex.join(again + _carried(options, encoding))}"
 
-    stem = "".join(c for c in Path(source).stem if c.isalnum() or c in "_-").strip("-")
+    stem = "".join(
+        c for c in Path(source.removeprefix("nltk:")).stem if c.isalnum() or c in "_-"
+    ).strip("-")
     learning.finish(
         model,
         model.training,
