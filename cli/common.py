@@ -18,6 +18,7 @@ from lcparse.messages import visible
 
 if TYPE_CHECKING:
     from lcparse.formats.corpus import Sentence
+    from lcparse.model import Model
 
 Answer = TypeVar("Answer")
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -44,12 +45,18 @@ seed = click.option(
     help="Seeds what is random.",
 )
 _form = partial(click.option, "--form", default="tokens", show_default=True)
-_FORMS = "How sentences are written: words between spaces, word/TAG, text to tokenize"
+_FORMS = (
+    "How sentences are written: words between spaces (tokens), word/TAG (tagged), "
+    "a sentence to tokenize on each line (raw), running text to split into sentences (text)"
+)
 form = _form(
-    type=click.Choice(["tokens", "tagged", "raw", "brackets"]),
+    type=click.Choice(["tokens", "tagged", "raw", "text", "brackets"]),
     help=f"{_FORMS}, or words in partial brackets.",
 )
-form_of_words = _form(type=click.Choice(["tokens", "tagged", "raw"]), help=f"{_FORMS}.")
+form_of_words = _form(type=click.Choice(["tokens", "tagged", "raw", "text"]), help=f"{_FORMS}.")
+counts = click.option(
+    "--counts", is_flag=True, help="Each line of a corpus begins with how often it occurs."
+)
 decode = click.option(
     "--decode",
     type=click.Choice(["best", "constituents"]),
@@ -69,12 +76,21 @@ def top(default: int, what: str) -> Callable[[Command], Command]:
 
 
 def answers(
-    work: Callable[[list[Sentence]], Iterable[Answer]], file: str, form: str, encoding: str
+    work: Callable[[list[Sentence]], Iterable[Answer]],
+    file: str,
+    form: str,
+    encoding: str,
+    model: Model | None = None,
 ) -> Iterator[tuple[Sentence, Answer]]:
-    """Each sentence of a file with its answer. All output is sent before more input is awaited."""
-    from lcparse.formats.corpus import stream_corpus
+    """Each sentence of a file with its answer. All output is sent before more input is awaited.
 
-    for run in stream_corpus(file, encoding, form):
+    Text is tokenized in the spelling of the `model`.
+    """
+    from lcparse.formats.corpus import stream_corpus
+    from lcparse.formats.tokenizer import no_vocabulary
+
+    weight = model.word_weight if model else no_vocabulary
+    for run in stream_corpus(file, encoding, form, weight=weight):
         yield from zip(run, work(run), strict=True)
         sys.stdout.flush()
 
