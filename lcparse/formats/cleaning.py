@@ -92,7 +92,8 @@ class Cleaner:
                     and plain_words
                     and word[:1] not in "*0"
                 ):
-                    kept.append(Tree(category(label, True), [word]))
+                    tag = category(label, True)
+                    kept.append(node if tag == label else Tree(tag, [word]))
                     tagged += 1
                 else:
                     self.counts["empty element"] += not children
@@ -145,7 +146,7 @@ class Cleaner:
         """The children of a node that holds anything but one ordinary word."""
         kept = [x for x in children if not (isinstance(x, str) and self._is_empty(x, node.label))]
         words, holds = [x for x in kept if isinstance(x, str)], self.conventions.leaves
-        if holds == "lemma" and len(children) == 2 and isinstance(children[1], str):
+        if holds == "lemma" and len(children) == 2 and all(isinstance(x, str) for x in children):
             self.counts["lemma"] += 1
             return self._with_words(node, children[:1])
         self.counts["empty element"] += len(children) - len(kept)

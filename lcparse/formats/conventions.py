@@ -41,10 +41,10 @@ ZERO = re.compile(r"0(-\D.*)?")
 ZERO_PARENT = re.compile(r"SBARQ?|WH\w+P")
 NUMERAL = re.compile(r"NUM|CD")
 
-# Between trees: what begins a comment line, comment blocks, SGML tags and a tree's number.
+# Between trees: what begins a comment line, comment blocks, SGML tags and a tree's number or name.
 COMMENTS = ("#", "%%", "*x*", ";", "//")
 COMMENT_BLOCK = re.compile(r"^[ \t]*/(~?)\*(?:(?!\n[ \t]*/~?\*).)*?\*\1/", re.M | re.S)
-WRAPPER = re.compile(r"\s*(?:<[^<>]+>(?:[^<>()]*</[^<>]+>)?|\d+[.:]?(?=\s*\())\s*")
+WRAPPER = re.compile(r"\s*(?:<[^<>]+>(?:[^<>()]*</[^<>]+>)?|\d+[.:]?(?=\s*\()|[^\s()]+(?=\t\())\s*")
 
 # A parenthesis that is a word and has no backslash, known by its punctuation tag.
 BARE_PARENTHESIS = re.compile(r"(\((?:-?[LR]RB-?|PU|PUNCT?|PONCT|SYM)[ \t]+)([()]\))")

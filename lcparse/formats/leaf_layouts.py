@@ -10,7 +10,7 @@ from lcparse.errors import InputError
 from lcparse.formats.trees import JOINER
 from lcparse.tree import Tree, fold, walk
 
-SAMPLE_SIZE = 30  # trees, spread over a file, from which its layout is told
+SAMPLE_SIZE = 6  # trees, spread over a file, from which its layout is told
 _MORPHEME = re.compile(r"(.+?)/([A-Za-z][\w$-]*|[^\w\s+/]+)(?:\s*\+\s*|\s+|$)")
 _INDEXED = re.compile(r"(\d+)=(.+)")
 
@@ -28,6 +28,7 @@ def layout_of(trees: Sequence[Tree]) -> tuple[str | None, int]:
         for number in range(0, len(trees), len(trees) // SAMPLE_SIZE + 1)
         for node in walk(trees[number])
         if isinstance(node, Tree) and (words := _words(node.children))
+        if node.label or any(map(str.isalnum, words[0]))  # `(,)` occurs in any layout
     ]
     for name, layout in LAYOUTS.items():
         fitting = [number for number, leaf in sample if layout.leaf.fullmatch(leaf)]
@@ -43,12 +44,14 @@ def _words(children: Sequence[object]) -> list[str]:
 
 
 def _unwrapped(tree: Tree) -> Tree:
-    def convert(label: str, children: list[Tree | str]) -> Tree | str:
-        words = _words(children)
-        return JOINER.join(filter(None, (label, *words))) if words else Tree(label, children)
+    """The innermost brackets hold a word. If it has spaces, its first part was read as a label."""
 
-    root = fold(tree, convert)
-    return root if isinstance(root, Tree) else tree
+    def unwrapped(node: Tree | str) -> Tree | str:
+        if isinstance(node, Tree) and (words := _words(node.children)):
+            return JOINER.join(filter(None, (node.label, *words)))
+        return node
+
+    return fold(tree, Tree, lambda node: (node.label, map(unwrapped, node.children)))
 
 
 def _split_at_slashes(tree: Tree) -> Tree:

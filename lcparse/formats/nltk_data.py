@@ -25,10 +25,11 @@ from lcparse.tree import Tree, fold
 
 Found = TypeVar("Found")
 _BRACKET_READERS = (readers.BracketParseCorpusReader, readers.CategorizedBracketParseCorpusReader)
+_WITH_LEMMAS = ("cess_cat", "cess_esp")  # their leaves are (tag word lemma)
 
 
 class CorpusFile(NamedTuple):
-    """The trees of one file, and what NLTK's reader for it takes a leaf to hold."""
+    """The trees of one file, and what its leaves are known to hold."""
 
     scanned: Scanned
     name: str
@@ -46,7 +47,7 @@ def named_corpus(name: str) -> Iterator[CorpusFile]:
         )
         raise InputError(cause, name)
     assert loader is not None
-    files = _installed(lambda: list(loader.fileids()), corpus, name)
+    files = _installed(lambda: list(loader.fileids()), "corpora", corpus, name)
     if not (chosen := fnmatch.filter(files, pattern or "*")):
         such_as = f"one is {files[0]}" if files else "NLTK does not distribute this corpus's trees"
         raise InputError(f"no files of the corpus are there; {such_as}", name)
@@ -66,7 +67,8 @@ def corpus_files(
         try:
             if type(reader) in _BRACKET_READERS:
                 content = io.StringIO(reader.raw(file).removeprefix("\ufeff"), newline=None).read()
-                yield CorpusFile(scan_file(content, name), name, "lemma")
+                has_lemmas = Path(str(reader.root)).name in _WITH_LEMMAS
+                yield CorpusFile(scan_file(content, name), name, "lemma" if has_lemmas else None)
             elif isinstance(reader, readers.AlpinoCorpusReader):
                 sentences = ElementTree.fromstring(reader.raw(file)).iterfind("alpino_ds/node")
                 trees = [fold(sentence, Tree, _alpino_parts) for sentence in sentences]
@@ -87,7 +89,7 @@ def read_named_grammar(name: str, read: Callable[[Path], Found]) -> Found:
     package, _, file = path.partition("/")
     if not file:
         raise InputError("name a package and a file, as in nltk:large_grammars/atis.cfg", name)
-    _installed(lambda: nltk.data.find(f"grammars/{package}/"), package, name)
+    _installed(lambda: nltk.data.find(f"grammars/{package}/"), "grammars", package, name)
     try:
         with nltk.data.find(f"grammars/{path}").open() as stream:
             data = stream.read()
@@ -112,17 +114,17 @@ def _holds_trees(corpus: object) -> bool:
     kind = type(corpus)
     if kind is LazyCorpusLoader:
         kind = vars(corpus)["_LazyCorpusLoader__reader_cls"]
-    others = (readers.SinicaTreebankCorpusReader, readers.YCOECorpusReader)
-    return issubclass(kind, (*_BRACKET_READERS, *others, readers.ConllChunkCorpusReader))
+    others = (readers.SinicaTreebankCorpusReader, readers.ConllChunkCorpusReader)
+    return issubclass(kind, (*_BRACKET_READERS, *others))
 
 
-def _installed(find: Callable[[], Found], package: str, name: str) -> Found:
+def _installed(find: Callable[[], Found], kind: str, package: str, name: str) -> Found:
     """What `find` gives, after downloading its package if it is not on NLTK's data path."""
     try:
         try:
             return find()
         except LookupError:
-            _download(package)
+            _download(kind, package)
         return find()
     except (LookupError, ValueError, OSError, ElementTree.ParseError) as error:
         reason = "it is not there" if isinstance(error, LookupError) else error
@@ -133,9 +135,11 @@ def _installed(find: Callable[[], Found], package: str, name: str) -> Found:
         raise InputError(cause, name) from None
 
 
-def _download(package: str) -> None:
+def _download(kind: str, package: str) -> None:
     downloader = nltk.downloader.Downloader()
     about = downloader.info(package)
+    if getattr(about, "subdir", None) != kind:  # a collection, such as "all", has none
+        raise ValueError(f"it is not among NLTK's {kind}")
     fields = ("author", "contact", "copyright", "license", "webpage")
     credits = [
         f"{field}: {value}"

@@ -10,7 +10,7 @@ from lcparse.errors import InputError
 from lcparse.formats.conventions import BARE_PARENTHESIS, COMMENT_BLOCK, ROOTS
 from lcparse.formats.trees import Scanned, scan
 
-_OPENING = re.compile(r"^([ \t]*)\([ \t]*([^\s()]*)", re.M)  # an indent, and a label
+_OPENING = re.compile(r"^([ \t]*)(?:[^\s()]+\t)?\([ \t]*([^\s()]*)", re.M)  # indent and label
 _BLANK_LINE = re.compile(r"\n[ \t]*\n(?=[ \t]*\S)")
 
 

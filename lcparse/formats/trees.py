@@ -116,7 +116,7 @@ def scan(content: str, source: str | None, first_line: int = 1) -> Scanned:
                         lone_atoms = set(map(unescape, _LONE_ATOM.findall(text)))
                     if label in lone_atoms:
                         label, children = "", [label]
-                tree = Tree(label, children)
+                tree = tuple.__new__(Tree, (label, children))  # twice as fast as Tree(...)
                 label, children = stack.pop()
                 if stack:
                     children.append(tree)
