@@ -1,6 +1,9 @@
 """`lcparse check`."""
 
+import logging
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -14,6 +17,25 @@ _LISTED = 20
 def _listing(names: list[str]) -> str:
     more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
     return ", ".join(names[:_LISTED]) + more
+
+
+@contextmanager
+def _collected_warnings() -> Iterator[list[str]]:
+    """The library's warnings, in place of their being printed."""
+    from lcparse.messages import log
+
+    warnings: list[str] = []
+
+    def collect(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING:
+            warnings.append(record.getMessage())
+        return record.levelno < logging.WARNING
+
+    log.addFilter(collect)
+    try:
+        yield warnings
+    finally:
+        log.removeFilter(collect)
 
 
 @click.command()
@@ -36,7 +58,8 @@ def check(
     """Report what is wrong with a grammar.
 
     It finds undefined, unproductive and unreachable symbols, cycles, probability lost to
-    derivations that never end, and the sentences of a corpus that do not parse.
+    derivations that never end, words that no token can match, weights that are ignored, and the
+    sentences of a corpus that do not parse.
 
     \b
     Example:
@@ -46,11 +69,12 @@ def check(
     from lcparse.loading import load
     from lcparse.messages import report
 
-    model = load(grammar, encoding)
+    with _collected_warnings() as problems:
+        model = load(grammar, encoding)
     rules = model.chart_model.family.grammar if model.is_grammar else model.chart_model.exported()
     found = checks.check(rules)
     record: dict[str, Any] = {"rules": len(rules.rules), **found._asdict()}
-    problems = [
+    problems += [
         f"{title}: {_listing(names)}"
         for title, names in (
             ("Undefined symbols (a word needs quotes)", found.undefined),
@@ -60,6 +84,11 @@ def check(
         )
         if names
     ]
+    if found.unmatchable:
+        problems.append(
+            f"Words that no token can match: {_listing(list(map(repr, found.unmatchable)))}. "
+            "Write several words as 'San' 'Remo', and an empty alternative as nothing at all"
+        )
     problems += [found.hint] if found.hint else []
     notes = [f"May be empty: {_listing(found.nullable)}"] if found.nullable else []
     if found.mass < 1:
@@ -73,7 +102,7 @@ def check(
         failures = model.score(read, threads=threads).failures
         for sentence, reason in failures:
             report(reason, source, sentence.line)
-        is_known = model.chart_model.family.vocabulary.is_known
+        is_known = model.is_known
         unknown = Counter(w for failure in failures for w in failure[0].words if not is_known(w))
         parsed = len(sentences) - len(failures)
         record |= {"sentences": len(sentences), "parsed": parsed, "unknown_words": unknown}

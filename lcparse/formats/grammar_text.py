@@ -1,4 +1,4 @@
-"""Grammars in NLTK's text format, and the variations on it that people type."""
+"""Grammars in NLTK's text format, the variations on it that people type, and weighted rules."""
 
 from __future__ import annotations
 
@@ -11,8 +11,17 @@ import numpy as np
 from lcparse.errors import InputError
 from lcparse.formats.grammar_symbols import format_symbol, parse_symbol
 from lcparse.formats.grammar_tokens import ARROWS, is_known, split_arrow, statements
-from lcparse.formats.text import excerpt, read_marked_text
+from lcparse.formats.grammar_weighted import NUMBER, is_weighted, lexicon_beside, parse_weighted
+from lcparse.formats.text import (
+    Text,
+    composed,
+    excerpt,
+    first_spellings,
+    read_marked_text,
+    require_decoded,
+)
 from lcparse.grammar.rules import START, Grammar, Production, Word
+from lcparse.messages import report
 
 __all__ = ["format_grammar", "format_production", "format_symbol", "parse_grammar", "read_grammar"]
 
@@ -21,15 +30,59 @@ MOST_CHARACTERS = 100_000_000  # about three million rules
 _PROBABILITY = re.compile(r"\[\s*((?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)\s*\]")
 _GRAPH_LINE = re.compile(r"% (?:hrg|nlc|undirected|unknown)\b|[^\s(]+ \([\w\s,]*\)\s*(?:->|→)")
 _EXAMPLE = "S -> NP 'runs'"
+_OURS = f"A rule looks like {_EXAMPLE} or, with a probability, {_EXAMPLE} [0.5]"
+_COMMENTED_WEIGHT = re.compile(rf"#[\s\[(]*+(?:\w+\s*[=:]\s*)?{NUMBER.pattern}[\s\])]*+$")
 _GRAPHS = "a graph grammar goes with `lcparse graph`"
 
 
 def read_grammar(path: str | os.PathLike[str], encoding: str = "utf-8") -> Grammar:
-    return parse_grammar(*read_marked_text(path, encoding, MOST_CHARACTERS))
+    """Read a grammar file, with BitPar's lexicon if it is in that notation and has one."""
+    content, source = read_marked_text(path, encoding, MOST_CHARACTERS)
+    lexicon = None
+    if is_weighted(content) and (beside := lexicon_beside(os.fspath(path))):
+        lexicon = read_marked_text(beside, encoding, MOST_CHARACTERS)
+        require_decoded(*lexicon)
+    grammar = parse_grammar(content, source, lexicon)
+    if not grammar.words and (undefined := len(grammar.nonterminals) - len(set(grammar.lhs))):
+        cause = f"the grammar has no words, and {undefined:,} of its symbols have no rule"
+        raise InputError(f"{cause}; put words in quotes. {_OURS}", source)
+    return grammar
 
 
-def parse_grammar(content: str, source: str | None = None) -> Grammar:
-    """Read a CFG, or a PCFG if the alternatives have probabilities."""
+def parse_grammar(content: str, source: str | None = None, lexicon: Text | None = None) -> Grammar:
+    """Read a CFG, or a PCFG if the rules have probabilities or weights."""
+    try:
+        if is_weighted(content):
+            start, productions = parse_weighted(content, source, lexicon)
+        else:
+            start, productions = _parse_nltk(content, source)
+    except InputError as error:
+        if _EXAMPLE in error.cause or "--encoding" in error.cause:
+            raise
+        raise InputError(f"{error.cause}. {_OURS}", error.source, error.line) from None
+    if not content.isascii() or lexicon:
+        start, productions = _merge_equivalents(start, productions)
+    return Grammar.intern(start, productions, source)
+
+
+def _merge_equivalents(start: str, productions: list[Production]) -> tuple[str, list[Production]]:
+    """Give canonically equivalent symbols the spelling that the first of them has."""
+    symbols = dict.fromkeys([start, *(x for one in productions for x in (one.lhs, *one.rhs))])
+    names = first_spellings(x for x in symbols if isinstance(x, str))
+    words = first_spellings(x.text for x in symbols if isinstance(x, Word))
+    if len(names) + len(words) == len(symbols):
+        return start, productions
+
+    def merged(x: str | Word) -> str | Word:
+        return Word(words[composed(x.text)]) if isinstance(x, Word) else names[composed(x)]
+
+    return start, [
+        Production(names[composed(lhs)], list(map(merged, rhs)), prob, line)
+        for lhs, rhs, prob, line in productions
+    ]
+
+
+def _parse_nltk(content: str, source: str | None) -> tuple[str, list[Production]]:
     reader = _Reader()
     for line, tokens in statements(content, source):
         try:
@@ -45,7 +98,28 @@ def parse_grammar(content: str, source: str | None = None) -> Grammar:
             source,
             bare[0].line,
         )
-    return Grammar.intern(reader.start or "", productions, source)
+    if bare:
+        _check_stray_weights(content, productions, source)
+    return reader.start or "", productions
+
+
+def _check_stray_weights(content: str, productions: list[Production], source: str | None) -> None:
+    """Tell of weights that NLTK's notation takes for a nonterminal or a comment."""
+    lasts = [rhs[-1] if rhs else "" for _, rhs, *_ in productions]
+    if all(isinstance(last, str) and last.isdecimal() for last in lasts) and set(lasts).isdisjoint(
+        production.lhs for production in productions
+    ):
+        cause = "each rule ends in a number; write a probability in brackets, or a count first"
+        raise InputError(cause, source, productions[0].line)
+    lines = content.split("\n") if "#" in content else []
+    numbers = sorted({line for *_, line in productions if line and lines})
+    commented = [line for line in numbers if _COMMENTED_WEIGHT.search(lines[line - 1])]
+    if 2 * len(commented) > len(numbers):
+        cause = (
+            "the weights in comments are ignored, so a symbol's rules are equally likely; "
+            f"write each in brackets, as in {_EXAMPLE} [0.5]"
+        )
+        report(cause, source, commented[0])
 
 
 def format_grammar(grammar: Grammar) -> str:

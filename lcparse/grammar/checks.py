@@ -21,6 +21,7 @@ class Findings(NamedTuple):
     cycles: list[list[str]]  # sets of symbols that derive each other alone
     mass: float  # the probability that a derivation ends
     hint: str | None  # that the start may be the wrong one
+    unmatchable: list[str]  # words that no token can equal, being empty or holding white space
 
 
 def start_hint(grammar: Grammar) -> str | None:
@@ -62,4 +63,5 @@ def check(grammar: Grammar) -> Findings:
         [names(cycle) for cycle in _cycles(Core(grammar))],
         finite_mass(grammar),
         start_hint(grammar),
+        [word for word in grammar.words if word.split() != [word]],
     )

@@ -1,0 +1,173 @@
+"""Grammars with a weight before each rule: `weight LHS RHS…`, with or without an arrow.
+
+These are the notations of Mark Johnson's inside-outside program, of BitPar, whose words are in a
+lexicon of their own, and of many courses.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from lcparse.errors import InputError
+from lcparse.formats.text import Text, excerpt, require_decoded
+from lcparse.grammar.rules import Production, Word
+from lcparse.messages import report
+
+_ARROWS = ("-->", "->", "→")
+_ROOTS = ("ROOT", "TOP", "START")
+_LEXICON_SUFFIXES = (".lex", ".lexicon", ".lex.gz", ".lexicon.gz")
+_DECIMAL = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
+NUMBER = re.compile(rf"([-+]?{_DECIMAL})(?:/({_DECIMAL}))?")
+_FIRST_RULE = re.compile(r"^[^\S\n]*+([^\s#%].*)", re.MULTILINE)
+_SPACES = re.compile(r"[ \t]+")
+_CLAUSE_END = re.compile(r"[^\s.][.,]\s*(?:%.*)?$")
+_QUOTED = re.compile(r"""'[^']+'|"[^"]+\"""")
+
+
+class _Row(NamedTuple):
+    weight: float
+    lhs: str
+    rhs: list[str]
+    line: int
+    has_arrow: bool
+
+
+def is_weighted(content: str) -> bool:
+    """Whether the first rule begins with a weight, or has `-->`, before which one is optional."""
+    found = _FIRST_RULE.search(content)
+    fields = found[1].split() if found else []
+    if len(fields) < 3 or fields[1] == "-->":
+        return fields[1:2] == ["-->"]
+    # In NLTK's notation a number is a name, as in `1 -> 2 3`.
+    return bool(NUMBER.fullmatch(fields[0])) and not fields[1].startswith((*_ARROWS, "\\"))
+
+
+def lexicon_beside(path: str) -> Path | None:
+    """BitPar's lexicon for a grammar file: `wsj.lex` for `wsj.gram`, `lexicon` for `grammar`."""
+    grammar = Path(path.removesuffix(".gz"))
+    names = [grammar.stem + suffix for suffix in _LEXICON_SUFFIXES]
+    names.append(grammar.name.replace("grammar", "lexicon"))
+    found = (grammar.parent / name for name in names if name != grammar.name)
+    return next(filter(Path.is_file, found), None)
+
+
+def parse_weighted(
+    content: str, source: str | None, lexicon: Text | None = None
+) -> tuple[str, list[Production]]:
+    """The start symbol and the rules, with the weights of each symbol normalised.
+
+    With no `lexicon`, a symbol that has no rule is a word.
+    """
+    start, rows = None, []
+    for line, text in enumerate(content.split("\n"), 1):
+        fields = _SPACES.split(text.strip())
+        if fields[0] == "%start" and len(fields) == 2:
+            start = fields[1]
+        elif fields[0] and not fields[0].startswith("#"):
+            rows.append(_row(fields, source, line))
+    entries = list(_entries(lexicon)) if lexicon else []
+    defined = {row.lhs for row in rows} | {entry.lhs for entry in entries}
+    rows = [_without_comment(row, defined, source) for row in rows]
+    phrasal = {row.lhs for row in rows if row.rhs != [row.lhs]}
+    words = {} if lexicon else _words(rows, defined, source)
+    productions = [
+        # A tag may be spelled like its word, as in `, --> ,`. But `NP --> NP` is a cycle.
+        Production(lhs, [Word(lhs)], weight, line)
+        if rhs == [lhs] and not lexicon and (lhs not in phrasal or not lhs[0].isalnum())
+        else Production(lhs, [words.get(x, x) for x in rhs], weight, line)
+        for weight, lhs, rhs, line, _ in rows
+    ]
+    used = {symbol for row in rows for symbol in row.rhs}
+    roots = [root for root in _ROOTS if root in defined and root not in used]
+    return start or [*roots, rows[0].lhs][0], _normalised(productions + entries, source)
+
+
+def _weight(field: str, source: str | None, line: int) -> float:
+    number = NUMBER.fullmatch(field)
+    if number and (divisor := float(number[2] or 1)) and 0 <= float(number[1]) / divisor < math.inf:
+        return float(number[1]) / divisor
+    cause = f"expected a weight from 0 up, and not its logarithm, but found {excerpt(field)}"
+    raise InputError(cause, source, line)
+
+
+def _row(fields: list[str], source: str | None, line: int) -> _Row:
+    arrow = next((i for i, field in enumerate(fields[:4]) if field in _ARROWS), None)
+    if arrow and "#" not in fields[2:arrow]:
+        *numbers, lhs = fields[:arrow]
+        weights = [_weight(number, source, line) for number in numbers]
+        if len(weights) > 1:
+            cause = (
+                "a second number, such as a pseudo-count, is not read; remove it, and see --prior"
+            )
+            raise InputError(cause, source, line)
+        return _Row([*weights, 1.0][0], lhs, fields[arrow + 1 :], line, True)
+    weight = _weight(fields[0], source, line)
+    if len(fields) < 3:
+        raise InputError("expected a weight, a symbol and then its right side", source, line)
+    return _Row(weight, fields[1], fields[2:], line, False)
+
+
+def _without_comment(row: _Row, defined: set[str], source: str | None) -> _Row:
+    """`#` is a symbol where it has rules, as Penn's tag does, or is first or last."""
+    rhs = row.rhs
+    for i in range(1, len(rhs)):
+        if rhs[i].startswith("#") and rhs[i] not in defined:
+            if not row.has_arrow:
+                rhs = rhs[:i]
+            elif i + 1 < len(rhs):
+                cause = "it is unclear if # is a word here; put a comment on a line of its own"
+                raise InputError(cause, source, row.line)
+            break
+    require_decoded(row.lhs + "".join(rhs), source, row.line)
+    for symbol in (row.lhs, *rhs) if len(rhs) > 1 else ():
+        if symbol in _ARROWS or (symbol in ("|", "::=") and symbol not in defined):
+            cause = f"cannot read {excerpt(symbol)} here; give each rule a line and a weight"
+            raise InputError(cause, source, row.line)
+    return row._replace(rhs=rhs)
+
+
+def _words(rows: list[_Row], defined: set[str], source: str | None) -> dict[str, Word]:
+    """The symbols that have no rule. If all are in quotes, those are no part of them."""
+    spelled = {symbol for row in rows for symbol in row.rhs if symbol not in defined}
+    if all(map(_QUOTED.fullmatch, spelled)):
+        return {symbol: Word(symbol[1:-1]) for symbol in spelled}
+    if rows[0].has_arrow and all(_CLAUSE_END.search(" ".join(row.rhs)) for row in rows):
+        raise InputError("this looks like a Prolog DCG, which is not read", source, rows[0].line)
+    if not any(row.has_arrow for row in rows) and "".join(spelled).isupper():
+        cause = (
+            f"symbols with no rule, such as {min(spelled, key=lambda x: (not x.isupper(), x))}, "
+            "are read as words; if there is a BitPar lexicon, name it like this file, with .lex"
+        )
+        report(cause, source, None)
+    return {symbol: Word(symbol) for symbol in spelled}
+
+
+def _entries(lexicon: Text) -> Iterator[Production]:
+    """Each line has a word, a tab, and then tags with their weights."""
+    for line, text in enumerate(lexicon.content.split("\n"), 1):
+        if not text.strip():
+            continue
+        word, *fields = _SPACES.split(text.strip())
+        if "\t" in text.strip():  # the word may hold spaces
+            word, rest = text.strip().split("\t", 1)
+            fields = _SPACES.split(rest.strip())
+        if not fields or len(fields) % 2:
+            cause = "expected a word, a tab, and tags with their counts, as in 'saw\tVBD 9 NN 1'"
+            raise InputError(cause, lexicon.source, line)
+        for tag, count in zip(fields[::2], fields[1::2], strict=True):
+            yield Production(tag, [Word(word.strip())], _weight(count, lexicon.source, line))
+
+
+def _normalised(productions: list[Production], source: str | None) -> list[Production]:
+    totals = defaultdict[str, float](float)
+    for production in productions:
+        totals[production.lhs] += production.prob or 0
+    for lhs, _, _, line in productions:
+        if not 0 < totals[lhs] < math.inf:
+            raise InputError(f"the weights of {lhs} sum to {totals[lhs]:g}", source, line)
+    return [one._replace(prob=(one.prob or 0) / totals[one.lhs]) for one in productions]
