@@ -18,6 +18,7 @@ install: .venv/installed
 	touch $@
 
 test: install
+	$(BIN)/lcparse compile
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: install

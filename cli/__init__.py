@@ -16,6 +16,7 @@ from lcparse.messages import visible
 from .check import check
 from .chunk import chunk
 from .compare import compare
+from .compile import compile_kernels
 from .count import count
 from .evaluate import evaluate
 from .extract import extract
@@ -79,6 +80,7 @@ class _Commands(click.Group):
         check,
         compare,
         chunk,
+        compile_kernels,
         count,
         evaluate,
         extract,

@@ -32,6 +32,7 @@ from lcparse.messages import log
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent.parent
+_CHOSEN = [Path(config.CACHE_DIR).absolute()] if config.CACHE_DIR else []  # NUMBA_CACHE_DIR
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _CACHE_FORMAT = 1
 _NOT_IN_KERNELS = ("lcparse.errors", "lcparse.jit", "lcparse.messages")
@@ -154,7 +155,7 @@ def _checksum(key: Any, data: bytes) -> int:
 
 def _folders(package: str) -> list[Path]:
     """Where kernels are looked for, in order, as far as the first folder that can be written."""
-    chosen = [Path(config.CACHE_DIR, package)] if config.CACHE_DIR else []
+    chosen = [folder / package for folder in _CHOSEN]
     users = Path(AppDirs(appname="numba", appauthor=False).user_cache_dir, package)
     return [*chosen, _ROOT.joinpath(*package.split("."), "__pycache__"), users]
 

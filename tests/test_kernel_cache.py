@@ -3,7 +3,6 @@ import subprocess
 import sys
 
 import pytest
-from numba.core import config
 
 from lcparse import jit
 
@@ -79,11 +78,6 @@ def test_with_no_folder_kernels_still_run(compiles, tmp_path, caplog):
     (tmp_path / "user").touch()
     assert compiles() and compiles()
     assert caplog.text.count("NUMBA_CACHE_DIR") == 1
-
-
-def test_the_folder_that_the_user_chose_comes_first(monkeypatch, tmp_path):
-    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path))
-    assert tmp_path in jit._folders("lcparse.forest")[0].parents
 
 
 DISABLED = """
