@@ -89,10 +89,6 @@ class Checkpoint:
         spent = time.monotonic() - start
         self._due = start + (self._every and max(self._every, _RARITY * spent))
 
-    def remove(self) -> None:
-        if self.written:
-            self.written.unlink(missing_ok=True)
-
     def _resume(self, stored: Stored) -> State | None:
         """The stored state, if its job is this one."""
         require(stored.kind == KIND)
