@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from lcparse.errors import InputError
 from lcparse.formats import conventions as table
 from lcparse.formats.conventions import ROOTS, TOP, Conventions, category
 from lcparse.formats.leaf_layouts import LAYOUTS, layout_of
 from lcparse.formats.text import excerpt
-from lcparse.formats.trees import JOINER, format_tree
+from lcparse.formats.trees import JOINER, format_tree, new_tree
 from lcparse.tree import Tree, leaves, walk
 
 
@@ -25,6 +26,14 @@ def under_top(tree: Tree) -> Tree:
     return Tree(TOP, children)
 
 
+class _Label(NamedTuple):
+    """What becomes of a label as it is written."""
+
+    removed_as: str  # a noun of the summary, or "" if the node stays
+    as_tag: str
+    as_phrase: str
+
+
 class Cleaner:
     """Cleans the trees of one file, which together show what conventions it follows."""
 
@@ -36,7 +45,7 @@ class Cleaner:
         self.mostly_corpus_search = 2 * sum(map(_is_corpus_search, trees)) > len(trees)
         self.counts = Counter[str]()  # by the nouns of the summary
         self._corpus_search = False  # of the tree in hand
-        self._removed_as: dict[bool, dict[str, str]] = {False: {}, True: {}}
+        self._labels: dict[bool, dict[str, _Label]] = {False: {}, True: {}}
 
     def layout_fault(self) -> str | None:
         """Why none of the trees can be read with these options, if that is so."""
@@ -63,16 +72,11 @@ class Cleaner:
 
     def _cleaned(self, top: Tree) -> Tree | None:
         """One pass, with no recursion, and a short cut for a tag over an ordinary word."""
-        removed_as, function_tags = self._removed_as[self._corpus_search], self.function_tags
+        labels = self._labels[self._corpus_search]
         plain_words = not self.layout == self.conventions.leaves == "hyphen-lemma"
         stack = []
-        parent, rest, kept, has_words, tagged = (
-            top,
-            iter(top.children),
-            list[Tree | str](),
-            False,
-            0,
-        )
+        parent, names, rest = top, _Label("", TOP, TOP), iter(top.children)
+        kept, has_words, tagged = list[Tree | str](), False, 0
         while True:
             for node in rest:
                 if isinstance(node, str):
@@ -80,43 +84,48 @@ class Cleaner:
                     has_words = True
                     continue
                 label, children = node
-                if label not in removed_as:
-                    removed_as[label] = self._removal(label)
-                if removed_as[label]:
-                    self.counts[removed_as[label]] += 1
+                own = labels.get(label) or labels.setdefault(label, self._label(label))
+                if own.removed_as:
+                    self.counts[own.removed_as] += 1
                 elif not label:
                     kept += self._unlabelled(node, parent)
+                elif not children:
+                    self.counts["empty element"] += 1
                 elif (
-                    len(children) == 1
-                    and isinstance(word := children[0], str)
+                    isinstance(word := children[0], str)
+                    and len(children) == 1
                     and plain_words
                     and word[:1] not in "*0"
                 ):
-                    tag = category(label, True)
-                    kept.append(node if tag == label else Tree(tag, [word]))
+                    kept.append(node if own.as_tag == label else Tree(own.as_tag, [word]))
                     tagged += 1
                 else:
-                    self.counts["empty element"] += not children
-                    stack.append((parent, rest, kept, has_words))
-                    parent, rest, kept, has_words = node, iter(children), [], False
+                    stack.append((parent, names, rest, kept, has_words))
+                    parent, names, rest, kept, has_words = node, own, iter(children), [], False
                     break
             else:
+                label = names.as_phrase
                 if has_words:
                     kept = self._with_words(parent, kept)
-                is_tag = has_words and len(kept) == 1 and isinstance(kept[0], str)
-                done = Tree(category(parent.label, function_tags or is_tag), kept) if kept else None
+                    label = names.as_tag if len(kept) == 1 and isinstance(kept[0], str) else label
+                done = new_tree((label, kept)) if kept else None
                 if not stack:
                     self.counts["word"] += tagged
                     return done
-                parent, rest, kept, has_words = stack.pop()
+                parent, names, rest, kept, has_words = stack.pop()
                 if done:
                     kept.append(done)
+
+    def _label(self, label: str) -> _Label:
+        as_tag, as_phrase = category(label, True), category(label, self.function_tags)
+        return _Label(self._removal(label), as_tag, as_phrase)
 
     def _removal(self, label: str) -> str:
         """What a node with this label is removed as, or "" if it stays."""
         if label.startswith(table.EMPTY_LABEL):
             return "empty element"
-        if {label, category(label, True), category(label)} & set(self.conventions.drop):
+        drop = self.conventions.drop
+        if drop and {label, category(label, True), category(label)} & set(drop):
             return "dropped node"
         notes = table.CORPUS_SEARCH_NOTES if self._corpus_search else ()
         return "note" if label in table.NOTES or label in notes else ""

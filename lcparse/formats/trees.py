@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from lcparse.errors import InputError
 from lcparse.formats.conventions import COMMENTS, WRAPPER
@@ -23,6 +24,9 @@ _SPACED_WORD = re.compile(r"(\(\s*[^\s()]+\s+)([^()]+)")
 _INNER_SPACE = re.compile(rf"(?<=\S)[{_WIDE_SPACES}]+(?=\S)")
 _LONE_ATOM = re.compile(r"\(((?:[^\s()\\]|\\[()]?+)+)\)")
 JOINER = "_"  # stands for a space inside a word, so that the word is one token in any file
+
+# Tree(label, children) from the pair, without a call in Python. Readers make millions.
+new_tree = partial(tuple.__new__, Tree)
 
 
 def escape(atom: str) -> str:
@@ -116,7 +120,7 @@ def scan(content: str, source: str | None, first_line: int = 1) -> Scanned:
                         lone_atoms = set(map(unescape, _LONE_ATOM.findall(text)))
                     if label in lone_atoms:
                         label, children = "", [label]
-                tree = tuple.__new__(Tree, (label, children))  # twice as fast as Tree(...)
+                tree = new_tree((label, children))
                 label, children = stack.pop()
                 if stack:
                     children.append(tree)
