@@ -279,4 +279,7 @@ def _no_collection() -> Iterator[None]:
         yield
     finally:
         if enabled:
+            if not gc.get_freeze_count():  # to the oldest generation, or the next pass visits all
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
