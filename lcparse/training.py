@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal, Unpack
@@ -14,7 +15,7 @@ from lcparse.learn.hosting import hosted
 from lcparse.learn.progress import Watcher
 from lcparse.learn.settings import Options, Scheduler, Settings
 from lcparse.loading import GrammarLike, load
-from lcparse.model import CorpusLike, as_corpus, as_stream
+from lcparse.model import CorpusLike, as_stream
 from lcparse.parsing import counting, training
 from lcparse.parsing.api import GrammarModel
 
@@ -29,6 +30,7 @@ def train(
     held_out: CorpusLike | None = None,
     capped_at: int | None = None,
     form: str = "tokens",
+    counts: bool = False,
     encoding: str = "utf-8",
     watcher: Watcher | None = None,
     **options: Unpack[Options],
@@ -41,6 +43,7 @@ def train(
     `method` and the other `options` are the fields of `Settings`. With `held_out` sentences, the
     step that does best on them is kept. If longer sentences than `capped_at` words were dropped
     from the corpus, saying so corrects for it. `latent` rounds each double every symbol's states.
+    With `counts`, each line of `corpus` and `held_out` begins with how often it occurs.
     A KeyboardInterrupt ends it with the model so far. The result's `training` tells how it went.
     """
     settings = Settings(**options)
@@ -54,11 +57,15 @@ def train(
 
         if not start.is_grammar or held_out is not None or capped_at is not None:
             raise InputError("hidden states start from a grammar, with no held-out data or cap")
-        written, sentences = start.chart_model.family.grammar, as_corpus(corpus, form, encoding)
+        written, sentences = (
+            start.chart_model.family.grammar,
+            start.read(corpus, form, encoding, counts),
+        )
         with hosted(settings):
             return on_sentences(written, kind, sentences, latent, product, settings, watcher)
-    chart_model, seen = start.chart_model.converted(kind), as_stream(corpus, form, encoding)
-    unseen = None if held_out is None else as_stream(held_out, form, encoding)
+    reading = form, encoding, counts, start.word_weight
+    chart_model, seen = start.chart_model.converted(kind), as_stream(corpus, *reading)
+    unseen = None if held_out is None else as_stream(held_out, *reading)
     with hosted(settings):
         return GrammarModel(
             *training.train(chart_model, seen, settings, watcher, unseen, capped_at)
@@ -74,6 +81,11 @@ def train_treebank(
     seed: int = 0,
     threads: int | None = None,
     scheduler: Scheduler | None = None,
+    method: str | None = None,
+    iterations: int | None = None,
+    tolerance: float | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_every: float = Settings.checkpoint_every,
     function_tags: bool = False,
     leaves: Leaves | None = None,
     drop: Collection[str] | None = None,
@@ -89,8 +101,20 @@ def train_treebank(
     `latent` rounds of splitting and merging learn hidden states, for each of a `product` of
     grammars; "auto" chooses their number on held-out trees. `leaves`, `drop` and `skip_broken` say
     how to read the trees, as in `read_treebank`. The model keeps the first two for `evaluate`.
+    `method`, `iterations`, `tolerance` and the checkpoint govern each run of EM in the rounds.
     """
-    settings = Settings(seed=seed, threads=threads, scheduler=scheduler)
+    settings = Settings(
+        method=method,
+        iterations=iterations,
+        tolerance=tolerance,
+        threads=threads,
+        seed=seed,
+        checkpoint=checkpoint,
+        checkpoint_every=checkpoint_every,
+        scheduler=scheduler,
+    )
+    if not latent and (method, iterations, tolerance, checkpoint) != (None,) * 4:
+        raise InputError("counting takes no steps of EM; its options go with the latent rounds")
     watcher = watcher or Watcher()
     trees = read_treebank(
         treebank,
