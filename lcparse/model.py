@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import chain
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -176,13 +177,22 @@ class Model(ABC):
         plain = {k: v for k, v in vars(self).items() if k in ("is_grammar", "training", "trees")}
         return restore, (self.stored(),), plain
 
+    @cached_property
+    def mass(self) -> float:
+        """The total probability of all sentences."""
+        return 1.0
+
+    @abstractmethod
+    def is_known(self, word: str) -> bool:
+        """Whether the word is in the model's vocabulary."""
+
     def word_weight(self, word: str) -> float:
         """Zero for a word that the model lacks, and more for a more usual one.
 
         It is no probability. It serves to choose among the spellings of a token, such as `"`
         and `“`, when text is tokenized for this model.
         """
-        return 0.0
+        return float(self.is_known(word))
 
     def sentence(self, given: SentenceLike, form: str = "tokens") -> Sentence:
         """A sentence as this model takes it, with its `words` and their `offsets`."""

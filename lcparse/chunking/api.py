@@ -136,8 +136,8 @@ class ChunkModel(Model):
     def _atomics(self) -> Atomics:
         return Atomics(self.mixture.structure.words)
 
-    def word_weight(self, word: str) -> float:
-        return float(self._atomics[word] != UNKNOWN)
+    def is_known(self, word: str) -> bool:
+        return self._atomics[word] != UNKNOWN
 
     def sentence(self, given: SentenceLike, form: str = "tokens") -> Sentence:
         if form == "tokens":
