@@ -30,6 +30,7 @@ def _load(model: str, column: int | None) -> "ChunkModel":
 @generators
 @click.option("--boundaries", is_flag=True, help="Add the probability of a boundary at each gap.")
 @column
+@common.form_of_words
 @common.threads
 @common.encoding
 @common.as_json
@@ -39,6 +40,7 @@ def segment(
     generators: bool,
     boundaries: bool,
     column: int | None,
+    form: str,
     threads: int | None,
     encoding: str,
     as_json: bool,
@@ -55,11 +57,14 @@ def segment(
     from lcparse.formats.text import read_text
 
     loaded = _load(model, column)
-    given = read_text(file, encoding)
-    corpus, named = loaded.sequences_in(given), headers(given, loaded.reading)
+    if form == "tokens":
+        given = read_text(file, encoding)
+        corpus, named = loaded.sequences_in(given), headers(given, loaded.reading)
+    else:
+        corpus, named = loaded.read(file, form, encoding), {}
     found = loaded.segment_all(corpus, generators=generators, threads=threads)
     for sentence, chunks in zip(corpus.sentences, found, strict=True):
-        record: dict[str, Any] = {"chunks": chunks, "line": sentence.line}
+        record: dict[str, Any] = {"chunks": chunks, **sentence.json_fields()}
         text = format_chunks(chunks or [], loaded.reading.symbols)
         if header := named.get(sentence.line):
             record["id"] = next(iter(header[1:].split()), "")
@@ -82,7 +87,7 @@ def segment(
     "--corpus",
     required=True,
     type=common.PATH,
-    help="Chunks as `segment` prints them, or CoNLL columns with chunk tags last.",
+    help="Chunks as `segment` prints them, columns with chunk tags last, or Morfessor's gold.",
 )
 @generators
 @column

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lcparse.errors import InputError
-from lcparse.formats.text import Text, excerpt, require_decoded
+from lcparse.formats.text import Text, composed, excerpt, require_decoded
 from lcparse.grammar.rules import Production, Word
 from lcparse.messages import report
 
@@ -35,13 +35,14 @@ class _Row(NamedTuple):
     rhs: list[str]
     line: int
     has_arrow: bool
+    pseudo_count: float = 0
 
 
 def is_weighted(content: str) -> bool:
     """Whether the first rule begins with a weight, or has `-->`, before which one is optional."""
     found = _FIRST_RULE.search(content)
     fields = found[1].split() if found else []
-    if len(fields) < 3 or fields[1] == "-->":
+    if len(fields) < 2 or fields[1] == "-->":
         return fields[1:2] == ["-->"]
     # In NLTK's notation a number is a name, as in `1 -> 2 3`.
     return bool(NUMBER.fullmatch(fields[0])) and not fields[1].startswith((*_ARROWS, "\\"))
@@ -70,8 +71,13 @@ def parse_weighted(
             start = fields[1]
         elif fields[0] and not fields[0].startswith("#"):
             rows.append(_row(fields, source, line))
+    if not any(row.rhs for row in rows):
+        raise InputError("no line has a right side, so this is no grammar", source, rows[0].line)
+    if with_prior := [row.line for row in rows if row.pseudo_count]:
+        cause = "a rule's second number is a pseudo-count, which is ignored; see train --prior"
+        report(cause, source, with_prior[0])
     entries = list(_entries(lexicon)) if lexicon else []
-    defined = {row.lhs for row in rows} | {entry.lhs for entry in entries}
+    defined = {composed(rule.lhs) for rule in rows} | {composed(entry.lhs) for entry in entries}
     rows = [_without_comment(row, defined, source) for row in rows]
     phrasal = {row.lhs for row in rows if row.rhs != [row.lhs]}
     words = {} if lexicon else _words(rows, defined, source)
@@ -80,7 +86,7 @@ def parse_weighted(
         Production(lhs, [Word(lhs)], weight, line)
         if rhs == [lhs] and not lexicon and (lhs not in phrasal or not lhs[0].isalnum())
         else Production(lhs, [words.get(x, x) for x in rhs], weight, line)
-        for weight, lhs, rhs, line, _ in rows
+        for weight, lhs, rhs, line, *_ in rows
     ]
     used = {symbol for row in rows for symbol in row.rhs}
     roots = [root for root in _ROOTS if root in defined and root not in used]
@@ -99,25 +105,21 @@ def _row(fields: list[str], source: str | None, line: int) -> _Row:
     arrow = next((i for i, field in enumerate(fields[:4]) if field in _ARROWS), None)
     if arrow and "#" not in fields[2:arrow]:
         *numbers, lhs = fields[:arrow]
-        weights = [_weight(number, source, line) for number in numbers]
-        if len(weights) > 1:
-            cause = (
-                "a second number, such as a pseudo-count, is not read; remove it, and see --prior"
-            )
-            raise InputError(cause, source, line)
-        return _Row([*weights, 1.0][0], lhs, fields[arrow + 1 :], line, True)
+        weight = _weight(numbers[0], source, line) if numbers else 1.0
+        prior = _weight(numbers[1].removeprefix("-"), source, line) if numbers[1:] else 0
+        return _Row(weight, lhs, fields[arrow + 1 :], line, True, prior)
     weight = _weight(fields[0], source, line)
-    if len(fields) < 3:
+    if len(fields) < 2:
         raise InputError("expected a weight, a symbol and then its right side", source, line)
     return _Row(weight, fields[1], fields[2:], line, False)
 
 
 def _without_comment(row: _Row, defined: set[str], source: str | None) -> _Row:
-    """`#` is a symbol where it has rules, as Penn's tag does, or is first or last."""
+    """`#` is a symbol where it has rules, as Penn's tag does, or where a comment cannot be meant."""
     rhs = row.rhs
-    for i in range(1, len(rhs)):
-        if rhs[i].startswith("#") and rhs[i] not in defined:
-            if not row.has_arrow:
+    for i, symbol in enumerate(rhs):
+        if symbol.startswith("#") and symbol not in defined:
+            if i and not row.has_arrow:
                 rhs = rhs[:i]
             elif i + 1 < len(rhs):
                 cause = "it is unclear if # is a word here; put a comment on a line of its own"
@@ -133,7 +135,7 @@ def _without_comment(row: _Row, defined: set[str], source: str | None) -> _Row:
 
 def _words(rows: list[_Row], defined: set[str], source: str | None) -> dict[str, Word]:
     """The symbols that have no rule. If all are in quotes, those are no part of them."""
-    spelled = {symbol for row in rows for symbol in row.rhs if symbol not in defined}
+    spelled = {symbol for row in rows for symbol in row.rhs if composed(symbol) not in defined}
     if all(map(_QUOTED.fullmatch, spelled)):
         return {symbol: Word(symbol[1:-1]) for symbol in spelled}
     if rows[0].has_arrow and all(_CLAUSE_END.search(" ".join(row.rhs)) for row in rows):

@@ -16,7 +16,7 @@ _QUOTES = DOUBLE_QUOTES + SINGLE_QUOTES + "`«»‹›"
 # for quotation marks, and for line ends too, and a letter for an apostrophe within a word.
 _BLANKED = str.maketrans(dict.fromkeys(_QUOTES + "\n", " "))
 _APOSTROPHE = re.compile(rf"(?<=\w)[{SINGLE_QUOTES}](?=\w)")
-_CLOSING = re.compile(rf"(?:[{_QUOTES})\]]+(?!\w)|[»›”’]|\s+»(?!\w))*")
+_CLOSING = re.compile(rf"(?:[{_QUOTES})\]]+(?!\w)|[»›]|\s+»(?!\w))*")
 _NEXT_WORD = re.compile(rf"\s*[\s{_QUOTES}]?(.?)")
 _NON_SPACE = re.compile(r"\S")
 

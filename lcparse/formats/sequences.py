@@ -120,6 +120,8 @@ def parse_sequences(
             report(hints.COUNTS, text.source, None)
         elif reading.column is None and conll.has_columns(text.content, 2):
             report("this looks like columns, but is read by lines; see --column", text.source, None)
+        elif reading.symbols == "tokens" and (hint := hints.hint(beginning, weight)):
+            report(hint, text.source, None)
         elif hints.is_table(beginning):
             report(hints.TABLE, text.source, None)
         sentences = [Sentence(split_symbols(row, reading.symbols), line) for line, row in rows]

@@ -95,8 +95,8 @@ def _spans(straight: str) -> Iterator[tuple[int, int]]:
     """Where NLTK's tokens are. Its own `span_tokenize` fails on some runs of quotes."""
     from nltk.tokenize import NLTKWordTokenizer
 
-    end = 0
-    for word in NLTKWordTokenizer().tokenize(_ALSO_SPLIT.sub(r" \g<0> ", straight)):
+    spaced, end = " ".join(_ALSO_SPLIT.sub(r" \g<0> ", straight).split()), 0
+    for word in NLTKWordTokenizer().tokenize(spaced):
         # Double quotes are the only tokens that it rewrites.
         if word in ("``", "''") and (quote := _DOUBLE_QUOTE.search(straight, end)):
             start, end = quote.span()

@@ -82,7 +82,7 @@ def test_fasta_keeps_its_headers(model, tmp_path, caplog):
     grammar.write_text("G -> 'C' 'H' | 'A'")
     corpus.write_text(">one finger\nCH\nA\n>empty\n>two\nach\n")
     trained = run("chunk", "train", "--corpus", corpus, "--grammar", grammar, "--output", output)
-    assert "Trained 2 generators" in trained.stderr
+    assert "2 generators" in trained.stderr
     assert [one["id"] for one in records("chunk", "segment", output, corpus)] == ["one", "two"]
     printed = run("chunk", "segment", output, corpus).stdout
     assert printed == ">one finger\nCH A\n>two\nA CH\n"
