@@ -18,9 +18,10 @@ from lcparse.tree import Tree
 
 MAX_DEPTH = 10_000
 _TOKEN = re.compile(r"[()]|(?:[^\s()\\]+|\\[()]?)+")
-# Spaces other than ASCII's, such as a no-break space, are letters in the middle of a word.
+# Spaces other than ASCII's, such as a no-break space, are letters in the middle of a word,
+# unless they also follow its tag.
 _WIDE_SPACES = "\xa0\u2007\u2009\u202f\u3000"
-_SPACED_WORD = re.compile(r"(\(\s*[^\s()]+\s+)([^()]+)")
+_SPACED_WORD = re.compile(r"(\(\s*[^\s()]+[ \t\n]+)([^()]+)")
 _INNER_SPACE = re.compile(rf"(?<=\S)[{_WIDE_SPACES}]+(?=\S)")
 _LONE_ATOM = re.compile(r"\(((?:[^\s()\\]|\\[()]?+)+)\)")
 JOINER = "_"  # stands for a space inside a word, so that the word is one token in any file
@@ -146,7 +147,7 @@ def _joined(words: str, scanned: Scanned) -> str:
 
 def _from_first_tree(text: str, scanned: Scanned, source: str | None, line: int) -> str:
     """A line between trees, without the comment or markup that it begins with."""
-    rest = text = text.strip()
+    rest = text = text.lstrip("\ufeff").strip()  # files that were joined keep their marks
     while wrapper := WRAPPER.match(rest):
         rest = rest[wrapper.end() :]
     if rest.startswith(COMMENTS):

@@ -33,6 +33,7 @@ def read(tmp_path):
         f"; owls hunt (\n{PLAIN} # checked (",
         f"15a\t{PLAIN}",
         PLAIN.replace(" ", "\xa0"),
+        f"# joined\n\ufeff{PLAIN}",
         "( (S (NP (N owls) (C 0) (LB /)) (VP (CODE {x y}) (V hunt) (NP *con*))) (ID a,1))",
         "(S (NP (N owls)) (VP (V hunt) (NP (-NONE-ABAR-WH- *T*1)) (SBAR 0) (sn *0*) (A ) (NP)))",
         "(S (NP-SBJ (N##lem=owl|n=p## owls)) (VP##head=y## (V##t=pres-1## hunt)))",
@@ -64,6 +65,7 @@ def test_words_stay(read, text, expected):
     ("text", "choice", "expected"),
     [
         ("(S (NP (N owls owl)) (VP (V hunt hunt) (sn *0*)))", "lemma", PLAIN),
+        ("(S (NP (N\xa0owls\xa0owl)) (VP (V\xa0hunt\xa0hunt)))", "lemma", PLAIN),
         ("(S (NP (N học sinh)) (V đi))", "spaced", "(S (NP (N học_sinh)) (V đi))"),
         ("(S (Name New York) (V is))", "words", "(S (Name New York) (V is))"),
         ("(S (NP (N (owls))) (VP (V (hunt)) (NP (*))))", "wrapped", PLAIN),
