@@ -10,8 +10,9 @@ from . import common, learning, transform, treebanks
 from .common import PATH, plural, say
 
 _WITH_TREES = ("threads", "seed", "scheduler")
-_NEED_CORPUS = [name for name in learning.NAMES if name not in _WITH_TREES]
-_NEED_CORPUS += ["held_out", "capped_at", "form", "plot"]
+_WITH_ROUNDS = ("method", "iterations", "tolerance", "checkpoint", "checkpoint_every")
+_NEED_CORPUS = [name for name in learning.NAMES if name not in _WITH_TREES + _WITH_ROUNDS]
+_NEED_CORPUS += ["held_out", "capped_at", "form", "counts", "plot"]
 
 
 @click.command()
@@ -48,6 +49,7 @@ _NEED_CORPUS += ["held_out", "capped_at", "form", "plot"]
 @click.option("--plot", type=PATH, help="Draw the learning curve, as .svg, .png or .pdf.")
 @transform.options
 @common.form
+@common.counts
 @common.encoding
 @common.as_json
 def train(
@@ -67,8 +69,8 @@ def train(
 ) -> None:
     """Train a model from a grammar and sentences, or from a treebank.
 
-    Ctrl-C stops EM and saves the model so far. With both --treebank and --corpus, EM goes on over
-    the sentences from the treebank's counts.
+    Ctrl-C stops EM and saves the model so far; one with hidden states goes beside any older model.
+    With both --treebank and --corpus, EM goes on over the sentences from the treebank's counts.
 
     \b
     Examples:
@@ -85,7 +87,8 @@ def train(
         treebank, "--treebank", *transform.NAMES, *treebanks.NAMES, "function_tags"
     )
     common.require_only_with(corpus, "--corpus", *_NEED_CORPUS)
-    common.require_only_with(corpus or latent != "0", "--corpus or --latent", "scheduler")
+    learns = corpus or latent != "0"
+    common.require_only_with(learns, "--corpus or --latent", "scheduler", *_WITH_ROUNDS)
     common.require_only_with(latent != "0", "--latent", "product")
     learning.check(options)
     common.require_only_with(
@@ -112,7 +115,8 @@ def train(
     model: Any = source
     with Bars(None if states["latent"] else learning.steps(options)) as bars:
         if treebank:
-            changes |= {name: options[name] for name in _WITH_TREES}
+            passed = _WITH_TREES + _WITH_ROUNDS if states["latent"] else _WITH_TREES
+            changes |= {name: options[name] for name in passed}
             changes |= {"function_tags": function_tags, "encoding": encoding, **states}
             model = training.train_treebank(treebank, kind or "plcg", watcher=bars, **changes)
             record["trees"] = model.trees
@@ -145,7 +149,7 @@ def _carried(options: dict[str, Any], encoding: str) -> list[str]:
     given = {**options, "encoding": encoding, "iterations": None, "threads": None}
     plain = ["--method=em"] * (options["method"] is None and options["iterations"] is not None)
     return plain + [
-        f"--{name.replace('_', '-')}={value}"
+        f"--{name.replace('_', '-')}" + f"={value}" * (value is not True)
         for name, value in given.items()
         if value is not None and common.was_given(name)
     ]
