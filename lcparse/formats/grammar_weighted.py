@@ -115,7 +115,7 @@ def _row(fields: list[str], source: str | None, line: int) -> _Row:
 
 
 def _without_comment(row: _Row, defined: set[str], source: str | None) -> _Row:
-    """`#` is a symbol where it has rules, as Penn's tag does, or where a comment cannot be meant."""
+    """`#` is a symbol if it has rules, as Penn's tag does, or cannot be meant as a comment."""
     rhs = row.rhs
     for i, symbol in enumerate(rhs):
         if symbol.startswith("#") and symbol not in defined:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
 from unicodedata import is_normalized
-
-import regex  # type: ignore[import-untyped]
 
 from lcparse.errors import InputError
 from lcparse.formats import conll, fasta, hints
@@ -41,6 +39,8 @@ def split_symbols(text: str, symbols: str) -> tuple[str, ...]:
 
 def _characters(word: str) -> Iterator[str]:
     """The code points of the composed (NFC) word, each as it was written if it can be."""
+    import regex  # type: ignore[import-untyped]
+
     for cluster in regex.findall(r"\X", word):
         characters = composed(cluster)
         yield from [cluster] if len(characters) == 1 else characters
@@ -67,10 +67,14 @@ def split_cells(sentence: Sentence, symbols: str) -> Sentence:
     """A sentence from a column, with each cell split into `symbols`."""
     if symbols == "tokens":
         return sentence
-    cells = [split_symbols(cell, symbols) for cell in sentence.words]
-    at = list(accumulate(map(len, cells), initial=0))
+    return with_parts(sentence, [split_symbols(cell, symbols) for cell in sentence.words])
+
+
+def with_parts(sentence: Sentence, parts: Sequence[Sequence[str]]) -> Sentence:
+    """A sentence in which each word gives way to its parts, inside the same brackets."""
+    at = list(accumulate(map(len, parts), initial=0))
     brackets = tuple((at[start], at[end]) for start, end in sentence.brackets)
-    return sentence._replace(words=tuple(chain.from_iterable(cells)), brackets=brackets)
+    return sentence._replace(words=tuple(chain.from_iterable(parts)), brackets=brackets)
 
 
 def _is_fasta(text: Text, reading: Reading) -> bool:
