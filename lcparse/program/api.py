@@ -16,12 +16,13 @@ from lcparse.errors import InputError
 from lcparse.learn.hosting import hosted
 from lcparse.learn.progress import Training, Watcher
 from lcparse.learn.settings import Options, Settings
+from lcparse.program.equivalence import Characters, Vocabulary
 from lcparse.program.explanations import Choice, Explanation, Explanations, Labelled, Subgoal
 from lcparse.program.forests import Forests, Query
 from lcparse.program.graph import Graph
 from lcparse.program.primitives import untabled
 from lcparse.program.runner import Call
-from lcparse.program.sampling import Sampler
+from lcparse.program.sampling import Sampler, seed_for
 from lcparse.program.tabling import Table
 from lcparse.program.training import Observations, impossible, train
 
@@ -39,6 +40,14 @@ def _amount(name: str, value: Any) -> None:
     if not (value is None or (isinstance(value, Integral) and int(value) >= 0)):
         cause = f"`{name}` must be a whole number from 0 up, not {reprlib.repr(value)}"
         raise InputError(f"{cause}; arguments of the program go in `given=`")
+
+
+def _recounted(counts: Counter[Query], respelled: list[Query]) -> Counter[Query]:
+    """The same counts for the first of some queries, of which several may now be equal."""
+    merged = Counter[Query]()
+    for query, count in zip(respelled, counts.values(), strict=False):
+        merged[query] += count
+    return merged
 
 
 class Program:
@@ -120,6 +129,17 @@ class Program:
         self._known = Forests(table, self._emits) if grown or known is None else known
         return self._known
 
+    def _prepared(self, queries: list[Query]) -> tuple[Forests, list[Query]]:
+        """The rules that some queries need, and the queries with text as the program spells it."""
+        forests = self._forests(queries)
+        if not self._emits:
+            roots, calls = forests.table.roots, {query.call for query in queries}
+            results = {call: Vocabulary(roots[call].answers) for call in calls}
+            return forests, [Query(call, results[call].value(seen)) for call, seen in queries]
+        respell = Vocabulary(forests.table.tokens).sequence
+        respelled = [Query(call, respell(seen)) for call, seen in queries]
+        return forests if respelled == queries else self._forests(respelled), respelled
+
     def _check_emits(self, emits: bool) -> None:
         if emits and not self._emits:
             raise InputError("this program emits a sequence, so make it a SequenceProgram")
@@ -130,7 +150,7 @@ class Program:
         """The log-probability of each observation, much faster than one by one."""
         if not (queries := self._queries(data, given)):
             return np.zeros(0)
-        forests = self._forests(queries)
+        forests, queries = self._prepared(queries)
         observations = Observations(forests, threads)
         distinct, found = observations.data(Counter(queries))
         values = found.log_probs(forests.probs()) - observations.log_scales(distinct)
@@ -153,7 +173,7 @@ class Program:
         return math.exp(Observations(forests).log_successes([query])[0])
 
     def _explanations(self, seen: Any, given: Any, possible: bool = False) -> Explanations:
-        forests = self._forests([query := self._query(seen, given)])
+        forests, (query,) = self._prepared([self._query(seen, given)])
         found = Explanations(forests, query, float(Observations(forests).log_scales([query])[0]))
         if possible and not found.possible:
             raise InputError(impossible(forests, query))
@@ -173,35 +193,46 @@ class Program:
     def sample_explanations(
         self, seen: Any, n: int = 1, given: Any = (), *, seed: int = 0
     ) -> list[Explanation]:
-        """Explanations, each drawn with its probability given the observation."""
+        """Explanations, each drawn with its probability given the observation.
+
+        Different observations get independent draws from one `seed`.
+        """
         _amount("n", n)
-        return list(islice(self._explanations(seen, given, True).sampled(seed), n))
+        explanations, (call, seen) = self._explanations(seen, given, True), self._query(seen, given)
+        random = np.random.default_rng(seed_for(seed, *call.arguments, seen))
+        return list(islice(explanations.sampled(random), n))
 
     def posteriors(self, seen: Any, given: Any = ()) -> dict[Subgoal, float]:
-        """How often each subgoal is expected to hold: its probability, unless it can repeat."""
-        counts = self._explanations(seen, given, True).posteriors()
-        return {key: count for key, count in counts.items() if isinstance(key, Subgoal)}
+        """The probability that each subgoal occurs at least once, given the observation."""
+        return self._explanations(seen, given, True).posteriors()
+
+    def subgoal_counts(self, seen: Any, given: Any = ()) -> dict[Subgoal, float]:
+        """How often each subgoal is expected to occur, given the observation."""
+        return self._explanations(seen, given, True).subgoal_counts()
 
     def counts(self, seen: Any, given: Any = ()) -> dict[Choice, float]:
         """How often each choice is expected to be made, given the observation."""
-        counts = self._explanations(seen, given, True).posteriors()
-        return {key: count for key, count in counts.items() if isinstance(key, Choice)}
+        return self._explanations(seen, given, True).choice_counts()
 
     def graph(self, seen: Any, given: Any = ()) -> Graph:
         """The explanation graph, to print as formulas or to draw."""
-        query = self._query(seen, given)
-        return Graph(Labelled(self._forests([query]), query))
+        forests, (query,) = self._prepared([self._query(seen, given)])
+        return Graph(Labelled(forests, query))
 
     def sample(
         self, n: int = 1, given: Any = (), *, length: int | None = None, seed: int = 0
     ) -> list[Any]:
-        """Observations of `n` runs that succeed. Given a `length`, sequences have just that."""
+        """Observations of `n` runs that succeed. Given a `length`, sequences have just that.
+
+        Different arguments and lengths get independent draws from one `seed`.
+        """
         _amount("n", n)
         _amount("length", length)
         if length is not None and not self._emits:
             raise InputError("only a SequenceProgram has a `length`")
-        sampler, call = Sampler(seed, length, self.limit), self._call(given)
-        self._check_calls([call])
+        self._check_calls([call := self._call(given)])
+        question = call.arguments if length is None else (*call.arguments, length)
+        sampler = Sampler(seed_for(seed, *question), length, self.limit)
         runs = [sampler.sample(call) for _ in range(n)]
         self._check_emits(any(emitted for _, emitted in runs))
         return [emitted if self._emits else result for result, emitted in runs]
@@ -233,7 +264,8 @@ class Program:
             unseen = self._counted(() if held_out is None else held_out, held_out_given)
             if not seen or not (held_out is None or unseen):
                 raise InputError("there are no observations")
-            forests = self._forests([*seen, *unseen])
+            forests, queries = self._prepared([*seen, *unseen])
+            seen, unseen = _recounted(seen, queries), _recounted(unseen, queries[len(seen) :])
         with hosted(settings):
             train(forests, seen, unseen, settings, noise, record, watcher or Watcher())
         return record
@@ -250,4 +282,6 @@ class SequenceProgram(Program):
     def _observation(self, seen: Any) -> tuple[Any, ...]:
         if not isinstance(seen, Iterable) or isinstance(seen, set | frozenset):
             raise InputError(f"an observation is a sequence of symbols, and {seen!r} is not")
+        if isinstance(seen, str):
+            return Characters(seen)
         return tuple(seen.tolist() if isinstance(seen, np.ndarray) else seen)

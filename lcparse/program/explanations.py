@@ -7,14 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import ints
+from lcparse.arrays import Floats, ints
+from lcparse.errors import InputError
 from lcparse.forest.builder import Builder
 from lcparse.forest.derivations import ranked, samples
 from lcparse.forest.edges import LEAVES
 from lcparse.forest.packed import Derivation
 from lcparse.program.forests import Forests, Query
+from lcparse.program.repeats import may_repeat
 from lcparse.program.switches import Switch
 from lcparse.tree import Tree
+
+MAX_SWEPT = 2_000_000_000  # edges, over all the sweeps for one observation's posteriors
 
 
 class Choice(NamedTuple):
@@ -111,19 +115,54 @@ class Explanations:
     def ranked(self) -> Iterator[Explanation]:
         return map(self._explanation, ranked(self.forest, self.weights))
 
-    def sampled(self, seed: int) -> Iterator[Explanation]:
-        random = np.random.default_rng(seed)
+    def sampled(self, random: np.random.Generator) -> Iterator[Explanation]:
         return map(self._explanation, samples(self.forest, self.weights, random))
 
     @property
     def possible(self) -> bool:
         return bool(self.forest.log_probs(self.weights)[0] > -math.inf)
 
-    def posteriors(self) -> dict[Subgoal | Choice, float]:
-        counts = self.forest.expect(self.weights, np.ones(1)).counts.tolist()
-        labelled, close = self.labelled, self.close
-        return {
-            labelled.choices[key] if key < close else labelled.subgoal(key - close - 1): count
-            for key, count in zip(self.forest.outcomes.tolist(), counts, strict=True)
-            if key != close
-        }
+    def _expected_counts(self) -> Floats:
+        return self.forest.expect(self.weights, np.ones(1)).counts
+
+    def choice_counts(self) -> dict[Choice, float]:
+        """The expected number of times that each choice is made."""
+        counts = zip(self.forest.outcomes.tolist(), self._expected_counts().tolist(), strict=True)
+        return {self.labelled.choices[key]: count for key, count in counts if key < self.close}
+
+    def subgoal_counts(self) -> dict[Subgoal, float]:
+        """The expected number of times that each subgoal occurs."""
+        return self._by_subgoal(self._expected_counts())
+
+    def posteriors(self) -> dict[Subgoal, float]:
+        """The probability that each subgoal occurs at least once.
+
+        For a subgoal that can repeat, that is 1 − P(observation without it) / P(observation).
+        """
+        posteriors = np.fmin(self._expected_counts(), 1)
+        leaves = np.flatnonzero(self.forest.outcomes > self.close)
+        rows = self.forest.outcomes[leaves] - self.close - 1
+        symbols, starts, ends = self.labelled.found.nodes[rows].T
+        repeating = leaves[may_repeat(self.labelled.forests.rules, ints(symbols), starts == ends)]
+        if len(repeating) * self._sweep_cost() > MAX_SWEPT:
+            raise InputError(
+                f"{len(repeating):,} subgoals can repeat, and a pass for each would be past the "
+                f"limit of {MAX_SWEPT:,} steps; `subgoal_counts` gives expected counts in one pass"
+            )
+        log_total = self.forest.log_probs(self.weights)[0]
+        for leaf in repeating:
+            weights = self.weights.copy()
+            weights[leaf] = 0
+            occurs = -math.expm1(self.forest.log_probs(weights)[0] - log_total)
+            posteriors[leaf] = min(max(0.0, occurs), posteriors[leaf])  # against rounding
+        return self._by_subgoal(posteriors)
+
+    def _sweep_cost(self) -> float:
+        """The edges of the forest, and the cubic cost of solving each of its cycles."""
+        head, (first, end) = self.forest.edges.head, self.forest.edges.cycles.T
+        sizes = head[end - 1].astype(float) - head[first] + 1
+        return len(head) + float((sizes**3).sum()) / 3
+
+    def _by_subgoal(self, values: Floats) -> dict[Subgoal, float]:
+        rows = zip((self.forest.outcomes - self.close - 1).tolist(), values.tolist(), strict=True)
+        return {self.labelled.subgoal(row): value for row, value in rows if row >= 0}

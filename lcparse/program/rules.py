@@ -85,9 +85,14 @@ def rules_of(table: Table) -> tuple[Rules, dict[Call, int]]:
         emitted,
         table.asks_length,
     )
-    children: Indices = pairs.astype(np.uint32)
-    _close(rules, *components(2 * rules.at, children, np.arange(len(ways))))
+    _close(rules, *components_of(rules))
     return rules, roots
+
+
+def components_of(rules: Rules) -> tuple[Ints, Ints]:
+    """The strongly connected components of the symbols, children first."""
+    children: Indices = np.stack((rules.left, rules.right), axis=1).ravel().astype(np.uint32)
+    return components(2 * rules.at, children, np.arange(len(rules.kind)))
 
 
 @kernel

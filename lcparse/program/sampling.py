@@ -1,15 +1,38 @@
 """Running a program forwards, with its draws made at random."""
 
+import hashlib
 import random
 from bisect import bisect
 from typing import Any, NamedTuple
 
 from lcparse.errors import InputError
 from lcparse.program.runner import Call, Failed, Runner, Suspended, upkeep
+from lcparse.program.spelling import spelled
 from lcparse.program.switches import Switch
 
 _DEEPEST = 30  # subgoals on Python's own stack
 _PER_SYMBOL = 30  # steps more for each, where a length is asked for
+
+
+def seed_for(seed: int, *question: Any) -> int:
+    """A seed for each question, so that draws for different ones are independent.
+
+    It is the same in every process, which Python's own hash of a string is not.
+    """
+    if not question:
+        return seed
+    text = " ".join(map(_steady_name, (seed, *question)))
+    return int.from_bytes(hashlib.sha256(text.encode(errors="replace")).digest())
+
+
+def _steady_name(value: Any) -> str:
+    try:
+        return spelled(value)
+    except InputError:  # its repr shows an address, so only its attributes can tell it apart
+        if isinstance(value, tuple):
+            return f"({', '.join(map(_steady_name, value))})"
+        attributes = getattr(value, "__dict__", {}).values()
+        return repr([one for one in attributes if isinstance(one, str | int | float)])
 
 
 class _Frame(NamedTuple):

@@ -30,13 +30,21 @@ def _check(verb: str, switches: Sequence[Any]) -> None:
 
 
 def save(path: Path, *switches: Switch | Family) -> None:
-    """Write the probabilities of these switches and families."""
+    """Write the probabilities of these switches and families.
+
+    An old file is replaced only once the new one is whole. Then any checkpoint of the run that
+    learned them is removed.
+    """
     _check("save", switches)
     alone = {one.name: by_spelling(one.probs) for one in switches if isinstance(one, Switch)}
     families = {one.name: one.to_save() for one in switches if isinstance(one, Family)}
     if not alone and not any(saved.members for saved in families.values()):
         raise InputError("there is nothing to save, since no member of these families is used yet")
     write_atomically(path, encode(Stored(KIND, {"switch": alone, "family": families}, {})))
+    for given in switches:
+        for switch in given if isinstance(given, Family) else [given]:
+            if switch.shared.training:
+                switch.shared.training.saved()
 
 
 def load(path: Path, *switches: Switch | Family) -> None:

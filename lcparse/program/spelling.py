@@ -5,11 +5,14 @@ import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from enum import Enum
-from typing import Any
+from typing import Any, TypeVar
+from unicodedata import normalize
 
 import numpy as np
 
 from lcparse.errors import InputError
+
+Value = TypeVar("Value")
 
 _UNSTEADY = re.compile(r"\b0x[0-9a-fA-F]+|\{")  # an address, or a set in the order of its hashes
 
@@ -50,9 +53,18 @@ def by_spelling(items: Mapping[Any, Any]) -> dict[str, Any]:
     return found
 
 
+def look_up(saved: Mapping[str, Value], name: str) -> Value | None:
+    """What was saved under a name, or else under its composed or its decomposed form."""
+    forms = name, normalize("NFC", name), normalize("NFD", name)
+    return next((saved[form] for form in forms if form in saved), None)
+
+
 def in_order(saved: Mapping[str, float], name: str, outcomes: Sequence[Any]) -> list[float]:
     """The saved probabilities of a switch, which must have had just these outcomes."""
     own = list(by_spelling(dict.fromkeys(outcomes)))
+    if saved.keys() != set(own):
+        equivalent = {normalize("NFC", outcome): outcome for outcome in saved}
+        own = [one if one in saved else equivalent.get(normalize("NFC", one), one) for one in own]
     if new := [outcome for outcome in own if outcome not in saved]:
         raise InputError(f"{name} has the outcome {new[0]}, but was saved without it")
     if gone := saved.keys() - own:

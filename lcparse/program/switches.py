@@ -5,14 +5,18 @@ from __future__ import annotations
 import reprlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
 from lcparse.arrays import Floats
 from lcparse.errors import InputError
+from lcparse.program.equivalence import canonical_value
 from lcparse.program.runner import current
-from lcparse.program.spelling import by_spelling, in_order, spelled
+from lcparse.program.spelling import by_spelling, in_order, look_up, spelled
+
+if TYPE_CHECKING:
+    from lcparse.learn.progress import Training
 
 Probs: TypeAlias = Sequence[float] | Floats | Mapping[Any, float]
 
@@ -131,9 +135,10 @@ class Shared:
     def __init__(self, size: int) -> None:
         self.probs: Floats = np.full(size, 1 / size)
         self.fixed = self.is_set = False
+        self.training: Training | None = None  # the run that learned the probabilities
 
-    def set(self, probs: Floats) -> None:
-        self.probs, self.is_set = probs, True
+    def set(self, probs: Floats, training: Training | None = None) -> None:
+        self.probs, self.is_set, self.training = probs, True, training
 
 
 class Saved(NamedTuple):
@@ -163,6 +168,7 @@ class Family:
         self._outcomes = outcomes if callable(outcomes) else _outcomes(name, outcomes)
         self._probs = probs.get if isinstance(probs, Mapping) else probs
         self._members: dict[Hashable, Switch] = {}
+        self._first_keys: dict[Hashable, Hashable] = {}  # the first spelling of equivalent text
         self._groups: dict[Hashable, Switch] = {}
         self.saved = Saved({}, {})  # for members that are yet to be made
         for key in probs if isinstance(probs, Mapping) else ():
@@ -173,6 +179,11 @@ class Family:
             switch = self._members.get(key)
         except TypeError:
             raise InputError(f"the keys of {self.name} must be hashable, such as tuples") from None
+        if (
+            switch is None
+            and (first := self._first_keys.setdefault(canonical_value(key), key)) != key
+        ):
+            return self[first]
         if switch is None:
             parts = key if type(key) is tuple and len(key) > 1 else (key,)
             name = f"{self.name}[{', '.join(map(repr, parts))}]"
@@ -203,13 +214,17 @@ class Family:
         return [(one, probs) for one, probs in found if probs]
 
     def _recall(self, saved: Saved, key: Hashable, switch: Switch) -> list[float] | None:
-        own = tie = None
-        with suppress(InputError):  # what has no spelling was never saved
-            own = saved.members and saved.members.get(spelled(key))
-            tie = self._tie and saved.ties and saved.ties.get(spelled(self._tie(key)))
-        if tie and not own and callable(self._outcomes):
-            return list(tie.values())  # other members' outcomes, to which these are tied in order
-        return in_order(probs, switch.name, switch.outcomes) if (probs := own or tie) else None
+        """The saved probabilities of a member: its own, or else those of its tie."""
+        of_key = of_tie = None
+        with suppress(InputError):  # a key that cannot be written was never saved
+            if saved.members:
+                of_key = look_up(saved.members, spelled(key))
+            if self._tie and saved.ties:
+                of_tie = look_up(saved.ties, spelled(self._tie(key)))
+        if of_tie and not of_key and callable(self._outcomes):
+            return list(of_tie.values())  # another member's outcomes, tied to these in order
+        probs = of_key or of_tie
+        return in_order(probs, switch.name, switch.outcomes) if probs else None
 
     def _needs_key(self, *_: Any) -> NoReturn:
         raise InputError(

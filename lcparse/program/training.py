@@ -127,4 +127,4 @@ def train(
     last = training.follow(learn(data, switches, settings, held_out, condition), watcher)
     for one, start in zip(forests.shared, forests.at.tolist(), strict=False):
         if switch[start] != FIXED:
-            one.set(last.switches.probs[start : start + len(one.probs)].copy())
+            one.set(last.switches.probs[start : start + len(one.probs)].copy(), training)

@@ -95,11 +95,15 @@ def test_inference_equals_enumeration(script, length):
         assert {tuple(map(repr, one.choices)): one.prob for one in ranked} == pytest.approx(own)
         assert [one.prob for one in ranked] == pytest.approx(sorted(own.values(), reverse=True))
         assert model.best(text, (0, 0)).prob == pytest.approx(max(own.values()))
-        counts = Counter()
+        counts, posteriors = Counter(), Counter()
         for one in ranked:
             for part in (*one.choices, *one.subgoals):
                 counts[part] += one.prob / sum(own.values())
-        assert model.counts(text, (0, 0)) | model.posteriors(text, (0, 0)) == pytest.approx(counts)
+            for subgoal in set(one.subgoals):
+                posteriors[subgoal] += one.prob / sum(own.values())
+        expected_counts = model.counts(text, (0, 0)) | model.subgoal_counts(text, (0, 0))
+        assert expected_counts == pytest.approx(counts)
+        assert model.posteriors(text, (0, 0)) == pytest.approx(posteriors)
         formulas = model.graph(text, (0, 0)).formulas
         assert sum(ways(formulas, top) for top in formulas if top.arguments[0] == 0) == len(own)
 
