@@ -30,21 +30,31 @@ output = click.option(
 def reading(command: Command) -> Command:
     """The options of `reader`."""
     for part in ("edge", "node"):
-        text = f"The attribute for {part} labels in NetworkX's formats, or '' for none."
+        text = f"The attribute or column that holds {part} labels, or '' for none."
         command = click.option(
             f"--{part}-label", default="label", show_default=True, metavar="NAME", help=text
         )(command)
     text = "How the graphs are written.  [default: by the file's ending, or text]"
     form = click.option("--format", "form", type=click.Choice(list(SUFFIXES)), help=text)
-    return form(common.encoding(command))
+    counts = click.option("--counts", is_flag=True, help="Each graph comes after its count.")
+    skip_broken = click.option(
+        "--skip-broken", is_flag=True, help="Report each broken line or record, and go on."
+    )
+    return form(common.encoding(counts(skip_broken(command))))
 
 
 def reader(options: dict[str, Any]) -> Callable[[str], list["Graph"]]:
-    """Take the options of `reading` out of a command's."""
-    from lcparse.graphs.formats.files import read_graphs
+    """Take the options of `reading` out of a command's, and give a function that reads by them.
 
-    own = {name: options.pop(name) for name in ("form", "encoding", "node_label", "edge_label")}
-    return lambda path: read_graphs(path, **own)
+    A broken record that is skipped keeps its place, and whatever uses the graphs reports it.
+    """
+    from lcparse.graphs.formats.files import read_records
+    from lcparse.graphs.formats.records import ReadOptions
+
+    form, encoding = options.pop("form"), options.pop("encoding")
+    names = "node_label", "edge_label", "counts", "skip_broken"
+    chosen = ReadOptions(**{name: options.pop(name) for name in names})
+    return lambda path: read_records(path, form, encoding, chosen)
 
 
 def write_numbered(folder: str, number: int, suffix: str, text: str) -> None:

@@ -45,13 +45,18 @@ def parse(
         cause = "expected graphs, but this is a model; MODEL and FILE may be swapped"
         raise InputError(cause, file)
     loaded = load(model, options["encoding"])
-    graphs, parsed, total = graph_common.reader(options)(file), 0, 0.0
+    graphs = graph_common.reader(options)(file)
+    parsed, spelled, total = 0, 0, 0.0
     parses = zip(graphs, loaded.parse_all(graphs, **options), strict=True)
-    for number, (graph, found) in enumerate(parses, 1):
-        best, text = found.derivation, found.derivation and str(found.derivation)
-        if found.reason:
-            report(found.reason, graph.source, graph.line)
-        parsed, total = parsed + (best is not None), total + (found.graph_log_prob or 0)
+    for number, (graph, result) in enumerate(parses, 1):
+        best, text = result.derivation, result.derivation and str(result.derivation)
+        if result.reason:
+            report(result.reason, graph.source, graph.line)
+        unknown = len(loaded.unknown_labels(graph))
+        if result.graph_log_prob is not None:
+            parsed += graph.count
+            spelled += graph.count * unknown
+            total += graph.count * result.graph_log_prob
         picture = None
         try:
             if best and svg:
@@ -63,13 +68,15 @@ def parse(
         if svg and picture:
             graph_common.write_numbered(svg, number, "svg", picture)
         if as_json:
-            fields = found._asdict() | {"derivation": text}
+            fields = result._asdict() | {"derivation": text, "unknown": unknown}
             rules = best and [rule + 1 for rule in best.rules]
             common.write_json(**fields, rules=rules, source=graph.source, line=graph.line)
         else:
-            score = f"{found.graph_log_prob}\t" if best else "NA\t"
+            score = f"{result.graph_log_prob}\t" if best else "NA\t"
             common.write(score * probs + (text or "(())"))
     common.say(
-        f"Parsed {parsed:,} of {common.plural(len(graphs), 'graph')}"
+        f"Parsed {parsed:,} of {common.plural(sum(graph.count for graph in graphs), 'graph')}"
         + (f": log-likelihood {total:,.3f}, or {total / parsed:,.3f} a graph." if parsed else ".")
+        + f" That includes the spelling of {common.plural(spelled, 'unknown label')}."
+        * bool(spelled)
     )

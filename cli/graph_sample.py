@@ -1,8 +1,10 @@
 """`lcparse graph sample`."""
 
+from typing import get_args
+
 import click
 
-from lcparse.graphs.formats.names import DOCUMENTS, STREAMS
+from lcparse.graphs.formats.names import DOCUMENTS, OutputFormat
 from lcparse.graphs.limits import MAX_SIZE
 
 from . import common, graph_common, outputs
@@ -25,7 +27,7 @@ _COUNT = click.IntRange(min=0)
 @click.option(
     "--format",
     "form",
-    type=click.Choice(STREAMS + DOCUMENTS),
+    type=click.Choice(get_args(OutputFormat)),
     default="text",
     show_default=True,
     help="How to write the graphs.",
@@ -38,7 +40,7 @@ _COUNT = click.IntRange(min=0)
 def sample(
     model: str,
     count: int,
-    form: str,
+    form: OutputFormat,
     folder: str | None,
     encoding: str,
     as_json: bool,

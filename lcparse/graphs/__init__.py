@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from lcparse.graphs.formats.files import as_graph as as_graph
     from lcparse.graphs.formats.files import format_graph as format_graph
     from lcparse.graphs.formats.files import read_graphs as read_graphs
-    from lcparse.graphs.formats.networks import from_networkx as from_networkx
-    from lcparse.graphs.formats.networks import to_networkx as to_networkx
+    from lcparse.graphs.formats.networkx_reader import from_networkx as from_networkx
+    from lcparse.graphs.formats.networkx_writer import to_networkx as to_networkx
     from lcparse.graphs.graph import Graph as Graph
     from lcparse.graphs.model import GraphModel as GraphModel
     from lcparse.graphs.model import load as load
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 _NAMES = {
     "extraction": ["extract"],
     "formats.files": ["as_graph", "format_graph", "read_graphs"],
-    "formats.networks": ["from_networkx", "to_networkx"],
+    "formats.networkx_reader": ["from_networkx"],
+    "formats.networkx_writer": ["to_networkx"],
     "graph": ["Graph"],
     "model": ["GraphModel", "load"],
     "training": ["train"],

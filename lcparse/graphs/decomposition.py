@@ -7,7 +7,8 @@ bag adds one node next to the last, which is what lets the parser find that node
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
-from lcparse.graphs.graph import Edge, Graph
+from lcparse.graphs.graph import Graph
+from lcparse.graphs.hypergraph import Edge
 
 _ROUNDS = 32  # of colouring; a long path would take one for every two nodes
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from lcparse.formats.trees import format_tree
 from lcparse.graphs.grammar import HRG, GraphGrammar, Symbol
-from lcparse.graphs.graph import Edge, Graph
+from lcparse.graphs.graph import Graph
+from lcparse.graphs.hypergraph import Edge
 from lcparse.tree import Tree
 
 
@@ -18,6 +19,8 @@ class Derivation:
 
     grammar: GraphGrammar = field(repr=False)
     rules: tuple[int, ...]
+    # The parsed graph's own spelling of a label, where the grammar has an equivalent one.
+    spellings: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def reordered(
@@ -38,7 +41,11 @@ class Derivation:
         return cls(grammar, tuple(found))
 
     def graph(self) -> Graph:
-        return self._glued() if self.grammar.kind == HRG else self._connected()
+        """The graph that is derived."""
+        graph = self._glued() if self.grammar.kind == HRG else self._connected()
+        if not self.spellings:
+            return graph
+        return graph.respelled({label: label for label, _ in graph.edges} | dict(self.spellings))
 
     def tree(self) -> Tree:
         """A node `A:3` for each use of the grammar's third rule, over its terminal labels."""
@@ -46,7 +53,8 @@ class Derivation:
         waiting = [top]
         for number in self.rules:
             rule = self.grammar.rules[number]
-            words: list[Tree | str] = [_word(label) for label, _ in rule.edges if label]
+            labels = [self.spellings.get(label, label) for label, _ in rule.edges if label]
+            words: list[Tree | str] = [*map(_word, labels)]
             waiting.pop().append(Tree(f"{_word(rule.head)}:{number + 1}", words))
             waiting += [words] * len(rule.calls)
         assert isinstance(top[0], Tree)
@@ -94,6 +102,15 @@ class Derivation:
         for one in kept:
             edges += [Edge("", (at[one], at[two])) for two in sorted(neighbours[one]) if one < two]
         return Graph(len(kept), tuple(edges), 0, False)
+
+
+class Parse(NamedTuple):
+    """A graph's best derivation, or the reason that it has none."""
+
+    derivation: Derivation | None = None
+    log_prob: float | None = None  # of that derivation, with the spelling of unknown labels
+    graph_log_prob: float | None = None  # over all derivations of graphs isomorphic to this one
+    reason: str | None = None
 
 
 def _word(label: str) -> str:

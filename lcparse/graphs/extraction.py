@@ -7,7 +7,7 @@ the style `split` a node's label and its children are drawn one by one, which co
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -16,19 +16,27 @@ from lcparse.errors import InputError
 from lcparse.graphs.decomposition import Bag, decompose
 from lcparse.graphs.formats.files import GraphsLike, as_graphs
 from lcparse.graphs.grammar import HRG, GraphGrammar, Rule
-from lcparse.graphs.graph import Edge, Graph
-from lcparse.graphs.limits import MOST_EDGES, STYLES
+from lcparse.graphs.graph import Graph
+from lcparse.graphs.hypergraph import Edge
+from lcparse.graphs.labels import FirstSpellings
+from lcparse.graphs.limits import MAX_RULE_EDGES, Style
 from lcparse.graphs.model import GraphModel
 from lcparse.messages import report
 
+STYLES = get_args(Style)
 UNKNOWN = "<unk>"
-MOST_WIDTH = 12  # nodes in a bag
+MAX_BAG = 12  # nodes in a bag
 _COVERAGE = 0.95  # that a style must promise, to be chosen
 _OFTEN = 3  # times that a label must follow an edge, to get a rule of its own there
 
 Name: TypeAlias = tuple[Any, ...]  # a stem, and what tells it from others with that stem
 _Call: TypeAlias = tuple[Name, Sequence[int]]
 _START, _LABEL = ("S",), ("Label",)
+
+
+class _Decomposed(NamedTuple):
+    bags: list[Bag]
+    times: int  # that the graph was observed
 
 
 class _Shape(NamedTuple):
@@ -41,7 +49,7 @@ class _Shape(NamedTuple):
     calls: tuple[tuple[Name, tuple[int, ...]], ...]
 
 
-def extract(graphs: GraphsLike, style: str | None = None) -> GraphModel:
+def extract(graphs: GraphsLike, style: Style | None = None) -> GraphModel:
     """An HRG with the relative frequencies of its rules in one decomposition of each graph.
 
     The default `style` is the most detailed under which 95% of the graphs have no rule that is
@@ -50,7 +58,10 @@ def extract(graphs: GraphsLike, style: str | None = None) -> GraphModel:
     if style not in (None, *STYLES):
         raise InputError(f"there is no style '{style}'; choose {', '.join(STYLES)}")
     usable = _usable(as_graphs(graphs))
-    labels = Counter(label for graph in usable for label, _ in graph.edges)
+    labels, spellings = _label_counts(usable), FirstSpellings()
+    if [label for label in labels if spellings[label] != label]:
+        usable = [graph.respelled(spellings) for graph in usable]
+        labels = _label_counts(usable)
     by_rarity = sorted(labels, key=lambda label: (labels[label], label))
     ranks = {label: rank for rank, label in enumerate(by_rarity)}
     if not (decomposed := list(_decomposed(usable, ranks))):
@@ -63,9 +74,25 @@ def extract(graphs: GraphsLike, style: str | None = None) -> GraphModel:
         if coverage >= _COVERAGE:
             break
     if not counts:
-        cause = f"a node or a rule would have over {MOST_EDGES} edges; use --style split"
+        cause = f"a node or a rule would have over {MAX_RULE_EDGES} edges; use --style split"
         raise InputError(cause, usable[0].source)
     return _model(counts, usable[0].directed, chosen)
+
+
+def _label_counts(graphs: list[Graph]) -> Counter[str]:
+    labels: Counter[str] = Counter()
+    for graph in graphs:
+        _add(labels, [label for label, _ in graph.edges], graph.count)
+    return labels
+
+
+def _add(counts: Counter[Any], items: Iterable[Any], times: int) -> None:
+    """Count each of some items so many times."""
+    if times == 1:
+        counts.update(items)  # much faster than the loop
+    else:
+        for item in items:
+            counts[item] += times
 
 
 def _usable(graphs: list[Graph]) -> list[Graph]:
@@ -73,7 +100,7 @@ def _usable(graphs: list[Graph]) -> list[Graph]:
     for graph in graphs:
         if fault := graph.fault:
             report(fault, graph.source, graph.line)
-        else:
+        elif graph.count:
             usable.append(graph)
     if not usable:
         cause = "there are no graphs to read rules off; check the file and its --format"
@@ -85,13 +112,13 @@ def _usable(graphs: list[Graph]) -> list[Graph]:
     return usable
 
 
-def _decomposed(graphs: list[Graph], ranks: dict[str, int]) -> Iterator[list[Bag]]:
+def _decomposed(graphs: list[Graph], ranks: dict[str, int]) -> Iterator[_Decomposed]:
     for graph in graphs:
-        narrow = all(len(nodes) <= MOST_WIDTH for _, nodes in graph.edges)
-        if narrow and (bags := decompose(graph, ranks, MOST_WIDTH)):
-            yield bags
+        narrow = all(len(nodes) <= MAX_BAG for _, nodes in graph.edges)
+        if narrow and (bags := decompose(graph, ranks, MAX_BAG)):
+            yield _Decomposed(bags, graph.count)
         else:
-            cause = f"this graph is left out, since it needs a rule of over {MOST_WIDTH} nodes"
+            cause = f"this graph is left out, since it needs a rule of over {MAX_BAG} nodes"
             report(cause, graph.source, graph.line)
 
 
@@ -112,21 +139,21 @@ def _is_crowded(bags: list[Bag]) -> bool:
     """Whether a whole bag is too much for a rule, or a node's edges for a nonterminal's name."""
     degrees = Counter([node for bag in bags for _, nodes in bag.edges for node in nodes])
     sizes = [len(bag.edges) + len(bag.children) for bag in bags]
-    return max([*degrees.values(), *sizes]) > MOST_EDGES
+    return max([*degrees.values(), *sizes]) > MAX_RULE_EDGES
 
 
-def _whole_counts(decomposed: list[list[Bag]], context: bool) -> tuple[Counter[_Shape], float]:
+def _whole_counts(decomposed: list[_Decomposed], context: bool) -> tuple[Counter[_Shape], float]:
     """The rules' counts, and the share of graphs that have no rule to themselves."""
     counts: Counter[_Shape] = Counter()
     owner: dict[_Shape, int | None] = {}
-    for number, bags in enumerate(decomposed):
+    for number, (bags, times) in enumerate(decomposed):
         if _is_crowded(bags):
             return Counter(), 0
         shapes = _whole_shapes(bags, context)
-        counts.update(shapes)
+        _add(counts, shapes, times)
         for shape in set(shapes):
-            owner[shape] = None if shape in owner else number
-    return counts, 1 - len(set(owner.values()) - {None}) / len(decomposed)
+            owner[shape] = None if shape in owner or times > 1 else number
+    return counts, 1 - len(set(owner.values()) - {None}) / sum(times for _, times in decomposed)
 
 
 def _whole_shapes(bags: list[Bag], context: bool) -> list[_Shape]:
@@ -155,12 +182,14 @@ def _whole_shapes(bags: list[Bag], context: bool) -> list[_Shape]:
     return shapes
 
 
-def _split_counts(decomposed: list[list[Bag]]) -> Counter[_Shape]:
+def _split_counts(decomposed: list[_Decomposed]) -> Counter[_Shape]:
     counts: Counter[_Shape] = Counter()
     labels: Counter[tuple[Name, str]] = Counter()
-    for bags in decomposed:
+    for bags, times in decomposed:
+        met: list[tuple[Name, str]] = []
         for bag in bags:
-            counts.update(_split_shapes(bag, bag is bags[0], labels))
+            _add(counts, _split_shapes(bag, bag is bags[0], met), times)
+        _add(labels, met, times)
     totals: Counter[str] = Counter()
     for (_, label), count in labels.items():
         totals[label] += count
@@ -174,13 +203,13 @@ def _split_counts(decomposed: list[list[Bag]]) -> Counter[_Shape]:
     return +counts
 
 
-def _split_shapes(bag: Bag, root: bool, labels: Counter[tuple[Name, str]]) -> Iterator[_Shape]:
+def _split_shapes(bag: Bag, root: bool, labels: list[tuple[Name, str]]) -> Iterator[_Shape]:
     """A Step to the bag's node, with its labels, and then a chain of Links and of children."""
     links = sorted((e for e in bag.edges if len(e.nodes) != 1), key=lambda e: (sorted(e.nodes), e))
     first = [] if root or not links else [links.pop()]
     after = ("After", *[(label, nodes.index(bag.nodes[-1])) for label, nodes in first])
     own = [(label, nodes) for label, nodes in bag.edges if len(nodes) == 1]
-    labels.update((after, label) for label, _ in own)
+    labels.extend((after, label) for label, _ in own)
     calls: list[_Call] = [(after, nodes) for _, nodes in own]
     if first:
         step = _call("Step", first[0].nodes)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from lcparse.graphs.graph import Edge
+from lcparse.graphs.hypergraph import Edge
 
 HRG, NLC = "hrg", "nlc"
 
@@ -30,6 +31,23 @@ class Rule:
     calls: tuple[Edge, ...]  # the nonterminal ones, in the order that they are rewritten
     connections: frozenset[tuple[Symbol, Symbol]] = frozenset()  # (neighbour, new node)
     line: int | None = field(default=None, compare=False)
+
+    def respelled(self, spellings: Mapping[str, str]) -> Rule:
+        """The rule with each label and each nonterminal as `spellings` has it."""
+        labels = [self.head, *(label for label, _ in self.edges + self.calls)]
+        labels += [symbol.name for pair in self.connections for symbol in pair]
+        if all(spellings[label] == label for label in labels):
+            return self
+        return replace(
+            self,
+            head=spellings[self.head],
+            edges=tuple(Edge(spellings[label], nodes) for label, nodes in self.edges),
+            calls=tuple(Edge(spellings[label], nodes) for label, nodes in self.calls),
+            connections=frozenset(
+                (old._replace(name=spellings[old.name]), new._replace(name=spellings[new.name]))
+                for old, new in self.connections
+            ),
+        )
 
     @cached_property
     def symbols(self) -> list[Symbol]:

@@ -8,36 +8,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from lcparse.arrays import Floats
 from lcparse.errors import InputError
 from lcparse.formats.files import write_atomically
 from lcparse.formats.model_file import Stored, encode, is_model_file, opener, read_model
 from lcparse.formats.text import read_marked_text
-from lcparse.graphs import sampling
-from lcparse.graphs.derivation import Derivation
+from lcparse.graphs.derivation import Derivation, Parse
 from lcparse.graphs.formats.files import GraphLike, GraphsLike, as_graph, as_graphs
 from lcparse.graphs.formats.rules import format_grammar, parse_grammar
 from lcparse.graphs.grammar import HRG, NLC, GraphGrammar
 from lcparse.graphs.graph import Graph
 from lcparse.graphs.limits import BUDGET, MAX_SIZE
+from lcparse.graphs.sampling import sample_derivations
 
 if TYPE_CHECKING:
-    from lcparse.graphs.search.plan import Plan
+    from lcparse.graphs.parser import Parser
     from lcparse.learn.progress import Training
     from lcparse.learn.settings import Scheduler
 
 ModelLike: TypeAlias = "str | os.PathLike[str] | GraphModel"
-
-
-class Parse(NamedTuple):
-    """A graph's best derivation, or the reason that it has none."""
-
-    derivation: Derivation | None = None
-    log_prob: float | None = None  # of that derivation
-    graph_log_prob: float | None = None  # over all derivations of graphs isomorphic to this one
-    reason: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +39,7 @@ class GraphModel:
     probs: Floats
     training: Training | None = None
     style: str | None = None  # if it comes straight from `extract`
+    prefers_verbatim: bool = False  # if it was trained before files were normalised as they are now
 
     @classmethod
     def from_text(cls, text: str) -> GraphModel:
@@ -61,13 +53,13 @@ class GraphModel:
         return f"<GraphModel: an {self.grammar.kind.upper()} of {len(self.probs):,} rules>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "plan"}
+        return {name: value for name, value in vars(self).items() if name != "parser"}
 
     @cached_property
-    def plan(self) -> Plan:
-        from lcparse.graphs.search.plan import Plan  # sampling need not wait for Numba
+    def parser(self) -> Parser:
+        from lcparse.graphs.parser import Parser  # sampling need not wait for Numba
 
-        return Plan(self.grammar)
+        return Parser(self.grammar, self.probs, self.prefers_verbatim)
 
     def parse(self, graph: GraphLike, *, budget: float = BUDGET) -> Parse:
         """Parse one graph, in at most `budget` million steps."""
@@ -82,26 +74,18 @@ class GraphModel:
         scheduler: Scheduler | None = None,
     ) -> Iterator[Parse]:
         """Parse a file or a list of graphs, in order. One that fails does not stop the others."""
-        from lcparse.graphs.search.forests import NO_DERIVATION, parse_batches
+        parser = self.parser
+        _ = parser.plan  # a grammar that cannot be parsed is refused here, and not by a worker
+        if scheduler is None:
+            yield from parser.parse_all(as_graphs(graphs), budget, threads)
+        else:
+            from lcparse.graphs.remote import parse_on_cluster
 
-        plan = self.plan  # a grammar that cannot be parsed is refused here, and not by a worker
-        if scheduler is not None:
-            from lcparse.graphs import remote
+            yield from parse_on_cluster(parser, as_graphs(graphs), budget, scheduler)
 
-            yield from remote.parse_all(self, as_graphs(graphs), budget, scheduler)
-            return
-        for batch in parse_batches(plan, as_graphs(graphs), budget, threads):
-            found = {member: Parse(reason=why) for member, why in batch.reasons.items()}
-            for members, forest, leaves in batch.parsed:
-                weights = self.probs[forest.outcomes]
-                steps = [(int(plan.rules[leaf]), plan.orders[leaf]) for leaf in leaves.tolist()]
-                totals = forest.log_probs(weights).tolist()
-                for member, best, total in zip(members, forest.best(weights), totals, strict=True):
-                    found[member] = Parse(reason=NO_DERIVATION)
-                    if total > -math.inf:
-                        taken = Derivation.reordered(self.grammar, [steps[i] for i in best.leaves])
-                        found[member] = Parse(taken, best.log_prob, total)
-            yield from (found[member] for member in sorted(found))
+    def unknown_labels(self, graph: GraphLike) -> list[str]:
+        """The node labels of a graph that the grammar lacks, and so scores by their spelling."""
+        return [label for label, _ in self.parser.unknown_labels(as_graph(graph))]
 
     def log_prob(self, graph: GraphLike, *, budget: float = BUDGET) -> float:
         """Minus infinity if the graph is impossible. One past a limit is an InputError."""
@@ -116,7 +100,7 @@ class GraphModel:
         self, n: int, *, seed: int = 0, min_size: int = 0, max_size: int = MAX_SIZE
     ) -> Iterator[Derivation]:
         """Draw derivations, given that the size (edges, or for NLC nodes) is within bounds."""
-        return islice(sampling.derivations(self.grammar, self.probs, seed, min_size, max_size), n)
+        return islice(sample_derivations(self.grammar, self.probs, seed, min_size, max_size), n)
 
     def sample(
         self, n: int, *, seed: int = 0, min_size: int = 0, max_size: int = MAX_SIZE
@@ -126,7 +110,8 @@ class GraphModel:
         return [derivation.graph() for derivation in drawn]
 
     def stored(self) -> Stored:
-        return Stored(self.grammar.kind, {"grammar": str(self)}, {})
+        fields = {"grammar": str(self), "normalised": not self.prefers_verbatim}
+        return Stored(self.grammar.kind, fields, {})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file. An old file is replaced only once the new one is whole."""
@@ -154,6 +139,7 @@ def _restore(stored: Stored) -> GraphModel:
         cause = f"expected a graph grammar (HRG or NLC), but this model's kind is '{stored.kind}'"
         raise InputError(f"{cause}; {opener(stored.kind)}")
     try:
-        return GraphModel.from_text(stored.fields["grammar"])
+        grammar, probs = parse_grammar(stored.fields["grammar"])
+        return GraphModel(grammar, probs, prefers_verbatim=not stored.fields.get("normalised"))
     except InputError as error:
         raise ValueError("the file was altered, and its user has no rules to mend") from error

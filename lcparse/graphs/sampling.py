@@ -8,19 +8,19 @@ from lcparse.arrays import Floats
 from lcparse.errors import InputError
 from lcparse.graphs.derivation import Derivation
 from lcparse.graphs.grammar import HRG, GraphGrammar
-from lcparse.graphs.limits import MOST_NLC_SAMPLE, MOST_PARTS
+from lcparse.graphs.limits import MAX_GRAPH_PARTS, MAX_NLC_SAMPLE
 
 _RULES_PER_SIZE = 100  # a derivation can grow without its graph growing
 _PATIENCE = 5_000_000  # rules drawn in vain for one sample
 
 
-def derivations(
+def sample_derivations(
     grammar: GraphGrammar, probs: Floats, seed: int, min_size: int, max_size: int
 ) -> Iterator[Derivation]:
     """Draws on the condition that the graph's size is within bounds: others are drawn again."""
     if not 0 <= min_size <= max_size:
         raise InputError(f"no size is at least {min_size} and at most {max_size}")
-    if max_size > (most := MOST_PARTS if grammar.kind == HRG else MOST_NLC_SAMPLE):
+    if max_size > (most := MAX_GRAPH_PARTS if grammar.kind == HRG else MAX_NLC_SAMPLE):
         raise InputError(f"a sample's size can be at most {most:,}, not {max_size:,}")
     random = Random(seed).random
     switches = {head: (own, probs[own].cumsum().tolist()) for head, own in grammar.choices.items()}

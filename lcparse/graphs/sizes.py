@@ -8,7 +8,7 @@ from lcparse.forest.edges import ZERO
 from lcparse.forest.packed import Packed
 from lcparse.graphs.grammar import GraphGrammar
 
-_MOST_TERMS = 50_000_000  # edges of the forest
+MAX_FOREST_EDGES = 50_000_000  # edges of the forest
 
 
 def by_size(grammar: GraphGrammar, cap: int) -> Packed:
@@ -17,8 +17,8 @@ def by_size(grammar: GraphGrammar, cap: int) -> Packed:
     `total[A](m) = Σ_{rules of A} p · Σ_{m1 + … + mk = m − growth} Π total[call i](mi)`
     """
     calls = sum(len(rule.calls) for rule in grammar.rules)
-    if cap < 0 or (calls + 1) * (cap + 1) ** 2 > 2 * _MOST_TERMS:
-        most = int((2 * _MOST_TERMS / (calls + 1)) ** 0.5) - 1
+    if cap < 0 or (calls + 1) * (cap + 1) ** 2 > 2 * MAX_FOREST_EDGES:
+        most = int((2 * MAX_FOREST_EDGES / (calls + 1)) ** 0.5) - 1
         raise InputError(f"with this grammar the cap on size must be from 0 to {most}, not {cap}")
     builder = Builder()
     leaves = builder.leaves(np.arange(len(grammar.rules)))

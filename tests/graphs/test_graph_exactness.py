@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from lcparse.graphs import GraphModel
 from lcparse.graphs.derivation import Derivation
-from lcparse.graphs.graph import Edge, Graph
+from lcparse.graphs.graph import Graph
+from lcparse.graphs.hypergraph import Edge
 
 
 def incidence(graph):

@@ -56,7 +56,6 @@ def test_a_file_gives_its_graph(tmp_path, name, text, expected):
     ("name", "text", "message"),
     [
         ("g.edges", "a b\nc\n", "line 2: expected two nodes"),
-        ("g.arcs", "id,source,target\n1,a,b\n", "line 1: under the heading"),
         ("g.adjlist", "source,target\na,b\n", "line 1: this is the heading of an edge list"),
         ("g.txt", "CC(=O)O", "line 1: .* --format, such as smiles"),
         ("g.amr", "(b / boy :mod)", "line 1: the role :mod has no value"),

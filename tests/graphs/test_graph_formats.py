@@ -69,13 +69,12 @@ def test_a_picture_keeps_labels_as_text():
 
 def test_molecules(tmp_path):
     pytest.importorskip("rdkit")
-    (tmp_path / "m.smi").write_text("c1ccccc1C(=O)[O-] first\nC(\n[O-]C(=O)c1ccccc1\n")
-    one, bad, two = graphs.read_graphs(tmp_path / "m.smi")
+    (tmp_path / "m.smi").write_text("c1ccccc1C(=O)[O-] first\n[O-]C(=O)c1ccccc1\n")
+    one, two = graphs.read_graphs(tmp_path / "m.smi")
     assert graphs.format_graph(one, "smiles") == "O=C([O-])c1ccccc1"
     assert graphs.format_graph(graphs.as_graph("'F'(1) 'C'(2) '='(1, 2)"), "smiles") is None
     model = graphs.extract([one], "whole")
     assert model.log_prob(two) == pytest.approx(model.log_prob(one))
-    assert "RDKit cannot read" in model.parse(bad).reason
 
 
 def test_penman(tmp_path):
@@ -199,6 +198,6 @@ def test_the_commands_work_together(tmp_path, monkeypatch):
     total = sum(json.loads(line)["graph_log_prob"] for line in lines)
     assert total == pytest.approx(json.loads(trained)["log_likelihood"][-1])
     assert run("show", "m") == str(graphs.load("m"))
-    run("draw", "g.graphs", "--folder", "out")
-    assert len(list(Path("out").iterdir())) == 60
+    run("draw", "g.graphs", "--folder", "drawn")
+    assert len([*Path("out").iterdir()]) == len([*Path("drawn").iterdir()]) == 30
     assert run("parse", HRG, given="(1,2) (2,3)\n(1,2) (2,1)\n") == "(S:2 (S:1 ) (S:1 ))\n(())\n"

@@ -7,7 +7,7 @@ import pytest
 
 from lcparse import InputError, graphs
 from lcparse.graphs import GraphModel
-from lcparse.graphs.graph import Edge
+from lcparse.graphs.hypergraph import Edge
 from lcparse.graphs.sizes import by_size
 
 SAMPLES = Path(__file__).resolve().parents[2] / "corpora" / "graphs"

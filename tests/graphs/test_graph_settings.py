@@ -57,4 +57,4 @@ def test_a_run_goes_on_from_its_checkpoint(tmp_path, caplog):
         figures(watcher=Crash(), **options)
     assert figures(**options) == figures()
     assert "Going on from step 2" in caplog.text
-    assert not options["checkpoint"].exists()
+    assert options["checkpoint"].exists()  # until the model is saved

@@ -1,4 +1,23 @@
-"""The formats of graph files. The command line reads this for its help, so it imports nothing."""
+"""The formats of graph files. The command line reads this for its help, so it stays light."""
+
+from typing import Literal, TypeAlias
+
+InputFormat: TypeAlias = Literal[
+    "text",
+    "graphml",
+    "gml",
+    "gexf",
+    "pajek",
+    "json",
+    "jsonl",
+    "edgelist",
+    "arclist",
+    "adjlist",
+    "graph6",
+    "smiles",
+    "penman",
+]
+OutputFormat: TypeAlias = Literal["text", "jsonl", "smiles", "penman", "graphml", "svg"]
 
 # Each format that is read, with the endings of its files. Any other ending means the first.
 SUFFIXES = {
@@ -16,5 +35,4 @@ SUFFIXES = {
     "smiles": (".smi", ".smiles"),
     "penman": (".amr", ".penman"),
 }
-STREAMS = ("text", "jsonl", "smiles", "penman")  # written with many graphs to a file
-DOCUMENTS = ("graphml", "svg")  # written with one
+DOCUMENTS = ("graphml", "svg")  # the output formats that take a file for each graph

@@ -8,21 +8,21 @@ import networkx as nx
 from rich.cells import cell_len
 
 from lcparse.errors import InputError
-from lcparse.graphs.formats.networks import to_networkx
-from lcparse.graphs.graph import Graph
+from lcparse.graphs.formats.networkx_writer import to_networkx
+from lcparse.graphs.hypergraph import Hypergraph
 
-MOST_NODES = 500  # the layout takes time and memory for each pair
+MAX_NODES = 500  # the layout takes time and memory for each pair
 
 _STEP, _MARGIN, _RADIUS, _LETTER, _BEND = 80, 70, 13, 3.8, 26  # in pixels
 
 
-def draw_graph(graph: Graph) -> str:
+def draw_graph(graph: Hypergraph) -> str:
     """A picture, as an SVG document."""
     if fault := graph.fault:
         raise InputError(fault)
     network = to_networkx(graph)
-    if len(network) > MOST_NODES:
-        raise InputError(f"the graph has {len(network):,} nodes, and a picture holds {MOST_NODES}")
+    if len(network) > MAX_NODES:
+        raise InputError(f"the graph has {len(network):,} nodes, and a picture holds {MAX_NODES}")
     at = _layout(network)
     width = max((point.real for point in at.values()), default=0) + _MARGIN
     height = max((point.imag for point in at.values()), default=0) + _MARGIN

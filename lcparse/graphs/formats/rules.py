@@ -9,10 +9,19 @@ from lcparse.arrays import Floats, ints, sums
 from lcparse.errors import InputError
 from lcparse.formats.text import excerpt
 from lcparse.grammar.rules import ROUNDING
-from lcparse.graphs.formats import notation
-from lcparse.graphs.formats.notation import Term, Token, spell
+from lcparse.graphs.formats.records import content_lines
+from lcparse.graphs.formats.text_reader import (
+    Term,
+    Token,
+    external_nodes,
+    parse_edges,
+    parse_label,
+    tokenize,
+)
+from lcparse.graphs.formats.text_writer import format_edges, format_label, format_nodes
 from lcparse.graphs.grammar import HRG, NLC, GraphGrammar, Rule, Symbol
-from lcparse.graphs.limits import MOST_EDGES, MOST_RANK
+from lcparse.graphs.labels import FirstSpellings
+from lcparse.graphs.limits import MAX_RANK, MAX_RULE_EDGES
 
 _EXAMPLE = "S(x, y) -> 'a'(x, z) S(z, y)"
 _DIRECTIVES = "the directives are %hrg, %nlc, %undirected, %start S and %unknown 'label'"
@@ -20,8 +29,12 @@ _DIRECTIVES = "the directives are %hrg, %nlc, %undirected, %start S and %unknown
 
 def parse_grammar(content: str, source: str | None = None) -> tuple[GraphGrammar, Floats]:
     """A grammar and its rules' probabilities, which are uniform if it gives none."""
-    reader = _Reader()
-    notation.read_lines(content, source, reader.read)
+    reader = _RuleCollector()
+    for line, text in content_lines(content):
+        try:
+            reader.read(tokenize(text), line)
+        except InputError as error:
+            raise InputError(error.cause, source, line) from None
     if not reader.rules:
         raise InputError(f"the grammar has no rules; a rule looks like {_EXAMPLE}", source)
     merged: dict[Rule, float] = {}
@@ -39,10 +52,10 @@ def parse_grammar(content: str, source: str | None = None) -> tuple[GraphGrammar
     _check(grammar)
     probs, switch = np.array(list(merged.values()), np.float64), ints(grammar.switch)
     totals = sums(switch, probs, 0)
-    for total, (head, own) in zip(totals, grammar.choices.items(), strict=True):
+    for total, (head, numbers) in zip(totals, grammar.choices.items(), strict=True):
         if weighted and not abs(total - 1) <= ROUNDING:
             cause = f"the probabilities of {head} sum to {total:.6g}, not 1"
-            raise InputError(cause, source, rules[own[0]].line)
+            raise InputError(cause, source, rules[numbers[0]].line)
     totals[abs(totals - 1) < 1e-12] = 1  # so that a grammar reads back bit for bit
     return grammar, probs / totals[switch]
 
@@ -52,29 +65,35 @@ def format_grammar(grammar: GraphGrammar, probs: Floats) -> str:
     if grammar.kind == HRG and not grammar.directed:
         lines.append("%undirected")
     if grammar.start != grammar.rules[0].head:
-        lines.append(f"%start {spell(grammar.start, False)}")
+        lines.append(f"%start {format_label(grammar.start, False)}")
     if grammar.unknown:
-        lines.append(f"%unknown {spell(grammar.unknown, True)}")
+        lines.append(f"%unknown {format_label(grammar.unknown, True)}")
     for rule, prob in zip(grammar.rules, probs.tolist(), strict=True):
         lines.append(f"{format_rule(rule)} [{prob!r}]")
     return "\n".join(lines) + "\n"
 
 
 def format_rule(rule: Rule) -> str:
-    head = spell(rule.head, False) + notation.format_nodes(range(rule.rank)) * (rule.rank > 0)
-    parts = [head, "->", notation.format_edges(rule.size, rule.rank, rule.edges, rule.calls)]
+    head = format_label(rule.head, False) + format_nodes(range(rule.rank)) * (rule.rank > 0)
+    parts = [head, "->", format_edges(rule.size, rule.rank, rule.edges, rule.calls)]
     if rule.connections:
-        parts += [":", *(f"({spell(*p)}, {spell(*q)})" for p, q in sorted(rule.connections))]
+        parts += [
+            ":",
+            *(f"({format_label(*p)}, {format_label(*q)})" for p, q in sorted(rule.connections)),
+        ]
     return " ".join(filter(None, parts))
 
 
-class _Reader:
+class _RuleCollector:
+    """Gathers the directives and the rules of a grammar, line by line."""
+
     def __init__(self) -> None:
         self.kind, self.directed = HRG, True
         self.start: str | None = None
         self.unknown: str | None = None
         self.rules: list[tuple[Rule, float | None]] = []
-        self._head: Term | None = None
+        self._head: Term | None = None  # the last left side, which a line that starts with | shares
+        self._spellings = FirstSpellings()
 
     def read(self, tokens: list[Token], line: int) -> None:
         match tokens:
@@ -98,9 +117,9 @@ class _Reader:
             case [Term(Symbol("undirected", False), None)]:
                 self.directed = False
             case [Term(Symbol("start", False), None), Term(Symbol(name, False), None)]:
-                self.start = name
+                self.start = self._spellings[name]
             case [Term(Symbol("unknown", False), None), Term(Symbol(name, True), None)]:
-                self.unknown = name
+                self.unknown = self._spellings[name]
             case _:
                 raise InputError(_DIRECTIVES)
 
@@ -110,21 +129,22 @@ class _Reader:
         if tokens and isinstance(last := tokens[-1], str) and last[0] == "[":
             prob, tokens = _probability(last), tokens[:-1]
         colon = tokens.index(":") if ":" in tokens else len(tokens)
-        nodes = notation.externals(self._head)
+        nodes = external_nodes(self._head)
         rank, connections = len(nodes), frozenset(map(_connection, tokens[colon + 1 :]))
-        edges, calls = notation.edges_of(tokens[:colon], nodes)
+        edges, calls = parse_edges(tokens[:colon], nodes)
         head = self._head.symbol.name
         if not head or "->" in head:
             raise InputError("a nonterminal's name cannot be empty or hold an arrow")
-        return Rule(head, rank, len(nodes), tuple(edges), tuple(calls), connections, line), prob
+        rule = Rule(head, rank, len(nodes), tuple(edges), tuple(calls), connections, line)
+        return rule.respelled(self._spellings), prob
 
 
 def _split(tokens: list[Token], mark: str) -> Iterator[list[Token]]:
     start = 0
-    for place, token in enumerate([*tokens, mark]):
+    for index, token in enumerate([*tokens, mark]):
         if token == mark:
-            yield tokens[start:place]
-            start = place + 1
+            yield tokens[start:index]
+            start = index + 1
 
 
 def _probability(token: str) -> float:
@@ -140,7 +160,7 @@ def _probability(token: str) -> float:
 def _connection(token: Token) -> tuple[Symbol, Symbol]:
     match token:
         case Term(None, [old, new]):
-            return notation.symbol(old), notation.symbol(new)
+            return parse_label(old), parse_label(new)
     raise InputError("a connection instruction is a pair of labels, like ('a', B)")
 
 
@@ -154,15 +174,16 @@ def _check(grammar: GraphGrammar) -> None:
 
 
 def _any_fault(grammar: GraphGrammar, rule: Rule) -> str | None:
+    """What is wrong with a rule, under either kind of grammar."""
     named = [name for pair in rule.connections for name, terminal in pair if not terminal]
     for name in [call.label for call in rule.calls] + sorted(named):
         if name not in grammar.choices:
             return f"{name} has no rules; if it is a terminal label, put it in quotes"
     edges = rule.edges + rule.calls
-    if max(len(edges), rule.size) > MOST_EDGES:
-        return f"this rule has over {MOST_EDGES} edges or nodes; split it into smaller rules"
-    if max([rule.rank, *(len(edge.nodes) for edge in edges)]) > MOST_RANK:
-        return f"an edge can have at most {MOST_RANK} nodes"
+    if max(len(edges), rule.size) > MAX_RULE_EDGES:
+        return f"this rule has over {MAX_RULE_EDGES} edges or nodes; split it into smaller rules"
+    if max([rule.rank, *(len(edge.nodes) for edge in edges)]) > MAX_RANK:
+        return f"an edge can have at most {MAX_RANK} nodes"
     return None
 
 

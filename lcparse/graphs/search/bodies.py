@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from lcparse.errors import InputError
 from lcparse.graphs.grammar import HRG, GraphGrammar, Rule, Symbol
-from lcparse.graphs.graph import Edge
+from lcparse.graphs.hypergraph import Edge
 
-MOST_CONTEXTS = 100_000  # pairs of an NLC rule and a set of labels around it
+MAX_CONTEXTS = 100_000  # pairs of an NLC rule and a set of labels around it
 
 
 class Call(NamedTuple):
@@ -50,8 +50,8 @@ def _in_contexts(grammar: GraphGrammar) -> Iterator[Body]:
         for number in grammar.choices[head]:
             rule = grammar.rules[number]
             _require_boundary(rule, grammar.source)
-            if (made := made + 1) > MOST_CONTEXTS:
-                cause = f"the rules meet over {MOST_CONTEXTS:,} sets of neighbouring labels"
+            if (made := made + 1) > MAX_CONTEXTS:
+                cause = f"the rules meet over {MAX_CONTEXTS:,} sets of neighbouring labels"
                 raise InputError(f"{cause}; use fewer labels in the instructions", grammar.source)
             size, edges, around = _embedded(rule, context)
             calls = []

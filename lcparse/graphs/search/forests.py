@@ -1,6 +1,6 @@
 """Running the search on graphs: what it can refuse at once, its budget, and its forests."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from lcparse.graphs.search.plan import Plan, ports
 from lcparse.graphs.search.tables import ARC, NODE, NONE, VERTEX, Exhausted, make_tables
 from lcparse.learn.threads import in_order
 
-MOST_BUDGET = 20_000  # tables are indexed with 32 bits
+MAX_BUDGET = 20_000  # tables are indexed with 32 bits
 TOO_COSTLY = "this graph is too costly"
 NO_DERIVATION = "the grammar has no derivation of this graph"
 
@@ -41,12 +41,23 @@ class Batch(NamedTuple):
     reasons: dict[int, str]  # for the graphs that are in no forest
 
 
+def steps_in(budget: float) -> int:
+    """The steps that a budget, which is in millions, allows."""
+    if not 0 < budget <= MAX_BUDGET:
+        raise InputError(f"budget must be above 0 and at most {MAX_BUDGET:,}, not {budget}")
+    return int(budget * 1e6)
+
+
+def too_costly(budget: float) -> str:
+    """The reason to give for a graph that is past the budget."""
+    cause = f"{TOO_COSTLY}: it is past the budget of {budget:g} million steps"
+    return f"{cause}; raise --budget to go further"
+
+
 def parse_batches(
     plan: Plan, graphs: Sequence[Graph], budget: float, threads: int | None
 ) -> Iterator[Batch]:
     """Forests for all the graphs, in order. `budget` is in millions of steps for each."""
-    if not 0 < budget <= MOST_BUDGET:
-        raise InputError(f"budget must be above 0 and at most {MOST_BUDGET:,}, not {budget}")
 
     def work(first: int) -> Batch:
         return _batch(plan, dict(enumerate(graphs[first : first + BATCH], first)), budget)
@@ -55,11 +66,11 @@ def parse_batches(
 
 
 def _batch(plan: Plan, graphs: dict[int, Graph], budget: float) -> Batch:
-    reasons = {i: why for i, graph in graphs.items() if (why := _refusal(plan, graph))}
+    reasons = {i: why for i, graph in graphs.items() if (why := refusal(plan, graph))}
     members = [i for i in graphs if i not in reasons]
-    inputs = _inputs(plan, [graphs[i] for i in members])
+    inputs = incidence_graphs(plan, [graphs[i] for i in members])
     roots, parsed = np.full(len(members), NONE), []
-    steps, first, alone = int(budget * 1e6), 0, False
+    steps, first, alone = steps_in(budget), 0, False
     while first < len(members):
         room = steps if alone else min(steps, _FIRST_STEPS)
         tables = make_tables(room, int(np.diff(inputs.at).max()))
@@ -75,14 +86,14 @@ def _batch(plan: Plan, graphs: dict[int, Graph], budget: float) -> Batch:
             by_rule = replace(forest, outcomes=plan.rules[forest.outcomes])
             parsed.append(Parsed(members[first:end], by_rule, forest.outcomes))
         elif room == steps:
-            cost = f"{TOO_COSTLY}: it is past the budget of {budget:g} million steps"
-            reasons[members[first]] = f"{cost}; raise --budget to go further"
+            reasons[members[first]] = too_costly(budget)
             end += 1
         first, alone = end, end == first
     return Batch(len(graphs), parsed, reasons)
 
 
-def _refusal(plan: Plan, graph: Graph) -> str | None:
+def refusal(plan: Plan, graph: Graph) -> str | None:
+    """Why a graph can have no derivation, if that is clear without a search."""
     grammar = plan.grammar
     if fault := graph.fault:
         return fault
@@ -104,9 +115,11 @@ def _refusal(plan: Plan, graph: Graph) -> str | None:
     return None
 
 
-def _inputs(plan: Plan, graphs: list[Graph]) -> Inputs:
-    """The graphs' incidence graphs."""
-    directed, known = plan.grammar.directed, plan.kinds
+def incidence_graphs(
+    plan: Plan, graphs: list[Graph], known: Mapping[tuple[str, int], int] | None = None
+) -> Inputs:
+    """Graphs with a vertex for each node and each edge. `known` may replace the plan's `kinds`."""
+    directed, known = plan.grammar.directed, known or plan.kinds
     unknown = known.get((plan.grammar.unknown or "", 1), len(known) + 1)
     kinds: list[int] = []
     links: list[int] = []  # in fours: the graph's first vertex, an edge, a node and their port

@@ -1,7 +1,7 @@
 """Compiling a grammar to states, along a tree decomposition of each rule."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +9,11 @@ import numpy as np
 from lcparse.arrays import ints
 from lcparse.errors import InputError
 from lcparse.forest.edges import LEAVES, ONE
+from lcparse.grammar.spelling import Spelling
 from lcparse.graphs.grammar import GraphGrammar
-from lcparse.graphs.graph import Edge
-from lcparse.graphs.limits import MOST_RANK
+from lcparse.graphs.hypergraph import Edge
+from lcparse.graphs.labels import FirstSpellings, canonical
+from lcparse.graphs.limits import MAX_RANK
 from lcparse.graphs.search import states
 from lcparse.graphs.search.bodies import Body, bodies
 from lcparse.graphs.search.bounds import find_bounds
@@ -112,6 +114,12 @@ class Plan:
             LEAVES + len(found),
         )
         find_bounds(self.states)
+        self.spellings = FirstSpellings({canonical(label): label for label, _ in self.kinds})
+
+    @cached_property
+    def character_model(self) -> Spelling:
+        """The distribution of unknown node labels, from the characters of the known ones."""
+        return Spelling(canonical(label) for label, rank in self.kinds if rank == 1)
 
     def _add_rules(self, found: list[Body], ranks: dict[Hashable, int]) -> None:
         """Rules of a head that start by looking for the same kind of node look for it together."""
@@ -163,8 +171,8 @@ class Plan:
 
     def _whole(self, items: list[_Item], boundary: list[int]) -> int:
         """The state that derives these items over just this boundary."""
-        if len(boundary) > MOST_RANK:
-            cause = f"this rule needs over {MOST_RANK} nodes at once; split it into smaller rules"
+        if len(boundary) > MAX_RANK:
+            cause = f"this rule needs over {MAX_RANK} nodes at once; split it into smaller rules"
             raise InputError(cause, self.grammar.source, self.grammar.rules[self._body.rule].line)
         items = [i for i in items if i.edge or i.call is not None or i.nodes.isdisjoint(boundary)]
         pieces = _pieces(items, boundary)

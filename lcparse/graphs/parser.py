@@ -1,0 +1,123 @@
+"""Parsing graphs: from their labels to their best derivations and their probabilities."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Floats
+from lcparse.graphs.derivation import Derivation, Parse
+from lcparse.graphs.grammar import GraphGrammar
+from lcparse.graphs.graph import Graph
+from lcparse.graphs.hypergraph import Edge
+from lcparse.graphs.labels import FirstSpellings
+from lcparse.graphs.search.forests import (
+    NO_DERIVATION,
+    parse_batches,
+    refusal,
+    steps_in,
+    too_costly,
+)
+from lcparse.graphs.search.plan import Plan
+from lcparse.graphs.search.tables import Exhausted
+from lcparse.graphs.unknown_labels import log_placements, log_spellings
+
+
+class Prepared(NamedTuple):
+    """Graphs as the search takes them, with the factors of their probabilities that it lacks."""
+
+    graphs: list[Graph]
+    log_spellings: Floats  # of each graph's unknown labels
+    log_placements: Floats  # of the number of ways to put those labels on a derivation
+    as_written: dict[int, dict[str, str]]  # by graph, the labels that it spells in another way
+
+
+@dataclass(frozen=True, eq=False)
+class Parser:
+    """A grammar and its probabilities, compiled when they are first used."""
+
+    grammar: GraphGrammar
+    probs: Floats
+    prefers_verbatim: bool = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "plan"}
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.grammar)
+
+    def unknown_labels(self, graph: Graph) -> list[Edge]:
+        """The node labels that are scored by their spelling."""
+        if not self.grammar.unknown:
+            return []
+        kinds, spellings = self.plan.kinds, self.plan.spellings
+        lacking = (edge for edge in graph.edges if len(edge.nodes) == 1)
+        return [edge for edge in lacking if (spellings.of(edge.label), 1) not in kinds]
+
+    def prepare(self, given: Sequence[Graph], budget: float, threads: int | None) -> Prepared:
+        """Spell labels as the grammar does, and score those that it lacks."""
+        graphs, steps = self._verbatim_where_it_parses(given, budget, threads), steps_in(budget)
+        prepared = Prepared(graphs, np.zeros(len(graphs)), np.zeros(len(graphs)), {})
+        spellings = FirstSpellings(self.plan.spellings)
+        labels = sorted({label for graph in graphs for label, _ in graph.edges})
+        if other := {label for label in labels if spellings[label] != label}:
+            for index, graph in enumerate(graphs):
+                if written := [label for label, _ in graph.edges if label in other]:
+                    prepared.as_written[index] = {spellings[label]: label for label in written}
+                    graphs[index] = graph.respelled(spellings)
+        unknown = {i: edges for i, g in enumerate(graphs) if (edges := self.unknown_labels(g))}
+        unknown = {i: edges for i, edges in unknown.items() if not refusal(self.plan, graphs[i])}
+        labels = sorted({label for edges in unknown.values() for label, _ in edges})
+        costs = log_spellings(self.plan, labels) if labels else {}
+        for index, edges in unknown.items():
+            prepared.log_spellings[index] = math.fsum(costs[label] for label, _ in edges)
+            try:
+                placements = log_placements(self.plan, graphs[index], edges, steps)
+                prepared.log_placements[index] = placements
+            except Exhausted:
+                graphs[index] = replace(graphs[index], unread=too_costly(budget))
+        return prepared
+
+    def _verbatim_where_it_parses(
+        self, given: Sequence[Graph], budget: float, threads: int | None
+    ) -> list[Graph]:
+        """A model that was trained on graphs before they were normalised keeps its scores."""
+        graphs = list(given)
+        if not self.prefers_verbatim:
+            return graphs
+        if verbatim := {i: graph.verbatim for i, graph in enumerate(graphs) if graph.verbatim}:
+            parses = self.parse_all(list(verbatim.values()), budget, threads)
+            for (index, graph), parse in zip(verbatim.items(), parses, strict=True):
+                if parse.derivation:
+                    graphs[index] = replace(graphs[index], size=graph.size, edges=graph.edges)
+        return graphs
+
+    def parse_all(
+        self, graphs: Sequence[Graph], budget: float, threads: int | None
+    ) -> Iterator[Parse]:
+        """A parse for each graph, in order."""
+        plan, prepared = self.plan, self.prepare(graphs, budget, threads)
+        spelling, placements = prepared.log_spellings.tolist(), prepared.log_placements.tolist()
+        for batch in parse_batches(plan, prepared.graphs, budget, threads):
+            parses = {index: Parse(reason=reason) for index, reason in batch.reasons.items()}
+            for indices, forest, leaves in batch.parsed:
+                weights = self.probs[forest.outcomes]
+                uses = [(int(plan.rules[leaf]), plan.orders[leaf]) for leaf in leaves.tolist()]
+                totals = forest.log_probs(weights).tolist()
+                for index, best, total in zip(indices, forest.best(weights), totals, strict=True):
+                    parses[index] = Parse(reason=NO_DERIVATION)
+                    if total > -math.inf:
+                        derivation = Derivation.reordered(
+                            self.grammar, [uses[leaf] for leaf in best.leaves]
+                        )
+                        if index in prepared.as_written:
+                            derivation = replace(derivation, spellings=prepared.as_written[index])
+                        total += spelling[index] + placements[index]
+                        parses[index] = Parse(derivation, best.log_prob + spelling[index], total)
+            yield from (parses[index] for index in sorted(parses))
