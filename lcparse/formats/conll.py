@@ -1,7 +1,7 @@
 """CoNLL columns: a token on each line, and a blank line after each sentence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Sentence
@@ -68,6 +68,13 @@ def has_chunk_tags(content: str) -> bool:
         if re.search("B[MIEL]", tags):
             return True
     return False
+
+
+def mostly_tagged(rows: Sequence[str]) -> bool:
+    """Whether most of these rows end in a chunk tag, though a title or the like may not."""
+    tags = [cells[-1] for cells in map(str.split, rows) if cells[1:]]
+    tags = list(filter(_CHUNK_TAG.fullmatch, tags))
+    return 2 * len(tags) > len(rows) and len(set(tags)) > 1
 
 
 def has_columns(content: str, least: int) -> bool:

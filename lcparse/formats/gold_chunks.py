@@ -38,12 +38,13 @@ def read_gold(path: str | os.PathLike[str], reading: Reading, encoding: str = "u
     rows, named = lines_of(text), headers(text, reading)
     if named:  # FASTA holds chunks only as `segment` prints it, with one line under each header
         rows = rows[1::2] if [line for line, _ in rows[::2]] == list(named) else []
-    if not named and (column := _gold_column(text, reading)):
+    beginning = [row for _, row in rows[: hints.MAX_LINES]]
+    if not named and (column := _gold_column(text, reading, beginning)):
         tagged = conll.parse_conll(text, column, chunks=True)
         sentences = [split_cells(sentence, reading.symbols) for sentence in tagged]
     elif reading.symbols == "tokens":
         sentences = [_bracketed(row, text.source, line) for line, row in rows]
-    elif hints.has_counts([row for _, row in rows[: hints.MAX_LINES]]):
+    elif hints.has_counts(beginning):
         raise InputError("each line begins with a count, which gold has not; cut it", text.source)
     else:
         analyses = _annotations(rows, text.source) or [(line, row.split()) for line, row in rows]
@@ -70,11 +71,16 @@ def closest_gold(
     return [sentence for sentence, _ in chosen], [chunks for _, chunks in chosen]
 
 
-def _gold_column(text: Text, reading: Reading) -> int | None:
+def _gold_column(text: Text, reading: Reading, beginning: list[str]) -> int | None:
     """Where there are only symbols and tags, there is no column to choose."""
-    if not reading.forced and conll.has_chunk_tags(text.content) and conll.width(text.content) == 2:
+    is_tagged = conll.has_chunk_tags(text.content) or conll.mostly_tagged(beginning)
+    if is_tagged and not reading.forced and conll.width(text.content) == 2:
         return reading.column or 1
-    return column_of(text, reading)
+    column = column_of(text, reading)
+    if is_tagged and column is None:
+        cause = "most lines end in a chunk tag, but not all; remove any title, or give --column"
+        raise InputError(cause, text.source)
+    return column
 
 
 def _bracketed(row: str, source: str, line: int) -> Sentence:
@@ -101,7 +107,7 @@ def _annotations(rows: list[tuple[int, str]], source: str) -> list[tuple[int, li
     """
     parsed = [(line, row, _analyses(row)) for line, row in rows if not row.startswith("#")]
     valid = [analyses for *_, analyses in parsed if analyses]
-    if 2 * len(valid) <= len(parsed) or all(len(analyses[0]) == 1 for analyses in valid):
+    if 2 * len(valid) < len(parsed) or all(len(analyses[0]) == 1 for analyses in valid):
         return []
     for line, row, analyses in parsed:
         if not analyses:

@@ -24,7 +24,6 @@ _LEXICON_SUFFIXES = (".lex", ".lexicon", ".lex.gz", ".lexicon.gz")
 _DECIMAL = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 NUMBER = re.compile(rf"([-+]?{_DECIMAL})(?:/({_DECIMAL}))?")
 _FIRST_RULE = re.compile(r"^[^\S\n]*+([^\s#%].*)", re.MULTILINE)
-_SPACES = re.compile(r"[ \t]+")
 _CLAUSE_END = re.compile(r"[^\s.][.,]\s*(?:%.*)?$")
 _QUOTED = re.compile(r"""'[^']+'|"[^"]+\"""")
 
@@ -66,10 +65,10 @@ def parse_weighted(
     """
     start, rows = None, []
     for line, text in enumerate(content.split("\n"), 1):
-        fields = _SPACES.split(text.strip())
-        if fields[0] == "%start" and len(fields) == 2:
+        fields = text.split()
+        if fields[:1] == ["%start"] and len(fields) == 2:
             start = fields[1]
-        elif fields[0] and not fields[0].startswith("#"):
+        elif fields and not fields[0].startswith("#"):
             rows.append(_row(fields, source, line))
     if not any(row.rhs for row in rows):
         raise InputError("no line has a right side, so this is no grammar", source, rows[0].line)
@@ -154,10 +153,10 @@ def _entries(lexicon: Text) -> Iterator[Production]:
     for line, text in enumerate(lexicon.content.split("\n"), 1):
         if not text.strip():
             continue
-        word, *fields = _SPACES.split(text.strip())
+        word, *fields = text.split()
         if "\t" in text.strip():  # the word may hold spaces
             word, rest = text.strip().split("\t", 1)
-            fields = _SPACES.split(rest.strip())
+            fields = rest.split()
         if not fields or len(fields) % 2:
             cause = "expected a word, a tab, and tags with their counts, as in 'saw\tVBD 9 NN 1'"
             raise InputError(cause, lexicon.source, line)

@@ -57,6 +57,8 @@ def test_characters_and_columns(tmp_path):
         (">one two\nACD\n", Reading("residues"), read_gold, "no gold chunks"),
         ("the DT NP\ndog NN NP\n", Reading(column=2), read_gold, "B-X, I-X and O"),
         ("si It\nAp h(\n", Reading(column=2), read_gold, "line 2: .* reads tokens"),
+        ("letter tag\nw B\ne E\n", Reading("characters"), read_gold, "line 1: 'tag' is no chunk"),
+        ("Gold\nw B\ne E\n", Reading("characters"), read_gold, "remove any title"),
         ("abc\nde\n", Reading("characters"), read_gold, "no gold chunks"),
     ],
 )

@@ -14,7 +14,7 @@ OWLS = "ROOT -> NP VP [1.0]\nNP -> 'owls' [0.75]\nNP -> 'bats' [0.25]\nVP -> 'hu
     [
         "1\tROOT\tNP VP\n3\tNP\towls\n1\tNP\tbats\n1\tVP\thunt",
         "# Owls\n\n2 ROOT NP VP  # it's -> a comment\n3/4 NP owls\n1/4 NP bats\n1e-3 VP hunt\n",
-        "1 ROOT --> NP VP\n3 NP --> owls\nNP --> bats\n.5 VP --> hunt",
+        "1 ROOT --> NP\xa0VP\n3 NP --> owls\nNP --> bats\n.5 VP --> hunt",
         "ROOT --> NP VP\nNP --> owls\n2 NP --> owls\n1 0 NP --> bats\nVP --> hunt",
         "1 ROOT -> NP VP\n0.3 NP -> 'owls'\n0.1 NP -> \"bats\"\n1 VP → 'hunt'",
     ],
