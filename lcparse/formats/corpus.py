@@ -141,8 +141,8 @@ def _tokenized_all(passages: list[Passage], weight: WordWeight, done: int) -> li
 
 def _tokenized(text: str, line: int | None, weight: WordWeight, start: int = 0) -> Sentence:
     tokens = tokenize(text, weight)
-    offsets = tuple((start + token.start, start + token.end) for token in tokens)
-    return Sentence(tuple(token.word for token in tokens), line, offsets=offsets)
+    offsets = tuple([(start + left, start + right) for _, left, right in tokens])
+    return Sentence(tuple([word for word, _, _ in tokens]), line, offsets=offsets)
 
 
 def require_form(form: str, counts: bool = False) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from unicodedata import is_normalized
 
 import numpy as np
 
@@ -31,7 +32,9 @@ _PROBABILITY = re.compile(r"\[\s*((?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)\s*\]
 _GRAPH_LINE = re.compile(r"% (?:hrg|nlc|undirected|unknown)\b|[^\s(]+ \([\w\s,]*\)\s*(?:->|→)")
 _EXAMPLE = "S -> NP 'runs'"
 _OURS = f"A rule looks like {_EXAMPLE} or, with a probability, {_EXAMPLE} [0.5]"
-_COMMENTED_WEIGHT = re.compile(rf"#[\s\[(]*+(?:\w+\s*[=:]\s*)?{NUMBER.pattern}[\s\])]*+$")
+_COMMENTED_WEIGHT = re.compile(
+    rf"#[\s\[(]*+(?:\w+\s*[=:]\s*)?{NUMBER.pattern}[\s\])]*$", re.MULTILINE
+)
 _GRAPHS = "a graph grammar goes with `lcparse graph`"
 
 
@@ -60,7 +63,7 @@ def parse_grammar(content: str, source: str | None = None, lexicon: Text | None 
         if _EXAMPLE in error.cause or "--encoding" in error.cause:
             raise
         raise InputError(f"{error.cause}. {_OURS}", error.source, error.line) from None
-    if not content.isascii() or lexicon:
+    if lexicon or not is_normalized("NFC", content):
         start, productions = _merge_equivalents(start, productions)
     return Grammar.intern(start, productions, source)
 
@@ -105,14 +108,15 @@ def _parse_nltk(content: str, source: str | None) -> tuple[str, list[Production]
 
 def _check_stray_weights(content: str, productions: list[Production], source: str | None) -> None:
     """Tell of weights that NLTK's notation takes for a nonterminal or a comment."""
-    lasts = [rhs[-1] if rhs else "" for _, rhs, *_ in productions]
-    if all(isinstance(last, str) and last.isdecimal() for last in lasts) and set(lasts).isdisjoint(
+    lasts = {one.rhs[-1] if one.rhs else "" for one in productions}
+    if all(isinstance(last, str) and last.isdecimal() for last in lasts) and lasts.isdisjoint(
         production.lhs for production in productions
     ):
         cause = "each rule ends in a number; write a probability in brackets, or a count first"
         raise InputError(cause, source, productions[0].line)
-    lines = content.split("\n") if "#" in content else []
-    numbers = sorted({line for *_, line in productions if line and lines})
+    if not _COMMENTED_WEIGHT.search(content):
+        return
+    lines, numbers = content.split("\n"), sorted({one.line or 0 for one in productions})
     commented = [line for line in numbers if _COMMENTED_WEIGHT.search(lines[line - 1])]
     if 2 * len(commented) > len(numbers):
         cause = (

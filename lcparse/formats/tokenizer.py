@@ -67,10 +67,10 @@ def tokenize(text: str, weight: WordWeight = no_vocabulary) -> list[Token]:
     >>> [token.word for token in tokenize("“Don’t!”")]
     ['``', 'Do', "n't", '!', "''"]
     """
-    straight, tokens = text.translate(_STRAIGHT), list[Token]()
+    straight, tokens = text if text.isascii() else text.translate(_STRAIGHT), list[Token]()
     is_open = {'"': False, "'": False}
     opened_at = 0  # where the last opening mark ends
-    last = len(straight.rstrip())
+    last, previous_end = len(straight.rstrip()), -1
     for start, end in _spans(straight):
         word = straight[start:end]
         if kind := _QUOTE_KINDS.get(word):
@@ -85,9 +85,12 @@ def tokenize(text: str, weight: WordWeight = no_vocabulary) -> list[Token]:
             is_open[kind], opened_at = opens, end if opens else opened_at
             tokens.append(Token(max(_QUOTES[kind, opens], key=weight), start, end))
         else:
-            tokens.append(Token(_respelled(word, weight), start, end))
-        if whole := _contraction(tokens[-2:], straight, weight):
+            tokens.append(Token(word if word.isalnum() else _respelled(word, weight), start, end))
+        if start == previous_end and (
+            whole := _contraction(tokens[-2], tokens[-1], straight, weight)
+        ):
             tokens[-2:] = [whole]
+        previous_end = end
     return tokens
 
 
@@ -119,12 +122,10 @@ def _respelled(word: str, weight: WordWeight) -> str:
     return word
 
 
-def _contraction(pair: list[Token], straight: str, weight: WordWeight) -> Token | None:
-    """Two tokens as one, like `it's` or `cannot`, if the model knows that and lacks a part."""
-    if len(pair) < 2 or pair[0].end != pair[1].start:
-        return None
-    written = straight[pair[0].start : pair[1].end]
-    if not written.replace("'", "").isalnum() or all(weight(token.word) for token in pair):
+def _contraction(first: Token, second: Token, straight: str, weight: WordWeight) -> Token | None:
+    """Adjacent tokens as one, like `it's` or `cannot`, if the model knows that and lacks a part."""
+    written = straight[first.start : second.end]
+    if not written.replace("'", "").isalnum() or (weight(first.word) and weight(second.word)):
         return None
     word = _respelled(written, weight)
-    return Token(word, pair[0].start, pair[1].end) if weight(word) else None
+    return Token(word, first.start, second.end) if weight(word) else None
