@@ -17,6 +17,7 @@ column = click.option(
 @click.option("--output", required=True, type=PATH, help="The model file to write.")
 @click.option("--characters", is_flag=True, help="Each character is a symbol; spaces are dropped.")
 @column
+@common.form_of_words
 @common.counts
 @click.option("--grammar", type=PATH, help="Take the start's alternatives as the generators.")
 @click.option("--dependent", is_flag=True, help="Draw each generator given the one before.")
