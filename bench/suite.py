@@ -48,7 +48,7 @@ COMMANDS = {
     "--output {model}",
     "train --treebank": "train --treebank {trees} --output trees.model",
     "train --latent": "train --treebank {trees} --model pcfg --latent 2 --output latent.model",
-    "extract": "extract --treebank {trees} --grammar read.pcfg",
+    "extract": "extract --treebank {trees} --output-grammar read.pcfg --force",
     "evaluate": "evaluate trees.model --treebank {trees}",
     "evaluate, latent": "evaluate latent.model --treebank {trees}",
     "count": "count {grammar} {text}",

@@ -10,7 +10,7 @@ import click
 
 from lcparse.errors import InputError
 
-from . import common
+from . import common, outputs
 
 if TYPE_CHECKING:
     from lcparse.parsing.decoding import Parse
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 @click.option("--draw", is_flag=True, help="Draw the trees as text.")
 @click.option("--svg", type=common.PATH, metavar="FOLDER", help="Also draw each tree as LINE.svg.")
 @click.option("--probs", is_flag=True, help="Put each tree's log-probability and a tab before it.")
+@outputs.force
 @common.seed
 @common.form
 @common.threads
@@ -74,7 +75,7 @@ def parse(
     if sample and probs:
         raise click.UsageError("samples have no --probs; --kbest lists trees with theirs")
 
-    from lcparse.formats.files import make_folder, write_atomically
+    from lcparse.formats.files import make_folder
     from lcparse.formats.text import source_of
     from lcparse.formats.trees import format_tree
     from lcparse.loading import load
@@ -87,7 +88,7 @@ def parse(
         make_folder(svg)
     opened = decoding(loaded, decode, threads, scheduler, summed=as_json)
     work = click.get_current_context().with_resource(opened)
-    for sentence, found in common.answers(work, file, form, encoding):
+    for sentence, found in common.answers(work, file, form, encoding, loaded):
         listed, more = [found], dict[str, Any]()
         if found.reason:
             report(
@@ -110,10 +111,10 @@ def parse(
         if svg and found.tree and drawn:
             from lcparse.formats.pictures import draw_svg
 
-            write_atomically(Path(svg, f"{sentence.line}.svg"), draw_svg(found.tree).encode())
+            outputs.write_picture(Path(svg, f"{sentence.number}.svg"), draw_svg(found.tree))
         if as_json:
             tree = found.tree and format_tree(found.tree)
-            common.write_json(**found._asdict() | {"tree": tree}, line=sentence.line, **more)
+            common.write_json(**found._asdict() | {"tree": tree}, **sentence.json_fields(), **more)
             continue
         _write_trees(listed, draw and drawn, probs)
         for label, start, end, posterior in more.get("spans", ()):

@@ -9,6 +9,7 @@ from . import common
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True, type=common.PATH)
 @click.option("--corpus", required=True, type=common.PATH, help="Sentences, one a line.")
 @common.form
+@common.counts
 @common.threads
 @common.encoding
 @common.as_json
@@ -16,6 +17,7 @@ def perplexity(
     models: tuple[str, ...],
     corpus: str,
     form: str,
+    counts: bool,
     threads: int | None,
     encoding: str,
     as_json: bool,
@@ -23,7 +25,8 @@ def perplexity(
     """Print each model's perplexity on a corpus.
 
     The end of a sentence counts as a token. All the models are scored on the same sentences: one
-    that any of them cannot parse is reported and left out.
+    that any of them cannot parse is reported and left out. A model from a treebank scores an
+    unknown word by its spelling, so models with different vocabularies can be compared.
 
     \b
     Example:
@@ -33,13 +36,13 @@ def perplexity(
     from lcparse.loading import load_any
 
     loaded = [load_any(model, encoding) for model in models]
-    results = perplexities(loaded, loaded[0].read(corpus, form, encoding), threads)
-    rows = [
-        ["model", "perplexity", "log-likelihood", "tokens", "sentences", "unparsed", "left out"]
-    ]
+    results = perplexities(loaded, loaded[0].read(corpus, form, encoding, counts), threads)
+    counted = "tokens", "unknown", "sentences", "unparsed", "left_out"
+    rows = [["model", "perplexity", "log-likelihood", *(n.replace("_", " ") for n in counted)]]
     for model, result in zip(models, results, strict=True):
         if as_json:
             common.write_json(model=model, **result._asdict())
-        rows.append([model, *(f"{x:,.3f}" for x in result[:2]), *(f"{n:,}" for n in result[2:-1])])
+        figures = [f"{result.perplexity:,.3f}", f"{result.log_likelihood:,.3f}"]
+        rows.append([model, *figures, *(f"{getattr(result, name):,}" for name in counted)])
     if not as_json:
         common.write_table(rows)

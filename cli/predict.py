@@ -37,14 +37,13 @@ def predict(
     from lcparse.formats.text import source_of
     from lcparse.loading import load
     from lcparse.messages import report
-    from lcparse.model import as_sentence
 
     loaded, source = load(model, encoding), source_of(file) if prefix is None else None
     sentences: Iterable[Sentence]
     if prefix is None:
-        sentences = (one for one, _ in common.answers(list, file, form, encoding))
+        sentences = (one for one, _ in common.answers(list, file, form, encoding, loaded))
     else:
-        sentences = [as_sentence(prefix, form)]
+        sentences = [loaded.sentence(prefix, form)]
     for sentence in sentences:
         words, entropy, reason = {}, None, None
         try:
@@ -54,7 +53,9 @@ def predict(
             report(reason := error.cause, source, sentence.line)
         if as_json:
             fields = {"prefix": sentence.words, "next": words, "entropy": entropy}
-            common.write_json(**fields, reason=reason, approximate=loaded.pruned)
+            common.write_json(
+                **fields, **sentence.json_fields(), reason=reason, approximate=loaded.pruned
+            )
         else:
             common.write(" ".join([*sentence.words, "…"]))
             common.write("".join(f"  {prob:8.6f}  {word}\n" for word, prob in words.items()))

@@ -10,12 +10,19 @@ from . import common
 @click.argument("symbols", nargs=-1)
 @common.top(5, "The outcomes to list for each switch")
 @click.option(
-    "--grammar", is_flag=True, help="Print the grammar as a file, with a PCFG's probabilities."
+    "--grammar", is_flag=True, help="Print the model as a PCFG that has the same probabilities."
 )
+@click.option("--no-probs", is_flag=True, help="With --grammar, print the plain rules alone.")
 @common.encoding
 @common.as_json
 def show(
-    model: str, symbols: tuple[str, ...], top: int, grammar: bool, encoding: str, as_json: bool
+    model: str,
+    symbols: tuple[str, ...],
+    top: int,
+    grammar: bool,
+    no_probs: bool,
+    encoding: str,
+    as_json: bool,
 ) -> None:
     """Print what a model has learned.
 
@@ -26,13 +33,24 @@ def show(
       lcparse show travel.model NP VP
       lcparse show pcfg.model --grammar > learned.pcfg
     """
+    common.require_only_with(grammar, "--grammar", "no_probs")
+
+    from dataclasses import replace
+
     from lcparse.formats.grammar_text import format_grammar
     from lcparse.loading import load, load_any
 
     if grammar:
         if as_json or symbols:
             raise click.UsageError("--grammar prints the whole grammar, as text")
-        common.write(format_grammar(load(model, encoding).summed_model.exported()).rstrip("\n"))
+        summed = load(model, encoding).summed_model
+        rules = replace(summed.exported(), probs=None) if no_probs else summed.exported(probs=True)
+        if summed.family.kind == "plcg" and not no_probs:
+            common.say(
+                "A PLCG's probabilities depend on the goal, so this PCFG has a symbol A/G for each "
+                "A on the left spine of a goal G. --no-probs prints the plain rules."
+            )
+        common.write(format_grammar(rules).rstrip("\n"))
         return
     for text, record in load_any(model, encoding).show(top or None, symbols):
         if as_json:

@@ -4,13 +4,14 @@ from itertools import chain, islice
 
 import click
 
-from . import common
+from . import common, outputs
 
 
 @click.command()
 @click.argument("model", type=common.PATH)
 @common.sentences
 @click.option("--plot", type=common.PATH, help="Draw up to 20 sentences, as .svg, .png or .pdf.")
+@outputs.force
 @common.form_of_words
 @common.threads
 @common.encoding
@@ -41,10 +42,10 @@ def surprisal(
     from lcparse.messages import report
 
     if plot:
-        plots.require_plottable(plot, [model, file])
+        outputs.require_plot_output(plot, [model, file])
     loaded, source = load(model, encoding), source_of(file)
     reader = loaded.reader
-    readings = common.answers(lambda run: reader.read(run, threads), file, form, encoding)
+    readings = common.answers(lambda run: reader.read(run, threads), file, form, encoding, loaded)
     first = list(islice(readings, plots.MOST_SENTENCES + 1 if plot else 1))
     if plot:
         plots.plot_surprisal([reading for _, reading in first], plot)
@@ -54,6 +55,7 @@ def surprisal(
         if reading.reason:
             report(reading.reason, source, sentence.line)
         if as_json:
-            common.write_json(**reading._asdict(), line=sentence.line, approximate=loaded.pruned)
+            fields = reading._asdict() | sentence.json_fields()
+            common.write_json(**fields, approximate=loaded.pruned)
         else:
-            common.write(format_readings(sentence.line, reading.columns()))
+            common.write(format_readings(sentence.number, reading.columns()))

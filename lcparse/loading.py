@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 from lcparse.errors import InputError
-from lcparse.formats.conventions import NLTK_PREFIX
+from lcparse.formats.conventions import NLTK_PREFIX, Conventions
 from lcparse.formats.model_file import Stored, is_model_file, opener, read_model
 from lcparse.grammar.rules import Grammar
 from lcparse.model import Model, Path
@@ -33,6 +33,8 @@ def restore(stored: Stored) -> Model:
         cause = f"expected a model of sentences, but this one's kind is '{stored.kind}'"
         raise InputError(f"{cause}; {opener(stored.kind)}")
     model: Model = import_module(_READERS[stored.kind]).restore(stored)
+    if saved := stored.fields.get("conventions"):  # chunk models and version 1 have none
+        cast("GrammarModel", model).conventions = Conventions().updated(**saved)
     return model
 
 

@@ -3,16 +3,30 @@
 Chart rows are short, and the loops that LLVM vectorises by itself spend more on their checks and
 remainders than on such rows. A block is an LLVM vector, which becomes whatever the processor has.
 Everything here also takes plain doubles, so one kernel serves for both.
+
+A kernel's `semiring` says how it adds. Each has a type of its own, and so is compiled apart:
+
+    SUM        a + b
+    MAX        max(a, b), for the best derivation
+    ROOT_SUM   (a^p + b^p)^(1/p), which is the sum where each number x is stored as x^(1/p)
+
+With p = 1024, roots reach down to 1e-300000. Unlike logarithms they keep zero, one and products as
+they are, so a kernel needs no other change to run on them. Their sums are much slower.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
 WIDTH = 8
+
+Semiring: TypeAlias = bool | int | None
+SUM: Final = None
+MAX: Final = True
+ROOT_SUM: Final = 1024
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _LANE = ir.IntType(32)
@@ -39,10 +53,33 @@ def _spread(builder: Any, value: Any, like: Any) -> Any:
     return _shuffle(builder, builder.insert_element(_VECTOR(None), value, _LANE(0)), [0] * WIDTH)
 
 
-def _plus(builder: Any, a: Any, b: Any, best: Any) -> Any:
-    if best == types.none:
+def _plus(builder: Any, a: Any, b: Any, semiring: Any) -> Any:
+    if semiring == types.none:
         return builder.fadd(a, b, flags=("contract",))
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    greater = builder.fcmp_ordered(">", a, b)
+    high = builder.select(greater, a, b)
+    if isinstance(semiring, types.Boolean):
+        return high
+    return builder.fmul(high, _root_growth(builder, builder.select(greater, b, a), high))
+
+
+def _root_growth(builder: Any, low: Any, high: Any) -> Any:
+    """`(1 + (low / high)^p)^(1/p)`, by repeated squares and square roots."""
+    width = getattr(low.type, "count", 0)  # `reduce` makes vectors of every width
+    zero, negligible, one = (low.type([x] * width if width else x) for x in (0.0, 0.9, 1.0))
+    ratio = builder.fdiv(low, high)  # 0 / 0 is not a number, and so fails the comparison
+    value = builder.select(builder.fcmp_ordered(">", ratio, negligible), ratio, zero)
+    name = f"llvm.sqrt.v{width}f64" if width else "llvm.sqrt.f64"
+    sqrt = builder.module.globals.get(name) or ir.Function(
+        builder.module, ir.FunctionType(low.type, [low.type]), name
+    )
+    halvings = range(ROOT_SUM.bit_length() - 1)
+    for _ in halvings:
+        value = builder.fmul(value, value)
+    value = builder.fadd(value, one)
+    for _ in halvings:
+        value = builder.call(sqrt, [value])
+    return value
 
 
 def _pointer(context: Any, builder: Any, kind: Any, values: Any) -> Any:
@@ -78,21 +115,21 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @_intrinsic
-def add_product(_: Any, total: Any, a: Any, b: Any, best: Any) -> Any:
-    """`total + a · b`, or their maximum unless `best` is None. `a` may be a double."""
+def add_product(_: Any, total: Any, a: Any, b: Any, semiring: Any) -> Any:
+    """`total + a · b` in a semiring. `a` may be a double."""
 
     def code(_: Any, builder: Any, __: Any, values: Any) -> Any:
         product = builder.fmul(
             _spread(builder, values[1], values[2]), values[2], flags=("contract",)
         )
-        return _plus(builder, values[0], product, best)
+        return _plus(builder, values[0], product, semiring)
 
-    return total(total, a, b, best), code
+    return total(total, a, b, semiring), code
 
 
 @_intrinsic
-def reduce(_: Any, block: Any, best: Any) -> Any:
-    """The sum of a block, or its maximum unless `best` is None."""
+def reduce(_: Any, block: Any, semiring: Any) -> Any:
+    """The sum of a block in a semiring."""
 
     def code(_: Any, builder: Any, __: Any, values: Any) -> Any:
         value, width = values[0], WIDTH
@@ -101,7 +138,14 @@ def reduce(_: Any, block: Any, best: Any) -> Any:
         while width := width // 2:
             low, high = (list(range(start, start + width)) for start in (0, width))
             halves = _shuffle(builder, value, low), _shuffle(builder, value, high)
-            value = _plus(builder, *halves, best)
+            value = _plus(builder, *halves, semiring)
         return builder.extract_element(value, _LANE(0))
 
-    return types.float64(block, best), code
+    return types.float64(block, semiring), code
+
+
+@_intrinsic
+def is_max(_: Any, semiring: Any) -> Any:
+    """Whether a semiring is MAX. It is a constant, so the branch that is not taken is dropped."""
+    answer = isinstance(semiring, types.Boolean)
+    return types.boolean(semiring), lambda *_: ir.IntType(1)(answer)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Literal, Unpack
 
 from lcparse.errors import InputError
-from lcparse.formats.conventions import Leaves
+from lcparse.formats.conventions import Conventions, Leaves
 from lcparse.formats.treebank import TreebankSource, read_treebank
 from lcparse.grammar.transforms import Changes, Transform
 from lcparse.learn.hosting import hosted
@@ -67,9 +67,11 @@ def train(
     chart_model, seen = start.chart_model.converted(kind), as_stream(corpus, *reading)
     unseen = None if held_out is None else as_stream(held_out, *reading)
     with hosted(settings):
-        return GrammarModel(
+        trained = GrammarModel(
             *training.train(chart_model, seen, settings, watcher, unseen, capped_at)
         )
+    trained.conventions = start.conventions
+    return trained
 
 
 def train_treebank(
@@ -137,6 +139,7 @@ def train_treebank(
     else:
         trained = GrammarModel(counting.count(trees, model, transform))
     trained.trees = len(trees)
+    trained.conventions = Conventions().updated(leaves, drop)
     return trained
 
 

@@ -16,7 +16,23 @@ LOG_PROBS = json.loads((RELEASED / "log_probs.json").read_text("utf-8"))
 def test_a_model_gives_the_probabilities_that_it_gave(name):
     load = graphs.load if name.endswith(("hrg", "nlc")) else load_any
     model, expected = load(RELEASED / f"{name}.npz"), LOG_PROBS[name]
-    assert {seen: model.log_prob(seen) for seen in expected} == pytest.approx(expected, rel=1e-9)
+    for seen, log_prob in expected.items():
+        if not seen.isascii():  # an unknown word, which now pays for its spelling too
+            assert log_prob - 70 < model.log_prob(seen) <= log_prob + 1e-9
+        else:
+            assert model.log_prob(seen) == pytest.approx(log_prob, rel=1e-9)
+
+
+@pytest.mark.parametrize("name", [name for name in LOG_PROBS if "treebank" in name])
+def test_a_migrated_model_is_saved_with_its_spelling_model(name, tmp_path):
+    model, sentence = load_any(RELEASED / f"{name}.npz"), "i need a zeppelin"
+    model.save(tmp_path / "new.model")
+    assert load_any(tmp_path / "new.model").log_prob(sentence) == model.log_prob(sentence)
+
+
+def test_a_model_with_several_derivations_of_a_tree_says_so(caplog):
+    load_any(RELEASED / "v1-word-tags-treebank.npz").count("the dog ate")
+    assert "Train it again" in caplog.text
 
 
 def test_a_programs_switches_come_back():

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from lcparse.arrays import Ints, log, offsets
+from lcparse.arrays import Ints, ints, log, offsets
 from lcparse.errors import InputError
-from lcparse.evaluate.contenders import GRAMMARS, Contenders, Scored, without
+from lcparse.evaluate.contenders import GRAMMARS, Contenders, Scored, Tested, without
 from lcparse.evaluate.mixtures import mixture_weights
 from lcparse.evaluate.results import Comparison, Row, interval, resampled_perplexities
+from lcparse.formats.conventions import Leaves
 from lcparse.formats.corpus import Corpus
 from lcparse.formats.treebank import TreebankSource, read_treebank, sentence_of
 from lcparse.learn.settings import Options, Settings
 from lcparse.loading import GrammarLike, load
-from lcparse.model import CorpusLike, as_corpus
+from lcparse.model import CorpusLike
 from lcparse.parsing.api import GrammarModel
 from lcparse.training import train, train_treebank
 from lcparse.tree import Tree
@@ -30,23 +31,30 @@ class _Data(NamedTuple):
     corpus: Corpus
     trees: list[Tree]  # of its sentences, or none
 
-    def _part(self, places: Ints) -> _Data:
-        corpus = self.corpus._replace(sentences=[self.corpus.sentences[i] for i in places])
+    def _part(self, times: Ints) -> _Data:
+        """The sentences with these counts in place of their own."""
+        places = np.flatnonzero(times)
+        sentences = [self.corpus.sentences[i]._replace(times=int(times[i])) for i in places]
+        corpus = self.corpus._replace(sentences=sentences)
         return _Data(corpus, [self.trees[i] for i in places] if self.trees else [])
 
     def split(self) -> tuple[_Data, _Data]:
         """Nine tenths and one. Runs keep texts together, and their spread suits a sorted file."""
-        if (size := len(self.corpus.sentences)) < 10:
+        times = ints(self.corpus.times)
+        if (size := int(times.sum())) < 10:
             cause = (
                 "too few sentences to set a tenth aside; give test and held-out ones of your own"
             )
             raise InputError(cause, self.corpus.source)
-        aside = np.arange(size) * min(_RUNS, size) // size % 10 == 9
-        return self._part(np.flatnonzero(~aside)), self._part(np.flatnonzero(aside))
+        # A sentence with a count stands for that many in a row, which a run may divide.
+        runs, at = min(_RUNS, size), offsets(times)
+        starts = [-(-run * size // runs) for run in range(runs + 1)]
+        aside = sum(np.diff(at.clip(starts[run], starts[run + 1])) for run in range(9, runs, 10))
+        return self._part(times - aside), self._part(ints(aside))
 
 
-def _read_trees(source: TreebankSource, encoding: str) -> _Data:
-    trees = read_treebank(source, encoding)
+def _read_trees(source: TreebankSource, encoding: str, **reading: Any) -> _Data:
+    trees = read_treebank(source, encoding, **reading)
     sentences = [sentence_of(tree) for tree in trees]
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     return _Data(Corpus(sentences, name), trees)
@@ -61,6 +69,11 @@ def compare(
     held_out: CorpusLike | TreebankSource | None = None,
     order: int = 5,
     latent: int = 0,
+    leaves: Leaves | None = None,
+    drop: Collection[str] | None = None,
+    skip_broken: bool = False,
+    form: str = "tokens",
+    counts: bool = False,
     encoding: str = "utf-8",
     progress: Callable[[str], object] = lambda stage: None,
     **options: Unpack[Options],
@@ -71,7 +84,8 @@ def compare(
     one case, and trees in the other. With no `test`, a tenth of the data is set aside for it.
     `held_out` chooses the n-gram and the weights. Without it a tenth of the training data does,
     and then the models are trained again on the whole. `latent` rounds give both grammars hidden
-    states. `options` are those of `train`.
+    states. `leaves`, `drop` and `skip_broken` are those of `read_treebank`, and `form`, `counts`
+    and `options` those of `train`.
     """
     settings = Settings(**options)
     if (grammar is None) != (corpus is None) or (grammar is None) == (treebank is None):
@@ -86,14 +100,14 @@ def compare(
 
     def read(source: Any) -> _Data:
         if start is None:
-            return _read_trees(source, encoding)
-        return _Data(as_corpus(source, encoding=encoding), [])
+            return _read_trees(source, encoding, leaves=leaves, drop=drop, skip_broken=skip_broken)
+        return _Data(start.read(source, form, encoding, counts), [])
 
     def trained(data: _Data) -> Contenders:
         def one(kind: str) -> GrammarModel:
-            progress(f"Training the {kind.upper()} on {len(data.corpus.sentences):,} sentences")
+            progress(f"Training the {kind.upper()} on {sum(data.corpus.times):,} sentences")
             if start is None:
-                return train_treebank(data.trees, kind, latent=latent, **on_trees)
+                return train_treebank(data.trees, kind, latent=latent, leaves="words", **on_trees)
             return train(start, data.corpus, kind, latent=latent, **options)
 
         return Contenders(one, data.corpus.sentences, order)
@@ -106,22 +120,25 @@ def compare(
         seen = _Data(without(seen.corpus, failures), [])
     first, tuning = seen.split() if tuning is None else (seen, tuning)
     contenders = trained(first)
-    baseline, mixtures = _tuned(contenders.score(tuning.corpus, settings.threads)[0])
+    baseline, mixtures = _tuned(*contenders.score(tuning.corpus, settings.threads))
     contenders = contenders if first is seen else trained(seen)
-    scored, tokens = contenders.score(unseen.corpus, settings.threads)
+    scored, tested = contenders.score(unseen.corpus, settings.threads)
     scored |= {name: _mixed(scored, weights) for name, weights in mixtures.items()}
-    rows = _rows(scored, mixtures, baseline, tokens, settings.seed)
-    left_out = len(unseen.corpus.sentences) - len(tokens)
-    return Comparison(rows, baseline, int(tokens.sum()), len(tokens), left_out)
+    rows = _rows(scored, mixtures, baseline, tested, settings.seed)
+    kept = int(tested.times.sum())
+    tokens, unknown = (int(each @ tested.times) for each in (tested.tokens, tested.unknown))
+    return Comparison(rows, baseline, tokens, kept, sum(unseen.corpus.times) - kept, unknown)
 
 
-def _tuned(scored: dict[str, Scored]) -> tuple[str, dict[str, dict[str, float]]]:
+def _tuned(scored: dict[str, Scored], tested: Tested) -> tuple[str, dict[str, dict[str, float]]]:
     """The best n-gram on some held-out sentences, and the weights of each mixture."""
     ngrams = [name for name in scored if name not in GRAMMARS]
-    best = max(ngrams, key=lambda name: log(scored[name].probs).sum())
+    by_token = tested.times.repeat(tested.tokens)
+    best = max(ngrams, key=lambda name: (log(scored[name].probs) * by_token).sum())
     mixtures = {}
     for names in (*([name, best] for name in GRAMMARS), [*GRAMMARS, best]):
-        weights = mixture_weights(np.array([scored[name].probs for name in names])).tolist()
+        probs = np.array([scored[name].probs for name in names])
+        weights = mixture_weights(probs, by_token).tolist()
         mixtures[" + ".join([*names[:-1], "n-gram"])] = dict(zip(names, weights, strict=True))
     return best, mixtures
 
@@ -139,15 +156,16 @@ def _rows(
     scored: dict[str, Scored],
     mixtures: dict[str, dict[str, float]],
     baseline: str,
-    tokens: Ints,
+    tested: Tested,
     seed: int,
 ) -> list[Row]:
+    tokens, times = tested.tokens, tested.times
     by_token = log(np.array([own.probs for own in scored.values()]))
-    log_probs = np.add.reduceat(by_token, offsets(tokens)[:-1], axis=1)
-    totals, base = log_probs.sum(axis=1), list(scored).index(baseline)
+    log_probs = np.add.reduceat(by_token, offsets(tokens)[:-1], axis=1) + tested.spelling
+    totals, base = (log_probs * times).sum(axis=1), list(scored).index(baseline)
     # The test set itself is the first row, above its resamples.
     found = np.vstack(
-        (np.exp(-totals / tokens.sum()), resampled_perplexities(log_probs, tokens, seed))
+        (np.exp(-totals / (tokens @ times)), resampled_perplexities(log_probs, tokens, seed, times))
     )
     changes = 100 * (found / found[:, [base]] - 1)
     return [

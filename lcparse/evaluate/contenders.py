@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints
+from lcparse.arrays import Floats, Ints, ints, offsets
 from lcparse.formats.corpus import Corpus, Sentence
 from lcparse.grammar.ngram import NGram, Smoothing
 from lcparse.learn.progress import Training
@@ -19,9 +19,18 @@ GRAMMARS = "PLCG", "PCFG"
 
 
 class Scored(NamedTuple):
-    probs: Floats  # of each token
+    probs: Floats  # of each token's type, which for an unknown word is its class
     parameters: int
     seconds: dict[str, float]
+
+
+class Tested(NamedTuple):
+    """The sentences that were scored, with a number for each."""
+
+    tokens: Ints  # words and the end
+    times: Ints  # that it occurs
+    unknown: Ints  # words
+    spelling: Floats  # the log-probability of those words given their classes, in every model
 
 
 def without(corpus: Corpus, failures: Sequence[Failure]) -> Corpus:
@@ -50,11 +59,12 @@ class Contenders:
         # Types depend on words and their tags alone, so both grammars have the same ones.
         self.family = self.grammars["PLCG"].chart_model.family
         types = self._types(sentences)
+        times = ints([sentence.times for sentence in sentences])
         stand_in = self._stand_ins(types)
         for smoothing in get_args(Smoothing):
             for n in range(min(2, order), order + 1):
                 with self.clocks[name := f"{smoothing} {n}-gram"].timing("train"):
-                    self.ngrams[name] = NGram(types, n, smoothing, stand_in)
+                    self.ngrams[name] = NGram(types, n, smoothing, stand_in, times)
 
     def _types(self, sentences: Sequence[Sentence]) -> list[tuple[int, ...]]:
         return [self.family.vocabulary.observe(sentence).tokens for sentence in sentences]
@@ -68,8 +78,8 @@ class Contenders:
                 stand_in[t] = lexicon.class_types(lexicon.words[t])[0]
         return stand_in
 
-    def score(self, corpus: Corpus, threads: int | None) -> tuple[dict[str, Scored], Ints]:
-        """The scores on the sentences that both grammars parse, and the tokens in each of those."""
+    def score(self, corpus: Corpus, threads: int | None) -> tuple[dict[str, Scored], Tested]:
+        """The scores on the sentences that both grammars parse."""
         readings, clocks = {}, self.clocks
         for clock in clocks.values():
             clock.seconds.pop("score", None)
@@ -78,13 +88,21 @@ class Contenders:
                 readings[name] = model.readings(corpus, threads=threads)
         reasons = [a.reason or b.reason for a, b in zip(*readings.values(), strict=True)]
         failures = [Failure(s, r) for s, r in zip(corpus.sentences, reasons, strict=True) if r]
-        types, scored = self._types(without(corpus, failures).sentences), {}
+        parsed = without(corpus, failures)
+        types, scored = self._types(parsed.sentences), {}
+        vocabulary, tokens = self.family.vocabulary, ints([len(sentence) + 1 for sentence in types])
+        spelling = np.zeros(tokens.sum())
+        if by_word := vocabulary.spelling(parsed.sentences):
+            spelling[:] = list(chain.from_iterable((*own, 0) for own in by_word))
         for name, model in self.grammars.items():
             kept = compress(readings[name], (not reason for reason in reasons))
-            probs = np.exp2(-np.array([x for reading in kept for x in reading.surprisal], float))
+            bits = np.array([x for reading in kept for x in reading.surprisal], float)
+            probs = np.exp(-bits * np.log(2) - spelling)
             scored[name] = Scored(probs, model.parameters, clocks[name].seconds)
         for name, ngram in self.ngrams.items():
             with clocks[name].timing("score"):
                 probs = ngram.probs(types)
             scored[name] = Scored(probs, ngram.parameters, clocks[name].seconds)
-        return scored, ints([len(sentence) + 1 for sentence in types])
+        unknown = [sum(not vocabulary.is_known(w) for w in one.words) for one in parsed.sentences]
+        by_sentence = np.add.reduceat(spelling, offsets(tokens)[:-1])
+        return scored, Tested(tokens, ints(parsed.times), ints(unknown), by_sentence)

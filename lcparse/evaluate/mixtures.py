@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from lcparse.arrays import Floats
+from lcparse.arrays import Floats, Ints
 from lcparse.forest.builder import Builder
 from lcparse.forest.switches import FIXED, Switches
 from lcparse.learn.em import Settings, em
 
 
-def mixture_weights(probs: Floats) -> Floats:
+def mixture_weights(probs: Floats, times: Ints | None = None) -> Floats:
     """The likeliest weights of some models, where model `m` gives token `t` `probs[m, t]`.
 
     A token is a forest with an edge for each model: its weight times that fixed probability.
+    Each token occurs `times` times, or once.
     """
     models, tokens = probs.shape
     builder = Builder()
@@ -22,7 +23,8 @@ def mixture_weights(probs: Floats) -> Floats:
     start = np.append(np.full(models, 1 / models), probs)[forest.outcomes]
     learned = forest.outcomes < models
     switches = Switches(np.where(learned, 0, FIXED), start, np.zeros(len(start)))
-    for step in em(forest, np.ones(tokens), switches, Settings(method="em")):
+    counts = np.ones(tokens) if times is None else times.astype(np.float64)
+    for step in em(forest, counts, switches, Settings(method="em")):
         switches = step.switches
     found: Floats = switches.probs[learned][forest.outcomes[learned].argsort()]
     return found

@@ -1,6 +1,9 @@
 """Perplexity: `exp(−log-likelihood / (words + sentences))`."""
 
+import sys
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +11,7 @@ import numpy as np
 from lcparse.arrays import ints
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Corpus
-from lcparse.messages import report
+from lcparse.messages import log, report
 from lcparse.model import Model, nothing_parses
 
 
@@ -20,6 +23,8 @@ class Perplexity(NamedTuple):
     unparsed: int  # by this model
     left_out: int  # since this model or another did not parse them
     approximate: bool
+    unknown: int  # tokens that the model lacks, and scored by their spelling
+    mass: float  # the total probability of all sentences, which is below 1 if some is lost
 
 
 def perplexities(
@@ -35,20 +40,36 @@ def perplexities(
     shared = np.all([log_probs > -np.inf for log_probs, _ in scores], axis=0)
     if not shared.any():
         raise InputError("no sentence is parsed by all the models; score each alone", corpus.source)
-    tokens = int(ints([len(sentence.words) + 1 for sentence in corpus.sentences])[shared].sum())
-    kept, results = int(shared.sum()), []
+    times, lengths = ints(corpus.times), ints([len(one.words) + 1 for one in corpus.sentences])
+    tokens, kept = int(lengths[shared] @ times[shared]), int(times[shared].sum())
+    scored = list(compress(corpus.sentences, shared))
+    words = Counter(chain.from_iterable(sentence.words for sentence in scored))
+    for sentence in scored:
+        for word in sentence.words if sentence.times > 1 else ():
+            words[word] += sentence.times - 1
+    results: list[Perplexity] = []
     for model, (log_probs, failures) in zip(models, scores, strict=True):
-        total = float(log_probs[shared].sum())
-        perplexity = float(np.exp(-total / tokens))
+        total = float((log_probs[shared] * times[shared]).sum())
+        with np.errstate(over="ignore"):
+            perplexity = min(float(np.exp(-total / tokens)), sys.float_info.max)
+        if model.mass < 1:
+            log.warning(
+                "%s loses probability: all its sentences together have only %.6g, so its "
+                "perplexity is higher than that of a proper model. See `lcparse check`.",
+                "The model" if len(models) == 1 else f"Model {len(results) + 1}",
+                model.mass,
+            )
         results.append(
             Perplexity(
                 perplexity,
                 total,
                 tokens,
                 kept,
-                len(failures),
-                len(shared) - kept,
+                sum(sentence.times for sentence, _ in failures),
+                int(times.sum()) - kept,
                 model.approximate,
+                sum(count for word, count in words.items() if not model.is_known(word)),
+                model.mass,
             )
         )
     return results

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from lcparse.errors import InputError
 from lcparse.extras import require
-from lcparse.formats.files import require_writable, write_atomically
+from lcparse.formats.files import SIGNATURE, require_writable, signed_xml, write_atomically
 from lcparse.formats.pictures import printable
 from lcparse.messages import log
 
@@ -27,17 +27,23 @@ FORMATS = "svg", "png", "pdf"
 MOST_SENTENCES = 20
 MOST_WORDS = 200  # in each
 
+# No date, so that a drawing always gives the same file, and a signature, so that it can be redrawn.
+_METADATA: dict[str, dict[str, str | None]] = {
+    "svg": {"Date": None},
+    "png": {"Software": SIGNATURE},
+    "pdf": {"CreationDate": None, "Creator": SIGNATURE},
+}
 _LONGEST_LABEL = 24
 _BLUE, _PALE, _ORANGE = "#2b6ca3", "#a6c8e4", "#c8571b"
 
 
-def require_plottable(path: str | os.PathLike[str], inputs: Sequence[str] = ()) -> None:
+def require_plottable(path: str | os.PathLike[str]) -> None:
     """Refuse, before long work, a plot that could not be made."""
     require("matplotlib", "plot")
     if Path(path).suffix[1:].lower() not in FORMATS:
         endings = ", ".join(f".{ending}" for ending in FORMATS)
         raise InputError(f"a plot's name must end in one of {endings}", os.fspath(path))
-    require_writable(path, inputs)
+    require_writable(path)
 
 
 @contextmanager
@@ -61,13 +67,13 @@ def drawing(width: float, height: float, path: str | os.PathLike[str] | None) ->
         yield figure
         if path is not None:
             ending, data = Path(path).suffix[1:].lower(), io.BytesIO()
-            undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(ending)
             with warnings.catch_warnings(record=True) as caught:
                 warnings.filterwarnings("always", "Glyph .* missing")
-                figure.savefig(data, format=ending, dpi=150, metadata=undated)
+                figure.savefig(data, format=ending, dpi=150, metadata=_METADATA[ending])
             if ending != "svg" and any("Glyph" in str(one.message) for one in caught):
                 log.warning("The font lacks some letters, which show as boxes; SVG has them all.")
-            write_atomically(path, data.getvalue())
+            picture = data.getvalue()
+            write_atomically(path, signed_xml(picture) if ending == "svg" else picture)
 
 
 def plot_learning(training: Training | None, path: str | os.PathLike[str] | None = None) -> Figure:

@@ -47,22 +47,31 @@ class Comparison(NamedTuple):
     tokens: int  # words and ends
     sentences: int  # that were scored
     left_out: int  # since a grammar did not parse them
+    unknown: int  # of the tokens. Every model gives their spelling the same probability
 
     def __str__(self) -> str:
         return f"{aligned([HEADING, *map(Row.cells, self.rows)])}\n\n{self.summary()}"
 
     def summary(self) -> str:
         return (
-            f"Scored {self.tokens:,} tokens in {self.sentences:,} sentences, with "
-            f"{self.left_out:,} left out.\nChanges are from the n-gram, which is the "
+            f"Scored {self.tokens:,} tokens ({self.unknown:,} unknown) in {self.sentences:,} "
+            f"sentences, with {self.left_out:,} left out.\n"
+            "Changes are from the n-gram, which is the "
             f"{self.baseline}: it did best on the held-out sentences."
         )
 
 
-def resampled_perplexities(log_probs: Floats, tokens: Ints, seed: int) -> Floats:
+def resampled_perplexities(
+    log_probs: Floats, tokens: Ints, seed: int, counts: Ints | None = None
+) -> Floats:
     """`[resample, model]`, from `log_probs[model, sentence]`. Models share their resamples."""
     random, size = np.random.default_rng(seed), len(tokens)
-    draws = (np.bincount(random.integers(size, size=size), None, size) for _ in range(RESAMPLES))
+    if counts is None or counts.sum() == size:
+        draws = (
+            np.bincount(random.integers(size, size=size), None, size) for _ in range(RESAMPLES)
+        )
+    else:  # the same distribution, in a time that does not grow with the sentences' counts
+        draws = (random.multinomial(counts.sum(), counts / counts.sum()) for _ in range(RESAMPLES))
     return np.exp([-(log_probs @ times) / (tokens @ times) for times in draws])
 
 

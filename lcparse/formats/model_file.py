@@ -21,15 +21,19 @@ Loaded = TypeVar("Loaded")
 
 
 class Stored(NamedTuple):
-    """What a model of some `kind` keeps: `fields` that JSON can hold, and arrays of numbers."""
+    """What a model of some `kind` keeps: `fields` that JSON can hold, and arrays of numbers.
+
+    `version` is the format version that they follow, so that a reader can migrate an older model.
+    """
 
     kind: str
     fields: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
+    version: int = VERSION
 
 
 def encode(stored: Stored) -> bytes:
-    header = {"format": "lcparse", "version": VERSION, "kind": stored.kind, **stored.fields}
+    header = {"format": "lcparse", "version": stored.version, "kind": stored.kind, **stored.fields}
     members: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **members, **stored.arrays)
@@ -70,7 +74,7 @@ def read_model(path: str | os.PathLike[str], restore: Callable[[Stored], Loaded]
         require(fields.pop("format") == "lcparse")
         if (version := fields.pop("version")) not in range(1, VERSION + 1):
             raise InputError(f"this model has format version {version}; upgrade lcparse to read it")
-        return restore(Stored(fields.pop("kind"), fields, arrays))
+        return restore(Stored(fields.pop("kind"), fields, arrays, version))
     except InputError as error:
         raise InputError(error.cause, os.fspath(path)) from None
     except _DAMAGE:

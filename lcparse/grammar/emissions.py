@@ -15,6 +15,7 @@ from lcparse.arrays import Floats, ints, offsets, ratio, sums
 from lcparse.grammar import shapes
 from lcparse.grammar.lexicon import Lexicon
 from lcparse.grammar.transforms import Symbol
+from lcparse.grammar.unknown_words import UnknownWords
 
 RARE = 5  # a word seen no more often stands for unknown ones
 CLASS_SIZE = 3  # the rare words that it takes to make a class
@@ -71,14 +72,22 @@ def estimate_lexicon(
     tags = np.pad(tags, ((0, len(classes)), (0, 0)))
     shares = _normalised(tags + TO_CLASS * priors)
 
+    # A tree has one derivation: of the terminals that differ only in the word that they belong
+    # to, no two emit the same type. Other words go to the open one, or else to the commonest.
+    alike: dict[Symbol, list[int]] = {}
+    for t in np.lexsort((-totals, ~open_)).tolist():
+        alike.setdefault(terminals[t]._replace(mark=None), []).append(t)
+
     types, emitters, masses = [], [], []
-    for t in range(len(terminals)):
+    for t, symbol in enumerate(terminals):
+        takes_others, *marked = alike[symbol._replace(mark=None)]
         own = np.zeros(len(sizes))
         own[word[terminal == t]] = seen[terminal == t]
         share = shares[:, tag[t]] * (own + TO_TAG * division[t]) / (tags[:, tag[t]] + TO_TAG)
         share[len(words)] += 1e-6  # the widest class can take any tag
         kept = (own > 0) | (share > LEAST)
-        kept[len(words)] = True
+        kept[len(words)] = t == takes_others
+        kept[[number[str(terminals[other].mark)] for other in marked if other != t]] = False
         types.append(np.flatnonzero(kept))
         emitters.append(np.full(kept.sum(), t))
         masses.append((share * sizes)[kept])
@@ -92,5 +101,6 @@ def estimate_lexicon(
         offsets(np.bincount(type_, minlength=len(sizes))),
         emitter[order],
         (mass / evidence[emitter])[order],
+        UnknownWords(words, tuple(classes)),
     )
     return lexicon, evidence

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from lcparse.arrays import Floats, Ints
-from lcparse.grammar import shapes
-from lcparse.grammar.rules import Grammar, Rule
+from lcparse.grammar.rules import Grammar, Rule, canonical, numbered
+from lcparse.grammar.unknown_words import UnknownWords
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +27,11 @@ class Lexicon:
     at: Ints
     terminal: Ints
     probs: Floats
+    unknown: UnknownWords  # spells out the words of the classes
 
     @cached_property
     def known(self) -> dict[str, int]:
-        return {word: t for t, word in enumerate(self.words)}
-
-    @cached_property
-    def _class_types(self) -> dict[str, int]:
-        return {name: t for t, name in enumerate(self.classes, len(self.words))}
+        return numbered(self.words)
 
     @cached_property
     def entry_types(self) -> Ints:
@@ -41,8 +39,7 @@ class Lexicon:
 
     def class_types(self, word: str) -> list[int]:
         """The types of the classes that hold a word, narrowest first."""
-        names = reversed(shapes.classes(word, self.known))
-        return [self._class_types[name] for name in names if name in self._class_types]
+        return [len(self.words) + number for number in self.unknown.classes_of(canonical(word))]
 
     def likeliest_tag(self, type_: int) -> str:
         """A type's entries stand in order of how often they were seen."""
@@ -69,3 +66,18 @@ class Lexicon:
         words = tuple(map(self.name, range(len(self.at) - 1)))
         weights = None if grammar.probs is None else np.append(grammar.probs, probs)
         return Grammar(tuple(names), words, tuple(rules), weights)
+
+
+def has_second_routes(lexicon: Lexicon, terminals: Sequence[str]) -> bool:
+    """Whether a word stands both under its own tag, such as `DT^the^NP`, and under `DT^NP`.
+
+    Models of format version 1 have such words. Their trees then have several derivations.
+    """
+    types = lexicon.entry_types.tolist()
+    entries = {(t, terminals[x]) for t, x in zip(types, lexicon.terminal.tolist(), strict=True)}
+    return any(
+        plain != name and (t, plain) in entries
+        for t, name in entries
+        if t < len(lexicon.words)
+        for plain in [name.replace(f"^{lexicon.words[t]}", "", 1)]
+    )

@@ -1,9 +1,15 @@
 """The probability that derivations end."""
 
+import math
+from dataclasses import replace
+from itertools import compress
+
 import numpy as np
 
-from lcparse.arrays import Bools, Floats, Ints, ints, sums
+from lcparse.arrays import Bools, Floats, Ints, ints, ratio, sums
 from lcparse.grammar.rules import START, Grammar
+
+_PLAIN_STEPS, _NEWTON_STEPS = 200, 200
 
 
 def _positive(head: Ints, weights: Floats, term: Ints, factor: Ints, size: int) -> Bools:
@@ -19,32 +25,51 @@ def _positive(head: Ints, weights: Floats, term: Ints, factor: Ints, size: int) 
 def least_solution(head: Ints, weights: Floats, term: Ints, factor: Ints, size: int) -> Floats:
     """The least `Z` with `Z[a] = Σ weights[t] · Π Z[factor]` over the terms `t` whose head is `a`.
 
-    Each `(term[u], factor[u])` is one factor of a term. This is Newton's method from zero. One
-    cycle here holds most of a grammar, so its steps are sparse solves and not those of forests.
+    Each `(term[u], factor[u])` is one factor of a term. Plain iteration from zero solves most
+    systems, and Newton's method goes on from there. One cycle here holds most of a grammar, so its
+    steps are sparse solves and not those of forests.
     """
-    from scipy.sparse import csc_array, eye_array  # slow to import, and parsing does not need it
-    from scipy.sparse.linalg import splu
-
     weights = weights * _positive(head, weights, term, factor, size)
     mass = np.full(size, 1e-300)  # not zero, so that a product can be divided by a factor
-    for _ in range(200):
+    for step in range(_PLAIN_STEPS + _NEWTON_STEPS):
         logs = np.log(mass)
         products = sums(term, logs[factor], len(head))
         gain = sums(head, weights * np.exp(products), size) - mass
         if np.all(gain <= 1e-14 * mass):
             break
+        if step < _PLAIN_STEPS:
+            mass = np.maximum(mass + gain, 1e-300)
+            continue
+        from scipy.sparse import csc_array, eye_array  # slower to import than most solutions are
+        from scipy.sparse.linalg import splu
+
         slopes = weights[term] * np.exp(products[term] - logs[factor])
         jacobian = csc_array((slopes, (head[term], factor)), shape=(size, size))
-        step = splu(eye_array(size, format="csc") - jacobian).solve(gain)
-        mass = np.maximum(mass + step, 1e-300)
+        mass = np.maximum(mass + splu(eye_array(size, format="csc") - jacobian).solve(gain), 1e-300)
     return np.where(sums(head, weights, size) > 0, mass, 0)
+
+
+def partition(grammar: Grammar) -> Floats:
+    """For each nonterminal, the total weight of its trees."""
+    uses = [(r, x) for r, (_, rhs) in enumerate(grammar.rules) for x in rhs if x >= 0]
+    term, factor = ints(uses).reshape(-1, 2).T
+    return least_solution(grammar.lhs, grammar.weights, term, factor, len(grammar.nonterminals))
 
 
 def finite_mass(grammar: Grammar) -> float:
     """The total probability of a PCFG's trees."""
-    uses = [(r, x) for r, (_, rhs) in enumerate(grammar.rules) for x in rhs if x >= 0]
-    term, factor = ints(uses).reshape(-1, 2).T
-    size = len(grammar.nonterminals)
-    mass = float(least_solution(grammar.lhs, grammar.weights, term, factor, size)[START])
+    mass = float(partition(grammar)[START])
     # At a critical point doubles place the solution only to about seven digits.
     return 1.0 if mass > 1 - 1e-6 else mass
+
+
+def normalised(grammar: Grammar) -> Grammar:
+    """The PCFG in which each tree has its share of a weighted grammar's total (Chi 1999).
+
+    p(A → X1 … Xn) = weight(A → X1 … Xn) · Z(X1) ⋯ Z(Xn) / Z(A)
+    """
+    masses = partition(grammar).tolist()
+    below = [math.prod(masses[x] for x in rhs if x >= 0) for _, rhs in grammar.rules]
+    weights = grammar.weights * below
+    probs = ratio(weights, sums(grammar.lhs, weights, 0)[grammar.lhs])
+    return replace(grammar, rules=tuple(compress(grammar.rules, probs)), probs=probs[probs > 0])

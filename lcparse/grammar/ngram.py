@@ -71,21 +71,28 @@ class NGram:
     """A distribution over the types, and the end of a sentence, after any history.
 
     Type `t` is counted as `stand_in[t]`, and acts as that in a history. One that is not its own
-    stand-in is predicted as an unseen type is.
+    stand-in is predicted as an unseen type is. Each sentence occurs `times` times, or once.
     """
 
     def __init__(
-        self, sentences: Sequence[Sequence[int]], order: int, smoothing: Smoothing, stand_in: Ints
+        self,
+        sentences: Sequence[Sequence[int]],
+        order: int,
+        smoothing: Smoothing,
+        stand_in: Ints,
+        times: Ints | None = None,
     ) -> None:
         self.order, self.radix = order, len(stand_in) + 1
         self.stand_in = np.append(stand_in, len(stand_in))
         self.levels: list[_Level] = []
         tokens, position = self._tokens(sentences)
+        weights = None if times is None else times[np.cumsum(position == 0) - 1]
         history, seen = np.zeros(len(tokens), np.int64), []
         for oldest in self._oldest(tokens, position):
             histories, history = np.unique(history * self.radix + oldest, return_inverse=True)
             found = np.unique_all(history * self.radix + self.stand_in[tokens])
-            seen.append((histories, found))
+            counts = ints(np.bincount(found.inverse_indices, weights))
+            seen.append((histories, found._replace(counts=counts)))
         for size, (histories, (grams, first, gram, counts)) in enumerate(seen):
             history = grams // self.radix
             if smoothing == "Witten-Bell":

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -15,6 +16,17 @@ from lcparse.errors import InputError
 START = 0
 ROUNDING = 0.05  # how far from 1 a symbol's probabilities may sum, as when typed to two places
 _EXACT = 1e-12  # sums this close to 1 are left alone, so that an export reads back bit for bit
+
+
+def canonical(text: str) -> str:
+    """The one spelling of all text that Unicode holds to be the same, as é and e with an accent."""
+    return normalize("NFC", text)
+
+
+def numbered(words: Sequence[str]) -> dict[str, int]:
+    """The number of each word, by its own spelling and by its canonical one."""
+    numbers = {word: number for number, word in enumerate(words)}
+    return {canonical(w): number for w, number in numbers.items() if not w.isascii()} | numbers
 
 
 class Word(NamedTuple):

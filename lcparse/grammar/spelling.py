@@ -129,3 +129,14 @@ class Spelling:
         while (word := self.characters.draw(random.random)) is None or word in self.known:
             pass
         return word
+
+
+class CharacterSpelling:
+    """`Spelling` for a model whose symbols are single characters, and so are never longer."""
+
+    def __init__(self, vocabulary: Iterable[str]) -> None:
+        self._total = 1 - sum(_code_point_weight(c) for c in set(vocabulary) if len(c) == 1)
+
+    def log_probs(self, characters: Sequence[str]) -> Floats:
+        weights = [math.prod(map(_code_point_weight, c)) for c in characters]
+        return np.asarray(np.log(np.array(weights) / self._total))

@@ -7,6 +7,7 @@ from itertools import compress
 from typing import Literal, NamedTuple, TypedDict, get_args
 
 from lcparse.errors import InputError
+from lcparse.grammar.rules import canonical
 from lcparse.tree import Tree, walk
 
 Parents = Literal["none", "goals", "all"]
@@ -78,9 +79,11 @@ class Tally(NamedTuple):
 
 def _tagged(node: Tree | str) -> tuple[str, str] | None:
     if isinstance(node, str):
-        return "", node
+        return "", canonical(node)
     only = node.children[0]
-    return (node.label, only) if len(node.children) == 1 and isinstance(only, str) else None
+    if len(node.children) == 1 and isinstance(only, str):
+        return node.label, canonical(only)
+    return None
 
 
 def _census(trees: Iterable[Tree]) -> tuple[Counter[tuple[str, str]], Counter[tuple[str, str]]]:
@@ -141,7 +144,7 @@ def tally(trees: Sequence[Tree], transform: Transform, lexical: bool = False) ->
                 if not lexical:
                     tokens.append((symbol, tagged[1]))
                 elif isinstance(child, str):
-                    symbol = Symbol(child, True)
+                    symbol = Symbol(tagged[1], True)
                 else:
                     symbol = symbol._replace(is_terminal=False)
                     uses.append((start, (symbol, (Symbol(tagged[1], True),))))

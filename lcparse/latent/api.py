@@ -17,7 +17,7 @@ from lcparse.latent.shaping import Weights
 from lcparse.latent.tensors import Tensors, has_states, is_ready
 from lcparse.learn.progress import Training
 from lcparse.messages import log
-from lcparse.model import CorpusLike, Scores, Shown, as_corpus
+from lcparse.model import CorpusLike, Scores, Shown
 from lcparse.parsing import saving
 from lcparse.parsing.api import GrammarModel
 from lcparse.parsing.corpus import Observed
@@ -72,11 +72,13 @@ class LatentModel(GrammarModel):
     def _ranked(self, sentence: Sentence) -> Iterator[Parse]:
         return self.pruning.ranked(sentence)
 
-    def score(self, corpus: CorpusLike, *, threads: int | None = None) -> Scores:
+    def score(
+        self, corpus: CorpusLike, *, form: str = "tokens", threads: int | None = None
+    ) -> Scores:
         """A treebank's forests are too large to pack whole, so those go to the expanded PCFG."""
         if self.chart_model.family.lexicon:
-            return super().score(corpus, threads=threads)
-        observed = Observed(self.chart_model.charts, as_corpus(corpus).sentences)
+            return super().score(corpus, form=form, threads=threads)
+        observed = Observed(self.chart_model.charts, self.read(corpus, form).sentences)
         work = partial(mean_log_probs, grammars=self.pruning.fine)
         log_probs = np.full(len(observed.observations) + 1, -np.inf)
         for places, own in packed_forests(observed, work, threads):
@@ -89,7 +91,7 @@ class LatentModel(GrammarModel):
         return show(self.unsplit, self.refinements[0], top, symbols)
 
     def stored(self) -> Stored:
-        kind, fields, arrays = super().stored()
+        kind, fields, arrays, _ = super().stored()
         for number, refinement in enumerate(self.refinements):
             arrays |= {f"states{number}.{name}": x for name, x in refinement._asdict().items()}
         return Stored(KIND, fields | {"family": kind, "product": len(self.refinements)}, arrays)

@@ -82,13 +82,12 @@ class LatentDecoder:
         plain, charts = self.plain, self.plain.charts
         sweeper, masks = plain.sweeper(observations), []
         least = SPANS * slack / math.sqrt(len(self.refinements))  # a product can use more choice
-        rules = plain.family.rules
-        for s, observation in enumerate(observations):
-            if sweeper.fill(s, plain.model.summing) is not None:
+        for s, (tokens, _) in enumerate(observations):
+            if sweeper.sum(s, plain.model.summing) is not None:
                 masks.append(sweeper.likely(least))
             else:
-                tails = (0, 0), (0, rules.nonterminals - rules.spines)
-                masks.append(np.pad(charts.allowed(observation), tails, constant_values=True))
+                spans = len(tokens) * (len(tokens) + 1) // 2
+                masks.append(np.zeros((spans, plain.family.rules.nonterminals), np.bool_))
         forest = charts.search(sweeper.lattice, masks)
         return forest and keeping(forest, _sweep(forest, self.coarse)[0] > EDGES * slack)
 

@@ -153,6 +153,7 @@ class Splitter:
     ) -> Iterator[Callable[[], Refinement]]:
         """After each round, a way to get its result. Ctrl-C during EM makes it the last."""
         schedule, random = self.schedule, np.random.default_rng([settings.seed, run])
+        numbers = count(1)  # of the stages, each of which has a checkpoint of its own
 
         def fit(now: _Round, stages: tuple[int, ...], noise: float) -> _Round:
             tensors, data = now.tensors, self._data(now.tensors, settings.threads)
@@ -161,7 +162,7 @@ class Splitter:
                     prior = self.smoother.prior(tensors, now.counts, now.inherited)
                     start = (now.counts + prior) * random.uniform(1 - noise, 1 + noise, len(prior))
                     switches = Switches(tensors.switch, tensors.normalised(start), prior)
-                    stage = Settings("accelerated", iterations=steps, threads=settings.threads)
+                    stage = settings.for_stage(steps, f"{run}-{next(numbers)}")
                     last = training.follow(learn(data, switches, stage), watcher)
                     now, noise = now._replace(counts=last.counts), 0
             return now

@@ -1,5 +1,6 @@
 """Choosing between packed and dense charts, and cutting sentences into batches for them."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -18,12 +19,15 @@ from lcparse.parsing.items import Items, tabulate
 from lcparse.parsing.lattice import Lattice, Observation
 from lcparse.parsing.rows import Layout
 from lcparse.parsing.search import search
+from lcparse.parsing.vocabulary import LONGEST
 
 MOST_EDGES = 200_000_000  # in one packed forest
 MOST_BYTES = 8 << 30  # in one sentence's chart
 KEPT_EDGES = 30_000_000  # training keeps packed forests of about this many edges, 12 bytes each
 MOST_WEIGHTS = 30_000_000  # rules times contexts, in a dense chart
-TOO_LARGE = "its chart is past the limit on memory; split the sentence"
+TOO_LARGE = "its forest is past the limit on memory; split the sentence"
+ANY_MODEL_TAKES = 250  # words, if there is room; the longest in the Penn sample has 249
+MAX_FILL_TIME = 30e9  # for the dense chart of a longer sentence, in the nanoseconds below
 
 # Rough nanoseconds. They choose a storage form and the size of batches, and change no result.
 _BUILD, _SWEEP = 180, 5  # an edge
@@ -70,8 +74,28 @@ class Charts:
         return self.layout
 
     def fits(self, length: int) -> bool:
-        """Whether there is room for a sentence's dense charts, inside and outside."""
-        return 16 * sum(chart_size(self.layout.rows, length)) <= MOST_BYTES
+        """Whether there is time and room for a sentence's dense charts, inside and outside."""
+        in_time = length <= ANY_MODEL_TAKES or self._fill_time(length) <= MAX_FILL_TIME
+        return in_time and 16 * sum(chart_size(self.layout.rows, length)) <= MOST_BYTES
+
+    def _fill_time(self, length: int) -> float:
+        rows = self.layout.rows
+        span = _SPAN * (len(rows.rest) + len(rows.then)) + _SPLIT * self.layout.size
+        return _SPLIT * (rows.row - len(rows.then)) * length**3 / 6 + span * length**2 / 2
+
+    @cached_property
+    def longest(self) -> int:
+        """The longest sentence that `fits`. A longer one is taken only if its forest is small."""
+        return bisect(range(1, LONGEST + 1), False, key=lambda length: not self.fits(length))
+
+    def refusal(self, length: int) -> str:
+        """Why a sentence of this length got no chart."""
+        if not self.has_layout or self.fits(length):
+            return TOO_LARGE
+        return (
+            f"{length:,} words is past this model's limit of {self.longest:,}; "
+            "put each sentence on a line of its own, or give --form text"
+        )
 
     @property
     def _density(self) -> float:
@@ -93,8 +117,15 @@ class Charts:
         if (lengths.max() + 1) * (lengths.max() // 8 + 17) * self.items.size > MOST_BYTES:
             return None
         guess = 1.5 * self._density * _work(lengths).sum()
+        too_long = (
+            lengths.max() > ANY_MODEL_TAKES and self.has_layout and lengths.max() > self.longest
+        )
         if all(len(mask) for mask in allowed):
             guess = min(60 * sum(map(np.count_nonzero, allowed)), 2000 * lengths.sum())
+        elif self.family.lexicon and (too_long or guess > 3 * MOST_EDGES):
+            return None  # under a treebank's grammar nearly any words form a phrase
+        if too_long:
+            most = min(most, KEPT_EDGES)
         room = int(min(guess, KEPT_EDGES)) + 10_000
         forest = search(self.items, lattice, allowed, self.family.rule_keys, room, most)
         if forest and START not in self.family.core.nullable:
@@ -115,9 +146,7 @@ class Charts:
             yield from (([one], self.packed([one])) for one in observations)
 
     def dense(self, observations: Sequence[Observation]) -> Forest:
-        return Dense(
-            self.family, self.layout, observations, lambda one: self.packed([one]), self.search
-        )
+        return Dense(self.family, self.layout, observations, self.search)
 
     def _probe(self, observations: Sequence[Observation], lengths: Ints) -> None:
         """Learn how many edges a split brings, from a few sentences that are not long."""
@@ -136,12 +165,11 @@ class Charts:
         family = self.family
         if not self.has_layout:
             return np.full(len(lengths), np.inf)
-        rows = self.layout.rows
-        span = _SPAN * (len(rows.rest) + len(rows.then)) + _SPLIT * self.layout.size
-        times = _SPLIT * (rows.row - len(rows.then)) * lengths**3 / 6 + span * lengths**2 / 2
-        for s, (tokens, brackets) in enumerate(observations):
-            if not self.fits(len(tokens)) or not tokens or (brackets and family.core.joints):
-                times[s] = np.inf
+        sizes, which = np.unique(lengths, return_inverse=True)
+        by_size = [self._fill_time(n) if n and self.fits(n) else np.inf for n in sizes.tolist()]
+        times = np.array(by_size)[which]
+        if family.core.joints:
+            times[[bool(brackets) for _, brackets in observations]] = np.inf
         return np.asarray(times + 30_000)
 
     def plan(

@@ -10,9 +10,13 @@ from lcparse.arrays import Floats, Ints, ints, sums
 from lcparse.formats.corpus import Sentence
 from lcparse.jit import allocating_kernel
 from lcparse.learn.threads import in_order
+from lcparse.parsing import outside
 from lcparse.parsing.corpus import Observed
 from lcparse.parsing.decoding import Decoder, Parse
+from lcparse.parsing.dense import Sweeper
+from lcparse.parsing.factored import NONE
 from lcparse.parsing.recognise import span_number
+from lcparse.parsing.repeats import Repeats, find_repeats
 from lcparse.tree import Tree
 
 PENALTY = 0.35  # a constituent is worth its posterior less this
@@ -20,10 +24,11 @@ _BATCH = 16
 
 
 class Posteriors(NamedTuple):
-    """The expected counts of one sentence's constituents, in the user's own labels."""
+    """The probabilities of one sentence's constituents, in the user's own labels."""
 
     phrases: Floats  # [span, label]
     tags: Floats  # [position, tag]
+    both: Floats  # [position, label]: that the word is a phrase, and has a tag of the same name
     sentence_log_prob: float
 
 
@@ -57,19 +62,43 @@ class Constituents:
         self.phrases, self.phrase = _numbered([labels[a] for a in spines])
         self.tags, self.tag = _numbered(family.lexicon.tags if family.lexicon else ())
 
-    def _summed(
-        self, shares: Floats, at: Ints, terminal: Ints, arcs: Floats, log_prob: float
-    ) -> Posteriors:
-        """From the shares of spine symbols by span, and of the arcs of each position."""
+    @cached_property
+    def _repeats(self) -> Repeats | None:
+        self.decoder.charts.required_layout()
+        numbers = {name: label for label, name in enumerate(self.phrases) if name}
+        tails = [""] * (self.rules.nonterminals - self.rules.spines)
+        words = [""] * (self.rules.symbols - self.rules.nonterminals)
+        names = [self.phrases[label] for label in self.phrase] + tails
+        names += [self.tags[tag] for tag in self.tag] or words
+        return find_repeats(self.decoder.model, ints([numbers.get(name, NONE) for name in names]))
+
+    def _of_chart(self, sweeper: Sweeper, log_prob: float) -> Posteriors:
+        """From the chart that a sweeper has just filled."""
+        sweeper.slopes.arcs[:] = 0
+        arithmetic, (rows, _, words, chart) = sweeper.arithmetic, sweeper.filled
         order = self.phrase.argsort(kind="stable")
         starts = self.phrase[order].searchsorted(range(len(self.phrases)))
-        phrases = np.add.reduceat(shares[:, order], starts, axis=1)
+        phrases = np.add.reduceat(arithmetic.plain(sweeper.shares())[:, order], starts, axis=1)
         phrases[:, [not label for label in self.phrases]] = 0
-        tags = np.zeros((len(at) - 1, len(self.tags)))
+        length = len(words.scale)
+        position = np.arange(length).repeat(np.diff(words.at))
+        tags, both = np.zeros((length, len(self.tags))), np.zeros((length, len(self.phrases)))
         if self.tags:
-            position, own = np.arange(len(tags)).repeat(np.diff(at)), slice(at[0], at[-1])
-            np.add.at(tags, (position, self.tag[terminal[own]]), arcs[own])
-        return Posteriors(phrases, tags, log_prob)
+            arcs = (sweeper.arcs * sweeper.slopes.arcs)[sweeper.own_arcs]
+            np.add.at(tags, (position, self.tag[words.terminal]), arcs)
+        if self._repeats:
+            returns, to_tags = (
+                r._replace(weight=arithmetic.stored(r.weight)) for r in self._repeats
+            )
+            repeated = np.zeros(phrases.shape)
+            outside.repeats(rows, chart, sweeper.outside, returns, repeated, arithmetic.semiring)
+            phrases -= arithmetic.plain(repeated)
+            arc, r = np.nonzero(words.terminal[:, None] == to_tags.lower)
+            i = position[arc]
+            above = sweeper.outside.cells[i * (i + 3) // 2 * rows.cell + to_tags.upper[r]]
+            shares = above * to_tags.weight[r] * words.weight[arc] * words.scale[i]
+            np.add.at(both, (i, to_tags.label[r]), arithmetic.plain(shares))
+        return Posteriors(phrases.clip(0, 1), tags, both, log_prob)
 
     def posteriors(self, sentences: Sequence[Sentence]) -> Iterator[Posteriors | None]:
         """Each sentence's posteriors, or None if it has no parse."""
@@ -83,14 +112,11 @@ class Constituents:
         sweeper = decoder.sweeper(fitting) if fitting else None
         for which in observed.which:
             s = places.get(observed.observations[which]) if which >= 0 else None
-            total = None if s is None or not sweeper else sweeper.fill(s, decoder.model.summing)
+            total = None if s is None or not sweeper else sweeper.sum(s, decoder.model.summing)
             if total is None or not sweeper:
                 yield None
                 continue
-            sweeper.slopes.arcs[:] = 0
-            shares, (at, terminal, arcs, *_) = sweeper.shares(), sweeper.filled[2]
-            total += decoder.log_nonempty
-            yield self._summed(shares, at, terminal, arcs * sweeper.slopes.arcs, total)
+            yield self._of_chart(sweeper, total + decoder.log_nonempty)
 
     def best(
         self, sentences: Sequence[Sentence], threads: int | None = None, penalty: float = PENALTY
@@ -99,6 +125,8 @@ class Constituents:
 
         It need not be one that the grammar derives, so it has no `log_prob`.
         """
+
+        _ = self._repeats  # before the threads, so that it is done once
 
         def work(start: int) -> list[Parse]:
             batch = sentences[start : start + _BATCH]
@@ -119,10 +147,15 @@ class Constituents:
         for span, label in zip(*np.nonzero(posteriors.phrases > least), strict=True):
             key = self.phrases[label], int(start[span]), int(end[span])
             found[key] = float(posteriors.phrases[span, label])
-        for i, tag in np.argwhere(posteriors.tags > least).tolist():
+        tags, positions = posteriors.tags.copy(), np.arange(len(posteriors.tags))
+        for tag, name in enumerate(self.tags):
+            if name in self.phrases:  # the label is there if either the phrase or the tag is
+                label = self.phrases.index(name)
+                alone = posteriors.phrases[positions * (positions + 3) // 2, label]
+                tags[:, tag] += alone - posteriors.both[:, label]
+        for i, tag in np.argwhere(tags > least).tolist():
             if self.tags[tag]:
-                key = self.tags[tag], i, i + 1
-                found[key] = found.get(key, 0) + float(posteriors.tags[i, tag])
+                found[self.tags[tag], i, i + 1] = min(float(tags[i, tag]), 1.0)
         return dict(sorted(found.items(), key=lambda item: -item[1]))
 
     @cached_property

@@ -13,11 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from lcparse.arrays import Bools, ints, log
+from lcparse.errors import InputError
 from lcparse.forest.derivations import ranked, samples
 from lcparse.forest.packed import Packed
 from lcparse.formats.corpus import Sentence
+from lcparse.grammar.rules import canonical
 from lcparse.learn.threads import in_order
-from lcparse.parsing.charts import TOO_LARGE, Batch
+from lcparse.parsing.charts import Batch
 from lcparse.parsing.corpus import Observed
 from lcparse.parsing.dense import Sweeper
 from lcparse.parsing.family import NONEMPTY, Explained
@@ -39,6 +41,11 @@ class Parse(NamedTuple):
     reason: str | None = None
     fallback: bool = False
     approximate: bool = False  # whether search was pruned, so that the sum may be too low
+
+    def times(self, log_factor: float) -> "Parse":
+        """This parse with both its probabilities multiplied by a factor."""
+        tree, total = (None if x is None else x + log_factor for x in self[1:3])
+        return self._replace(log_prob=tree, sentence_log_prob=total)
 
 
 class _Best(NamedTuple):
@@ -89,22 +96,21 @@ class Decoder:
         self, observed: Observed, members: Sequence[Observation], summed: bool
     ) -> list[_Best | None]:
         sweeper, model = self.sweeper(members), self.model
-        sure: dict[int, tuple[Bools, float | None]] = {}
+        parsed: dict[int, tuple[Bools, float | None]] = {}
         for s in range(len(members)):
-            total = sweeper.fill(s, model.summing) if summed else 0.0
-            if total is not None and sweeper.fill(s, model.maximising, True) is not None:
-                sure[s] = sweeper.within(0), total + self.log_nonempty if summed else None
+            total = sweeper.sum(s, model.summing) if summed else 0.0
+            if total is not None and sweeper.best(s, model.maximising) is not None:
+                parsed[s] = sweeper.within(0), total + self.log_nonempty if summed else None
         del sweeper
         found: dict[int, _Best | None] = {}
-        if sure:
-            masks, totals = zip(*sure.values(), strict=True)
-            lattice = self.family.vocabulary.lattice([members[s] for s in sure])
+        if parsed:
+            masks, totals = zip(*parsed.values(), strict=True)
+            lattice = self.family.vocabulary.lattice([members[s] for s in parsed])
             if forest := self.charts.search(lattice, masks):
-                found = dict(zip(sure, self._best(forest, totals), strict=True))
-        return [
-            found[s] if s in found else self._best_packed(observed, [member])[0]
-            for s, member in enumerate(members)
-        ]
+                found = dict(zip(parsed, self._best(forest, totals), strict=True))
+            else:  # there are too many best trees, all equally good
+                observed.too_large.update(members[s] for s in parsed)
+        return list(map(found.get, range(len(members))))
 
     def best(
         self, sentences: Sequence[Sentence], threads: int | None = None, summed: bool = True
@@ -156,7 +162,7 @@ class Decoder:
         mask = self.charts.allowed(observation) if mask is None else mask
         if forest := self.charts.search(self.family.vocabulary.lattice([observation]), [mask]):
             return self._explain(forest)
-        raise Unreadable(TOO_LARGE)
+        raise Unreadable(self.charts.refusal(len(observation.tokens)))
 
     def ranked(self, sentence: Sentence) -> Iterator[Parse]:
         """All the parses of a sentence, lazily and best first. It may raise Unreadable."""
@@ -164,11 +170,11 @@ class Decoder:
         given: set[tuple[int, ...]] = set()
         sweeper = self.sweeper([observation]) if self.is_dense(observation) else None
         for slack in (0, 2, 4, 7, 10, 15, 20, 30, 50, 100, 200, math.inf):
-            top = sweeper.fill(0, self.model.maximising, True) if sweeper else None
+            top = sweeper.best(0, self.model.maximising) if sweeper else None
             whole = sweeper is None or top is None or slack == math.inf
             mask = None if whole or sweeper is None else sweeper.within(slack)
             explained = self._forest(observation, mask)
-            least = -math.inf if whole or top is None else top + self.log_nonempty - slack - 1e-10
+            least = -math.inf if whole or top is None else top + self.log_nonempty - slack - 1e-9
             for found in ranked(*explained[:2]):
                 if found.log_prob < least:
                     break
@@ -180,17 +186,24 @@ class Decoder:
                 return
 
     def samples(self, sentence: Sentence, count: int, seed: int) -> list[Tree]:
-        """Trees of a sentence, each drawn with its probability given the sentence."""
+        """Trees of a sentence, each drawn with its probability given the sentence.
+
+        The random numbers depend on the sentence and its line too, so no two lines share them.
+        """
         from lcparse.parsing.sampling import Sampler
 
+        if count < 0 or seed < 0:
+            raise InputError("n and seed must be from 0 up")
         observation = self.family.vocabulary.observe(sentence)
+        text = canonical(" ".join(sentence.words)).encode(errors="surrogatepass")
+        random = np.random.default_rng([seed, sentence.number or 0, len(text), *text])
         dense = self.is_dense(observation)
-        if dense and self.sweeper([observation]).fill(0, self.model.summing) is not None:
-            trees = Sampler(self.model, seed).trees_given(sentence, len(sentence.words))
+        if dense and self.sweeper([observation]).sum(0, self.model.summing) is not None:
+            trees = Sampler(self.model, random).trees_given(sentence, len(sentence.words))
             return list(islice(trees, count))
         explained = self._forest(observation, None)
         forest, weights, _ = explained
         if forest.log_probs(weights)[0] == -math.inf:
             return []
-        drawn = islice(samples(forest, weights, np.random.default_rng(seed)), count)
+        drawn = islice(samples(forest, weights, random), count)
         return [self.trees.of_leaves(explained, leaves, sentence.words) for _, leaves in drawn]

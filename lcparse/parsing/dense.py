@@ -10,14 +10,23 @@ from lcparse.forest.interface import Expectation
 from lcparse.forest.packed import Packed
 from lcparse.parsing import inside, outside
 from lcparse.parsing.family import EMISSIONS, NONEMPTY, Family
-from lcparse.parsing.inside import Best, Chart, Words
+from lcparse.parsing.inside import Chart, Words
 from lcparse.parsing.lattice import Lattice, Observation
 from lcparse.parsing.outside import Slopes
+from lcparse.parsing.precision import (
+    BEST,
+    DOUBLES,
+    ROOTS,
+    SAFE_LOG_PROB,
+    UPPER_BOUND,
+    VALUE_FLOOR,
+    WEIGHT_FLOOR,
+    Arithmetic,
+    agree,
+)
+from lcparse.parsing.progress import reporting
 from lcparse.parsing.rows import Layout, Rows, Weights
 from lcparse.simd import WIDTH
-
-# A scaled sentence is worth about one word. Far from that, the scales did not fit it.
-_LEAST, _MOST = 1e-150, 1e150
 
 
 def aligned(size: int) -> Floats:
@@ -34,7 +43,10 @@ def chart_size(rows: Rows, length: int) -> tuple[int, int]:
 class Sweeper:
     """Room for the dense charts of a lattice's sentences, one at a time."""
 
-    filled: tuple[Rows, Weights, Words, Chart]  # for the last sentence
+    # These are for the last sentence that was filled.
+    filled: tuple[Rows, Weights, Words, Chart]
+    arithmetic: Arithmetic
+    own_arcs: slice  # among the lattice's
 
     def __init__(
         self, layout: Layout, lattice: Lattice, observations: Sequence[Observation], arcs: Floats
@@ -45,36 +57,89 @@ class Sweeper:
         self.chart, self.outside = (Chart(*map(aligned, sizes)) for _ in range(2))
         self.slopes = Slopes(aligned(layout.size), np.zeros(len(arcs)), np.zeros((0, 0)))
 
-    def fill(self, s: int, weights: Weights, best: Best = None) -> float | None:
-        """Fill the chart of sentence `s`. The result is its log-probability, without `NONEMPTY`.
-
-        It is None if there is no parse, or none that these charts can be trusted with.
-        """
+    def fill(self, s: int, weights: Weights, arithmetic: Arithmetic) -> float:
+        """Fill the chart of sentence `s`. The result is its log-probability, without `NONEMPTY`."""
         (first, end), observation = self.lattice.starts[s : s + 2], self.observations[s]
         open_ = observation.open_spans() if observation.brackets else np.zeros(0, np.bool_)
         at, scale = self.lattice.at[first : end + 1], np.empty(end - first)
-        words = Words(at, self.lattice.terminal, self.arcs, scale, open_, np.zeros(0))
-        self.filled = self.layout.rows, weights, words, self.chart
-        self._value, self._best = inside.fill(*self.filled, best), best
-        if not _LEAST < self._value < _MOST:
-            return None
-        return math.log(self._value) - float(np.log(scale).sum())
+        self.own_arcs = slice(at[0], at[-1])
+        terminal, arcs = self.lattice.terminal[self.own_arcs], self.arcs[self.own_arcs]
+        if arithmetic is not BEST:  # those are laid out as roots
+            weights = weights._replace(values=arithmetic.stored(weights.values))
+        with reporting("Inside pass", end - first) as column:
+            arcs, floor = arithmetic.stored(arcs), arithmetic.floor
+            words = Words(at - at[0], terminal, arcs, scale, open_, np.zeros(0), floor, column)
+            self.filled, self.arithmetic = (
+                (self.layout.rows, weights, words, self.chart),
+                arithmetic,
+            )
+            self._value = inside.fill(*self.filled, arithmetic.semiring)
+        return self.unscaled(self._value)
+
+    def unscaled(self, value: float) -> float:
+        """The log-probability that a value over all the words of the chart stands for."""
+        scales = self.filled[2].scale
+        return float(self.arithmetic.log(np.array(value)) - self.arithmetic.log(scales).sum())
+
+    def may_be_inexact(self, log_prob: float) -> bool:
+        """Whether underflow or overflow may have changed this result of the chart."""
+        rows, weights, words, chart = self.filled
+        well_scaled = self._value == 0 or VALUE_FLOOR < self._value < 1 / VALUE_FLOOR
+        if well_scaled and SAFE_LOG_PROB < log_prob < np.inf:
+            return False
+        cells = chart.cells[: chart_size(rows, len(words.scale))[0]]
+        floors = (cells, VALUE_FLOOR), (weights.values, WEIGHT_FLOOR), (words.weight, WEIGHT_FLOOR)
+        small = any(values.min(where=values > 0, initial=1) < floor for values, floor in floors)
+        return small or not cells.max() < 1 / VALUE_FLOOR
+
+    def sum(self, s: int, weights: Weights) -> float | None:
+        """Fill the chart that sums over derivations, exactly (see `precision`).
+
+        The result is as for `fill`, or None if there is no parse.
+        """
+        log_prob = self.fill(s, weights, DOUBLES)
+        if self.may_be_inexact(log_prob):
+            bound = self.fill(s, weights, UPPER_BOUND)
+            if not agree(log_prob, bound):
+                log_prob = self.fill(s, weights, ROOTS)
+            elif log_prob > -np.inf:  # the floors must not show in posteriors
+                self.fill(s, weights, DOUBLES)
+        return log_prob if log_prob > -np.inf else None
+
+    def best(self, s: int, weights: Weights) -> float | None:
+        """As `sum`, for the best derivation."""
+        log_prob = self.fill(s, weights, BEST)
+        return log_prob if log_prob > -np.inf else None
 
     def descend(self, times: float = 1, least: float = 0) -> None:
         """Find outside values for the last sentence filled, and add to `slopes`."""
-        seed = times / self._value
-        outside.descend(*self.filled, self.outside, self.slopes, seed, float(least), self._best)
+        rows, weights, words, chart = self.filled
+        arithmetic, slopes = self.arithmetic, self.slopes
+        slopes = own = slopes._replace(arcs=slopes.arcs[self.own_arcs])
+        if arithmetic is ROOTS:
+            own = slopes._replace(rules=aligned(len(slopes.rules)), arcs=np.zeros(len(slopes.arcs)))
+        seed, least = (float(x) ** (1 / arithmetic.power) for x in (times, least))
+        with reporting("Outside pass", len(words.scale)) as column:
+            filled = rows, weights, words._replace(column=column), chart
+            outside.descend(
+                *filled, self.outside, own, seed / self._value, least, arithmetic.semiring
+            )
+        if arithmetic is ROOTS:  # the slope of a weight of zero may be too large for a double
+            slopes.rules[:] += ROOTS.plain(own.rules * (weights.values[: len(own.rules)] > 0))
+            slopes.arcs[:] += ROOTS.plain(own.arcs * (words.weight > 0))
 
     def shares(self, least: float = 0) -> Floats:
         """For each span and spine symbol of the last sentence filled, its expected count.
 
         If the chart holds best derivations, it is the probability of the best one through there
-        over that of the best of all. Shares below `least` may come out too low.
+        over that of the best of all. Shares below `least` may come out too low. All are as the
+        chart's `arithmetic` holds them.
         """
         self.descend(least=least)
         length, starts = len(self.filled[2].scale), self.layout.lane_at
         result = np.empty((length * (length + 1) // 2, len(starts) - 1))
-        outside.shares(self.layout.rows, starts, self.chart, self.outside, result, self._best)
+        semiring = self.arithmetic.semiring
+        outside.shares(self.layout.rows, starts, self.chart, self.outside, result, semiring)
         return result
 
     def likely(self, least: float) -> Bools:
@@ -84,19 +149,18 @@ class Sweeper:
         self.slopes = self.slopes._replace(tails=tails)
         spines = self.shares(least / 100)
         self.slopes = self.slopes._replace(tails=np.zeros((0, 0)))
-        return np.hstack((spines, tails)) > least
+        return self.arithmetic.plain(np.hstack((spines, tails))) > least
 
     def within(self, slack: float) -> Bools:
         """Where derivations go whose log-probability is within `slack` of the best one's."""
-        least = math.exp(-slack) * (1 - 1e-9)  # rounding must not lose one of equal derivations
-        return self.shares(least) > least
+        least = math.exp(-slack - 1e-8)  # rounding must not lose one of equal derivations
+        return np.greater(self.shares(least), math.pow(least, 1 / self.arithmetic.power))
 
 
 class Dense:
     """A forest over sentences that are not empty, recomputed at every sweep.
 
-    `rescue` builds the packed forest of a sentence that the charts cannot be trusted with, and
-    `narrow` that of a lattice's sentences with only some constituents allowed.
+    `narrow` builds the packed forest of a lattice's sentences with only some constituents allowed.
     """
 
     def __init__(
@@ -104,11 +168,10 @@ class Dense:
         family: Family,
         layout: Layout,
         observations: Sequence[Observation],
-        rescue: Callable[[Observation], Packed | None],
         narrow: Callable[[Lattice, Sequence[Bools]], Packed | None],
     ) -> None:
         self.family, self.layout, self.observations = family, layout, observations
-        self.rescue, self.narrow = rescue, narrow
+        self.narrow = narrow
         self.lattice = family.vocabulary.lattice(observations)
         # An arc that is CERTAIN gets the key just below the emissions, which is set aside for it.
         self._arc_keys, self._arc_places = np.unique(
@@ -127,7 +190,7 @@ class Dense:
 
     def select(self, observations: Ints) -> "Dense":
         chosen = [self.observations[s] for s in observations]
-        return Dense(self.family, self.layout, chosen, self.rescue, self.narrow)
+        return Dense(self.family, self.layout, chosen, self.narrow)
 
     def _sweeper(self, words: Floats) -> Sweeper:
         places = self._arc_places[:-1]
@@ -140,12 +203,10 @@ class Dense:
         log_probs, counts = np.full(len(self), -np.inf), np.zeros(len(weights))
         outcomes = self.outcomes
         for s, observation in enumerate(self.observations):
-            if sweeper.fill(s, laid_out, True) is None:
-                packed = self.rescue(observation)
-            else:
-                lattice = self.family.vocabulary.lattice([observation])
-                packed = self.narrow(lattice, [sweeper.within(0)])
-            if packed:
+            if sweeper.best(s, laid_out) is None:
+                continue
+            lattice = self.family.vocabulary.lattice([observation])
+            if packed := self.narrow(lattice, [sweeper.within(0)]):
                 own = outcomes.searchsorted(packed.outcomes)
                 (log_probs[s],), more = packed.best_counts(weights[own], times[s : s + 1])
                 counts[own] += more
@@ -157,16 +218,12 @@ class Dense:
         places, arcs = self._arc_places[:-1], sweeper.arcs
         laid_out, nonempty = self.layout.weigh(rules), float(log(words[0]))
         log_probs, counts = np.full(len(self), -np.inf), np.zeros(len(weights))
-        for s, observation in enumerate(self.observations if words[0] else ()):
-            if (log_prob := sweeper.fill(s, laid_out)) is not None:
+        for s in range(len(self) if words[0] else 0):
+            if (log_prob := sweeper.sum(s, laid_out)) is not None:
                 log_probs[s] = log_prob + nonempty
                 if times[s]:
                     sweeper.descend(times[s])
                     counts[0] += times[s]
-            elif packed := self.rescue(observation):
-                own = self.outcomes.searchsorted(packed.outcomes)
-                (log_probs[s],), more = packed.expect(weights[own], times[s : s + 1])
-                counts[own] += more
         counts[1 : len(words)] += sums(places, arcs * sweeper.slopes.arcs, len(words))[1:]
         counts[len(words) :] += rules * sweeper.slopes.rules[self.layout.places]
         return Expectation(log_probs, counts)

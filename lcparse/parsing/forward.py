@@ -20,10 +20,10 @@ from typing import NamedTuple
 
 from lcparse.arrays import Floats, Indices, Ints
 from lcparse.jit import int64, kernel, part
-from lcparse.parsing.inside import Chart, Words, clear, each, fill_column, places
+from lcparse.parsing.inside import Chart, Words, add_to, clear, each, fill_column, places, raise_to
 from lcparse.parsing.recognise import span_number
 from lcparse.parsing.rows import Rows, Weights
-from lcparse.simd import WIDTH, add_product, load, reduce, store, zeros
+from lcparse.simd import ROOT_SUM, WIDTH, Semiring, add_product, load, reduce, store, zeros
 
 MASS, TOP, DEPTH = 0, 1, 2
 # The measures of a position: of the word that ends there, and then of what follows it.
@@ -59,28 +59,48 @@ class Forward(NamedTuple):
 
 
 @part
-def _weighted(rows: Rows, weights: Weights, r: int, lanes: Floats, start: int) -> float:
+def _plain(value: float, semiring: Semiring) -> float:
+    """The number that a value of the chart stands for."""
+    if semiring is None:
+        return value
+    return value**ROOT_SUM
+
+
+@part
+def _minus(a: float, b: float, semiring: Semiring) -> float:
+    if semiring is None:
+        return a - b
+    return float(a * max(0.0, 1 - _plain(b / a, semiring)) ** (1 / ROOT_SUM)) if a else 0.0
+
+
+@part
+def _weighted(
+    rows: Rows, weights: Weights, r: int, lanes: Floats, start: int, semiring: Semiring
+) -> float:
     """The sum of rule `r`'s weights times the lanes of its target, counted from `start`."""
     total = zero = zeros(rows.wide)
     for c in each(rows.wide, rows.lanes[r]):
         rule = load(weights.values, rows.weight[r] + c, zero)
-        total = add_product(total, load(lanes, start + rows.target[r] + c, zero), rule, None)
-    return float(reduce(total, None))
+        total = add_product(total, load(lanes, start + rows.target[r] + c, zero), rule, semiring)
+    return float(reduce(total, semiring))
 
 
 @part
-def _coming(rows: Rows, weights: Weights, wait: Floats, ahead: Floats, word: int) -> float:
+def _coming(
+    rows: Rows, weights: Weights, wait: Floats, ahead: Floats, word: int, semiring: Semiring
+) -> float:
     """A moment of the event that a terminal comes next: in a rest, or as a left corner."""
     total = 0.0
     for s in places(rows.first_at[rows.empty + word], rows.first_at[rows.empty + word + 1]):
-        total += wait[s]
+        total = add_product(total, 1.0, wait[s], semiring)
     for r in places(rows.word_at[word], rows.word_at[word + 1]):
-        total += _weighted(rows, weights, r, ahead, int64(0))
+        chosen = _weighted(rows, weights, r, ahead, int64(0), semiring)
+        total = add_product(total, 1.0, chosen, semiring)
     return total
 
 
 @part
-def _completed(rows: Rows, chart: Chart, forward: Forward, j: int) -> None:
+def _completed(rows: Rows, chart: Chart, forward: Forward, j: int, semiring: Semiring) -> None:
     """Fill `sums` with the sums over the spans that end at `j`: by step, and by rest `X β`."""
     cells, sums, zero = chart.cells, forward.sums, zeros(rows.wide)
     ahead, column = forward.ahead, span_number(0, j) * rows.cell
@@ -90,9 +110,9 @@ def _completed(rows: Rows, chart: Chart, forward: Forward, j: int) -> None:
             mass = top = deep = zero
             for i in range(j):
                 spine, lane = load(cells, column + i * rows.cell + corner + c, zero), lhs + c
-                mass = add_product(mass, load(ahead[i, MASS], lane, zero), spine, None)
-                top = add_product(top, load(ahead[i, TOP], lane, zero), spine, None)
-                deep = add_product(deep, load(ahead[i, DEPTH], lane, zero), spine, None)
+                mass = add_product(mass, load(ahead[i, MASS], lane, zero), spine, semiring)
+                top = add_product(top, load(ahead[i, TOP], lane, zero), spine, semiring)
+                deep = add_product(deep, load(ahead[i, DEPTH], lane, zero), spine, semiring)
             store(sums[MASS], step + c, mass)
             store(sums[TOP], step + c, top)
             store(sums[DEPTH], step + c, deep)
@@ -102,103 +122,119 @@ def _completed(rows: Rows, chart: Chart, forward: Forward, j: int) -> None:
                 total = zeros(True)
                 for i in range(j):
                     goal = load(cells, column + i * rows.cell + rows.goals + x, 0.0)
-                    total = add_product(total, goal, load(forward.wait[i, m], s, total), None)
+                    total = add_product(total, goal, load(forward.wait[i, m], s, total), semiring)
                 store(sums[m], s, total)
 
 
 @part
-def _wait(rows: Rows, weights: Weights, words: Words, forward: Forward, j: int, m: int) -> None:
+def _wait(
+    rows: Rows, weights: Weights, words: Words, forward: Forward, j: int, m: int, semiring: Semiring
+) -> None:
     """Fill moment `m` of `wait[j]` from `sums` and the word, but not yet through tails."""
     wait, sums = forward.wait[j, m], forward.sums[m]
     clear(wait, 0, len(wait))
     for s in places(rows.first_at[0], rows.steps - rows.copies):
-        wait[rows.then[s]] += sums[s]
+        add_to(wait, rows.then[s], 1.0, sums[s], semiring)
     for r in places(0, rows.step_at[-1]):
-        wait[rows.rest[r]] += _weighted(rows, weights, r, sums, int64(0))
+        chosen = _weighted(rows, weights, r, sums, int64(0), semiring)
+        add_to(wait, rows.rest[r], 1.0, chosen, semiring)
     for arc in range(words.at[j - 1], words.at[j]):
         word, weight = words.terminal[arc], words.weight[arc] * words.scale[j - 1]
         for s in places(rows.first_at[rows.empty + word], rows.first_at[rows.empty + word + 1]):
-            wait[rows.then[s]] += weight * forward.wait[j - 1, m, s]
+            add_to(wait, rows.then[s], weight, forward.wait[j - 1, m, s], semiring)
         for r in places(rows.word_at[word], rows.word_at[word + 1]):
-            chosen = _weighted(rows, weights, r, forward.ahead[j - 1, m], int64(0))
-            wait[rows.rest[r]] += weight * chosen
+            chosen = _weighted(rows, weights, r, forward.ahead[j - 1, m], int64(0), semiring)
+            add_to(wait, rows.rest[r], weight, chosen, semiring)
 
 
 @part
-def _open_tails(rows: Rows, weights: Weights, wait: Floats) -> None:
+def _open_tails(rows: Rows, weights: Weights, wait: Floats, semiring: Semiring) -> None:
     """To wait for a tail is to wait for the rests of its rules."""
     for r in places(rows.tail_at[0], rows.tail_at[-1]):
         rest, tail, weight = rows.rest[r], rows.target[r], weights.values[rows.weight[r]]
         for m in range(3):
-            wait[m, rest] += wait[m, tail] * weight
+            add_to(wait[m], rest, wait[m, tail], weight, semiring)
 
 
 @part
-def _ahead(rows: Rows, future: Future, forward: Forward, j: int) -> None:
+def _ahead(rows: Rows, future: Future, forward: Forward, j: int, semiring: Semiring) -> None:
     wait, ahead, want = forward.wait[j], forward.ahead[j], forward.want
     for m in range(3):
         clear(ahead[m], 0, rows.goals)
         for x in range(len(rows.goal_lane)):
             want[m, x] = wait[m, x]
             for s in places(rows.first_at[x], rows.first_at[x + 1]):
-                want[m, x] += wait[m, s]
+                add_to(want[m], x, 1.0, wait[m, s], semiring)
     for x in range(len(rows.goal_lane)):
         ahead[TOP, rows.goal_lane[x]] = want[MASS, x]
-        want[DEPTH, x] += want[MASS, x] - wait[TOP, x]
+        add_to(want[DEPTH], x, 1.0, _minus(want[MASS, x], wait[TOP, x], semiring), semiring)
     for f in range(len(future.goal)):
         for m in (MASS, DEPTH):
-            ahead[m, future.lane[f]] += want[m, future.goal[f]] * future.factor[f]
+            add_to(ahead[m], future.lane[f], want[m, future.goal[f]], future.factor[f], semiring)
 
 
 @part
-def _predict(rows: Rows, weights: Weights, future: Future, forward: Forward, j: int) -> None:
+def _predict(
+    rows: Rows, weights: Weights, future: Future, forward: Forward, j: int, semiring: Semiring
+) -> None:
     """Fill the terminals that may follow `j` words, and the entropy of the next type."""
     wait, ahead, terminals = forward.wait[j, MASS], forward.ahead[j, MASS], forward.terminals[j]
     for word in range(len(terminals)):
-        terminals[word] = _coming(rows, weights, wait, ahead, word)
-    end = forward.measures[j, END]
+        terminals[word] = _coming(rows, weights, wait, ahead, word, semiring)
+    end = _plain(forward.measures[j, END], semiring)
     entropy = -end * math.log(end) if end else 0.0
     for g in range(len(future.members)):
         prob = 0.0
         for e in places(future.group_at[g], future.group_at[g + 1]):
-            prob += terminals[future.terminal[e]] * future.emission[e]
+            prob += _plain(terminals[future.terminal[e]], semiring) * future.emission[e]
         if prob:
             entropy -= future.members[g] * prob * math.log(prob)
     forward.measures[j, ENTROPY] = max(0.0, entropy / math.log(2))
 
 
 @part
-def _lexical(future: Future, words: Words, forward: Forward, j: int, prob: float) -> float:
+def _lexical(
+    future: Future, words: Words, forward: Forward, j: int, prob: float, semiring: Semiring
+) -> float:
     """The surprisal of word `j` given its tag, averaged over the posterior of that tag."""
     tags, terminals, total = forward.tags, forward.terminals[j - 1], 0.0
     for tag in range(len(tags)):
         tags[tag, 0] = tags[tag, 1] = 0
     for word in range(len(terminals)):
-        tags[future.tag[word], 0] += terminals[word]
+        add_to(tags[future.tag[word]], 0, 1.0, terminals[word], semiring)
     for arc in range(words.at[j - 1], words.at[j]):
         word = words.terminal[arc]
-        tags[future.tag[word], 1] += terminals[word] * words.weight[arc]
+        add_to(tags[future.tag[word]], 1, terminals[word], words.weight[arc], semiring)
     for tag in range(len(tags)):
         if tags[tag, 1]:
-            total -= tags[tag, 1] / prob * math.log2(tags[tag, 1] / tags[tag, 0])
-    return max(0.0, total)
+            posterior = _plain(tags[tag, 1] / prob, semiring)
+            total -= posterior * math.log2(tags[tag, 1] / tags[tag, 0])
+    return max(0.0, total * (1 if semiring is None else ROOT_SUM))
 
 
 @part
 def _measure(
-    rows: Rows, weights: Weights, future: Future, words: Words, forward: Forward, j: int
+    rows: Rows,
+    weights: Weights,
+    future: Future,
+    words: Words,
+    forward: Forward,
+    j: int,
+    semiring: Semiring,
 ) -> bool:
     """Measure and scale word `j`, if it is possible."""
     measures, prob, depth = forward.measures[j], 0.0, 0.0
     wait, ahead = forward.wait[j - 1, DEPTH], forward.ahead[j - 1, DEPTH]
     for arc in range(words.at[j - 1], words.at[j]):
         word, weight = words.terminal[arc], words.weight[arc]
-        prob += weight * forward.terminals[j - 1, word]
-        depth += weight * _coming(rows, weights, wait, ahead, word)
-    if not prob > 1e-300:
+        prob = add_product(prob, weight, forward.terminals[j - 1, word], semiring)
+        deep = _coming(rows, weights, wait, ahead, word, semiring)
+        depth = add_product(depth, weight, deep, semiring)
+    measures[PROB] = prob
+    if not 1e-300 < prob < math.inf:
         return False
-    measures[PROB], measures[STACK], words.scale[j - 1] = prob, depth / prob, 1 / prob
-    measures[LEXICAL] = _lexical(future, words, forward, j, prob)
+    measures[STACK], words.scale[j - 1] = _plain(depth / prob, semiring), 1 / prob
+    measures[LEXICAL] = _lexical(future, words, forward, j, prob, semiring)
     return True
 
 
@@ -213,6 +249,7 @@ def advance(
     forward: Forward,
     done: Ints,
     found: Floats,
+    semiring: Semiring,
 ) -> None:
     """Read each sentence on from its `done` words, up to an impossible one, and update `done`.
 
@@ -221,24 +258,27 @@ def advance(
     """
     for s in range(len(done)):
         at = all_words.at[starts[s] : starts[s + 1] + 1]
-        _, terminal, weight, scale, open_, expected = all_words
-        words = Words(at, terminal, weight, scale, open_, expected)
+        _, terminal, weight, scale, open_, expected, floor, column = all_words
+        words = Words(at, terminal, weight, scale, open_, expected, floor, column)
         for j in range(done[s] + 1, len(at)):
             if j == 0:
                 forward.wait[0, MASS, 0], forward.measures[0, END] = future.nonempty, future.empty
-            elif _measure(rows, weights, future, words, forward, j):
-                fill_column(rows, weights, words, chart, int64(0), j, j == 0, None)
+            elif _measure(rows, weights, future, words, forward, j, semiring):
+                fill_column(rows, weights, words, chart, int64(0), j, j == 0, semiring)
                 whole = chart.cells[span_number(0, j) * rows.cell + rows.goals]
                 forward.measures[j, END] = future.nonempty * whole
-                _completed(rows, chart, forward, j)
+                _completed(rows, chart, forward, j, semiring)
                 for m in range(3):
-                    _wait(rows, weights, words, forward, j, m)
-                _open_tails(rows, weights, forward.wait[j])
+                    _wait(rows, weights, words, forward, j, m, semiring)
+                _open_tails(rows, weights, forward.wait[j], semiring)
+                raise_to(floor, forward.wait[j, MASS], int64(0), len(rows.then))
             else:
                 break
-            _ahead(rows, future, forward, j)
-            _predict(rows, weights, future, forward, j)
+            _ahead(rows, future, forward, j, semiring)
+            _predict(rows, weights, future, forward, j, semiring)
             done[s] = j
         for j in range(done[s] + 1):
-            for column in range(END + 1):
-                found[starts[s] + s + j, column] = forward.measures[j, column]
+            for measure in range(END + 1):
+                found[starts[s] + s + j, measure] = forward.measures[j, measure]
+        if done[s] + 1 < len(at):  # it is zero if the word is impossible, and not past a double
+            found[starts[s] + s + done[s] + 1, PROB] = forward.measures[done[s] + 1, PROB]

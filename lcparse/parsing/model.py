@@ -7,13 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints
+from lcparse.arrays import Floats, Ints, ints
 from lcparse.errors import InputError
 from lcparse.grammar.lexicon import Lexicon
+from lcparse.grammar.mass import normalised
 from lcparse.grammar.rules import Grammar
+from lcparse.parsing.annotation import goal_annotated
 from lcparse.parsing.charts import Charts
 from lcparse.parsing.estimate import Estimate
-from lcparse.parsing.family import Family
+from lcparse.parsing.family import EMPTY, NONEMPTY, Family
 from lcparse.parsing.pcfg import PCFG
 from lcparse.parsing.plcg import PLCG
 from lcparse.parsing.rows import Weights
@@ -79,9 +81,19 @@ class ChartModel:
         probs = family.rule_probs(self.probs) if isinstance(family, PCFG) else None
         return replace(family.grammar, probs=probs)
 
-    def exported(self) -> Grammar:
-        """`grammar`, with rules for a treebank model's words."""
+    def weighted(self) -> Grammar:
+        """A weighted grammar in which every sentence has the model's probability."""
+        family = self.family
+        if isinstance(family, PCFG):
+            return self.grammar()
+        keys, ends = self.charts.required_layout().keys, self.weights(ints([EMPTY, NONEMPTY]))
+        return goal_annotated(family, keys, self.dense_weights, ends)
+
+    def exported(self, probs: bool = False) -> Grammar:
+        """`grammar`, with rules for a treebank model's words. With `probs` it is always a PCFG."""
         grammar, lexicon = self.grammar(), self.family.lexicon
+        if probs and grammar.probs is None:
+            grammar = normalised(self.weighted())
         return lexicon.under(grammar, self.emissions[:-1]) if lexicon else grammar
 
     def converted(self, kind: str) -> ChartModel:

@@ -5,22 +5,25 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Indices, Ints, ints, log, offsets, ranges, sums
+from lcparse.arrays import Floats, Indices, Ints, ints, offsets, ranges, sums
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Sentence
 from lcparse.learn.threads import in_order
 from lcparse.parsing import forward
-from lcparse.parsing.charts import TOO_LARGE
 from lcparse.parsing.dense import aligned, chart_size
 from lcparse.parsing.forward import END, ENTROPY, LEXICAL, PROB, STACK, Forward, Future
 from lcparse.parsing.inside import Chart, Words
 from lcparse.parsing.lattice import Observation
 from lcparse.parsing.model import ChartModel
+from lcparse.parsing.precision import DOUBLES, ROOTS, SAFE_LOG_PROB, UPPER_BOUND, Arithmetic, agree
+from lcparse.parsing.progress import reporting
+from lcparse.parsing.rows import Weights
 from lcparse.parsing.vocabulary import Unreadable
 
 END_OF_SENTENCE = "</s>"
@@ -52,11 +55,12 @@ class Reading(NamedTuple):
 class _Room:
     """Charts for up to `size` words, of which `done` are read."""
 
-    def __init__(self, reader: Reader, size: int) -> None:
+    def __init__(self, reader: Reader, size: int, arithmetic: Arithmetic) -> None:
         rows, tag = reader.rows, reader.future.tag
         if not reader.model.charts.fits(size):
-            raise Unreadable(TOO_LARGE)
+            raise Unreadable(reader.model.charts.refusal(size))
         self.size, self.done, self.scale = size, -1, np.empty(size)
+        self.arithmetic = arithmetic
         self.chart = Chart(*map(aligned, chart_size(rows, size)))
         wait, ahead = (
             aligned((size + 1) * 3 * width).reshape(size + 1, 3, width)
@@ -71,6 +75,12 @@ class _Room:
             np.zeros((3, len(rows.goal_lane))),
             np.zeros((int(tag.max(initial=0)) + 1, 2)),
         )
+
+    def log_prob(self, word: int) -> float:
+        """That of a word, from 1, given those before. It is NaN if the room did not get there."""
+        if self.done < word - 1:
+            return math.nan
+        return float(self.arithmetic.log(self.forward.measures[word, PROB]))
 
     def take(self, other: _Room, done: int, cells: int) -> None:
         """Copy the first `done` words of another room, which fill `cells` doubles."""
@@ -97,8 +107,8 @@ def _stuck(word: str, done: int) -> str:
     return f"no sentence goes on with '{word}' at word {done + 1}"
 
 
-def _bits(probs: Floats) -> Floats:
-    return np.abs(log(np.minimum(probs, 1))) / math.log(2)
+def _bits(log_probs: Floats) -> Floats:
+    return np.abs(np.minimum(log_probs, 0)) / math.log(2)
 
 
 class Reader:
@@ -122,25 +132,78 @@ class Reader:
             *_groups(at, terminal, emission),
             np.unique(np.array(tags, object), return_inverse=True)[1].astype(np.uint32),
         )
-        self._first = _Room(self, 0)
-        self.advance(self._first, [Observation(())])
+        self.first, self._stored = cache(self._first), cache(self._stored_as)
+
+    def _stored_as(self, arithmetic: Arithmetic) -> tuple[Weights, Future]:
+        future = self.future
+        empty, nonempty = arithmetic.stored(np.array([future.empty, future.nonempty])).tolist()
+        factor, values = map(arithmetic.stored, (future.factor, self.weights.values))
+        stored = future._replace(factor=factor, empty=empty, nonempty=nonempty)
+        return self.weights._replace(values=values), stored
+
+    def _first(self, arithmetic: Arithmetic) -> _Room:
+        """The room in which no word is read yet."""
+        room = _Room(self, 0, arithmetic)
+        self.advance(room, [Observation(())])
+        return room
 
     def room(self, size: int, other: _Room, done: int) -> _Room:
         """A new room, in which the first `done` words of another are read."""
-        room = _Room(self, size)
+        room = _Room(self, size, other.arithmetic)
         room.take(other, done, chart_size(self.rows, done)[0])
+        return room
+
+    def extended(self, room: _Room, done: int, tokens: tuple[int, ...]) -> _Room:
+        """A room in which `tokens` are read, from one that has the first `done` of them."""
+        if room.done > done or room.size < len(tokens):  # another state has gone on in this room
+            spare = len(tokens) + 3 + len(tokens) // 4
+            room = self.room(spare if self.model.charts.fits(spare) else len(tokens), room, done)
+        self.advance(room, [Observation(tokens)])
         return room
 
     def advance(self, room: _Room, observations: Sequence[Observation]) -> tuple[Ints, Floats]:
         """Read each on from the room's words: how many it gets to, and its positions' measures."""
         starts, _, at, terminal, entry = self.vocabulary.lattice(observations)
-        arcs, expected = self.model.emissions[entry], room.forward.ahead.reshape(-1)
-        words = Words(at, terminal, arcs, room.scale, np.zeros(0, np.bool_), expected)
+        arithmetic, expected = room.arithmetic, room.forward.ahead.reshape(-1)
+        arcs, open_ = arithmetic.stored(self.model.emissions[entry]), np.zeros(0, np.bool_)
         done = np.full(len(observations), room.done)
         found = np.zeros((starts[-1] + len(done), END + 1))
-        model = self.rows, self.weights, self.future
-        forward.advance(*model, words, starts, room.chart, room.forward, done, found)
+        model, state = (self.rows, *self._stored(arithmetic)), (room.chart, room.forward, done)
+        with reporting("Surprisal", room.size * (room.done < 1)) as column:
+            words = Words(at, terminal, arcs, room.scale, open_, expected, arithmetic.floor, column)
+            forward.advance(*model, words, starts, *state, found, arithmetic.semiring)
         room.done = int(done[-1])
+        return done, found
+
+    def _measured(
+        self, observations: Sequence[Observation], arithmetic: Arithmetic
+    ) -> tuple[Ints, Floats]:
+        """How many words of each are possible, and the measures of each word and each end.
+
+        `PROB` holds log-probabilities.
+        """
+        lengths = ints([len(tokens) for tokens, _ in observations])
+        room = self.room(int(lengths.max()), self.first(arithmetic), 0)
+        done, found = self.advance(room, observations)
+        # A word has the measures of the position after it, and an end has its own.
+        of_words, ends = [PROB, STACK, LEXICAL], offsets(lengths + 1)[1:] - 1
+        found[:, of_words] = np.roll(found[:, of_words], -1, axis=0)
+        found[ends, PROB] = found[ends, END]
+        found[:, PROB] = arithmetic.log(found[:, PROB])
+        return done, found
+
+    def _exact(self, observations: Sequence[Observation], at: Ints) -> tuple[Ints, Floats]:
+        """`_measured`, checked as `precision` says. Sentence `s` has the rows from `at[s]`."""
+        done, found = self._measured(observations, DOUBLES)
+        with np.errstate(invalid="ignore"):
+            totals = np.add.reduceat(found[:, PROB], at[:-1])
+        if doubtful := np.flatnonzero(~((totals > SAFE_LOG_PROB) & (totals < np.inf))).tolist():
+            bounds = self._measured([observations[s] for s in doubtful], UPPER_BOUND)[1][:, PROB]
+            cuts = offsets(np.diff(at)[doubtful])[1:-1]
+            for s, bound in zip(doubtful, np.split(bounds, cuts), strict=True):
+                own = slice(at[s], at[s + 1])
+                if not agree(found[own, PROB], bound):
+                    (done[s],), found[own] = self._measured([observations[s]], ROOTS)
         return done, found
 
     def types(self, terminals: Floats) -> Floats:
@@ -154,7 +217,7 @@ class Reader:
         try:
             observation = self.vocabulary.observe(sentence)
             if not self.model.charts.fits(len(words)):
-                return Observation(()), TOO_LARGE
+                return Observation(()), self.model.charts.refusal(len(words))
             return observation, None
         except Unreadable as reason:
             known = next((i for i, w in enumerate(words) if self.vocabulary.type_of(w) is None), 0)
@@ -163,17 +226,20 @@ class Reader:
 
     def _read_batch(self, sentences: Sequence[Sentence]) -> list[Reading]:
         observations, reasons = zip(*map(self._readable, sentences), strict=True)
-        lengths = ints([len(tokens) for tokens, _ in observations])
-        done, found = self.advance(self.room(int(lengths.max()), self._first, 0), observations)
-        at = offsets(lengths + 1)
-        # Now by token: a word has the measures of the position after it, and an end has its own.
-        probs, depth, lexical = np.roll(found[:, [PROB, STACK, LEXICAL]], -1, axis=0).T
-        probs[at[1:] - 1] = found[at[1:] - 1, END]
-        surprisal = _bits(probs)
-        columns = [surprisal, found[:, ENTROPY], depth]
+        at = offsets([len(tokens) + 1 for tokens, _ in observations])
+        done, found = self._exact(observations, at)
+        surprisal = _bits(found[:, PROB])
+        columns = [surprisal, found[:, ENTROPY], found[:, STACK]]
         if self.model.family.lexicon:
-            lexical = np.minimum(lexical, surprisal)
+            lexical = np.minimum(found[:, LEXICAL], surprisal)
             columns += [surprisal - lexical, lexical]
+            if by_word := self.vocabulary.spelling(sentences):
+                read = (
+                    own[: len(one.tokens)] for own, one in zip(by_word, observations, strict=True)
+                )
+                spelling = _bits(np.fromiter(chain.from_iterable((*own, 0) for own in read), float))
+                surprisal += spelling
+                lexical += spelling
         lists = [column.tolist() for column in columns]
         return [
             self._reading(sentence.words, [own[start:end] for own in lists], read, reason)
@@ -211,7 +277,7 @@ class Reader:
         return list(self._read_batch([Sentence(())])[0].columns())
 
     def start(self) -> Prefix:
-        return Prefix((), 0.0, self, self._first, ())
+        return Prefix((), 0.0, 0.0, self, (self.first(DOUBLES),), ())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -220,8 +286,9 @@ class Prefix:
 
     words: tuple[str, ...]
     log_prob: float  # that a sentence starts with these words
+    surprisal: float  # of the last word, in bits
     _reader: Reader
-    _room: _Room
+    _rooms: tuple[_Room, ...]  # a second one holds the upper bound, once the probability is tiny
     _tokens: tuple[int, ...]
 
     def __repr__(self) -> str:
@@ -229,24 +296,27 @@ class Prefix:
 
     def feed(self, word: str, tag: str | None = None) -> Prefix:
         """The state after one more word. It raises InputError if that word cannot come next."""
-        reader, room, done = self._reader, self._room, len(self.words)
+        reader, done = self._reader, len(self.words)
         sentence = Sentence((word,), tags=None if tag is None else (tag,))
         tokens = self._tokens + reader.vocabulary.observe(sentence).tokens
-        if room.done > done or room.size == done:  # another state has gone on in this room
-            room = reader.room(done + 4 + done // 4, room, done)
-        reader.advance(room, [Observation(tokens)])
-        if room.done == done:
+        rooms = [reader.extended(room, done, tokens) for room in self._rooms]
+        log_prob = rooms[0].log_prob(done + 1)
+        is_safe = SAFE_LOG_PROB < self.log_prob + log_prob < math.inf
+        if rooms[0].arithmetic is DOUBLES and not is_safe:
+            if len(rooms) == 1:
+                rooms.append(reader.extended(reader.first(UPPER_BOUND), 0, tokens))
+            if not agree(log_prob, rooms[1].log_prob(done + 1)):
+                rooms = [reader.extended(reader.first(ROOTS), 0, tokens)]
+                log_prob = rooms[0].log_prob(done + 1)
+        if rooms[0].done <= done:
             raise InputError(_stuck(word, done))
-        log_prob = self.log_prob + math.log(room.forward.measures[done + 1, PROB])
-        return Prefix((*self.words, word), log_prob, reader, room, tokens)
+        if spelling := reader.vocabulary.spelling([sentence]):
+            log_prob += spelling[0][0]
+        words, surprisal = (*self.words, word), max(0.0, -log_prob / math.log(2))
+        return Prefix(words, self.log_prob + log_prob, surprisal, reader, tuple(rooms), tokens)
 
     def _measure(self, column: int) -> float:
-        return float(self._room.forward.measures[len(self.words), column])
-
-    @property
-    def surprisal(self) -> float:
-        """The surprisal of the last word, in bits."""
-        return max(0.0, -math.log2(self._measure(PROB))) if self.words else 0.0
+        return float(self._rooms[0].forward.measures[len(self.words), column])
 
     @property
     def depth(self) -> float:
@@ -256,18 +326,22 @@ class Prefix:
     @property
     def end(self) -> float:
         """The probability that the sentence ends here."""
-        return self._measure(END)
+        return float(self._measure(END) ** self._rooms[0].arithmetic.power)
 
     @property
     def entropy(self) -> float:
-        """The entropy of what comes next, in bits."""
+        """The entropy of `next_words`, in bits."""
         return self._measure(ENTROPY)
 
     def next_words(self, top: int | None = None) -> dict[str, float]:
-        """What may come next, likeliest first, with the end of the sentence as "</s>"."""
+        """What may come next, likeliest first, with the end of the sentence as "</s>".
+
+        An entry such as "<unk:aa:ing>" is the sum over all the unknown words of a class.
+        """
         if top is not None and top < 0:
             raise InputError(f"top must be from 0 up, not {top}")
-        types = self._reader.types(self._room.forward.terminals[len(self.words)])
+        room = self._rooms[0]
+        types = self._reader.types(room.arithmetic.plain(room.forward.terminals[len(self.words)]))
         probs, name = np.append(types, self.end), self._reader.vocabulary.name
         order = np.argsort(-probs, kind="stable")[: np.count_nonzero(probs)][:top]
         found: dict[str, float] = {}

@@ -19,9 +19,10 @@ class Found(NamedTuple):
     live: Ints  # the items of `ends`, by end
     live_at: Ints
     agenda: Ints
+    column: Ints  # one number, the word that has been reached, for reports of progress
 
 
-def room(items: Items, length: int) -> Found:
+def room(items: Items, length: int, column: Ints) -> Found:
     shape = (length + 1, items.size)
     return Found(
         np.zeros((*shape, length // 64 + 1), np.int64),
@@ -29,6 +30,7 @@ def room(items: Items, length: int) -> Found:
         np.empty(shape[0] * shape[1], np.int64),
         np.zeros(length + 2, np.int64),
         np.empty(items.size + len(items.head), np.int64),
+        column,
     )
 
 
@@ -52,8 +54,12 @@ def _enliven(found: Found, item: int, j: int) -> None:
 
 
 @part
-def _close(items: Items, found: Found, allowed: Bools, k: int, j: int) -> None:
-    """Follow up every item from `k` to `j`: in that span, and to spans that start earlier."""
+def _close(items: Items, found: Found, allowed: Bools, k: int, j: int) -> int:
+    """Follow up every item from `k` to `j`: in that span, and to spans that start earlier.
+
+    The result is the number of steps that it took.
+    """
+    steps = found.live_at[j + 1] - found.live_at[j]
     starts, agenda, waiting = found.starts, found.agenda, 0
     block, bit = k >> 6, 1 << (k & 63)
     for place in range(found.live_at[j], found.live_at[j + 1]):
@@ -65,6 +71,7 @@ def _close(items: Items, found: Found, allowed: Bools, k: int, j: int) -> None:
         if len(allowed) and item < allowed.shape[1] and not allowed[span_number(k, j), item]:
             starts[j, item, block] &= ~bit
             continue
+        steps += (items.up_at[item + 1] - items.up_at[item]) * (1 + (block >> 2))
         for place in range(items.up_at[item], items.up_at[item + 1]):
             way = items.up[place]
             head, after = items.head[way], items.after[way]
@@ -78,20 +85,30 @@ def _close(items: Items, found: Found, allowed: Bools, k: int, j: int) -> None:
                 starts[j, head, block] |= bit
                 agenda[waiting] = head
                 waiting += 1
+    return int(steps)
 
 
 @kernel
-def recognise(items: Items, lattice: Lattice, s: int, allowed: Bools, found: Found) -> None:
-    """Fill `found` for sentence `s`. `allowed[span, symbol]` limits symbols, unless empty."""
-    first = lattice.starts[s]
-    for j in range(1, lattice.starts[s + 1] - first + 1):
-        found.live_at[j + 1] = found.live_at[j]
+def recognise(
+    items: Items, lattice: Lattice, s: int, allowed: Bools, found: Found, budget: float
+) -> bool:
+    """Fill `found` for sentence `s`. `allowed[span, symbol]` limits symbols, unless empty.
+
+    Steps grow at least as the square of the length. As soon as that shows that the whole would
+    take more than the `budget`, it gives up and returns False.
+    """
+    first, length, steps = lattice.starts[s], lattice.starts[s + 1] - lattice.starts[s], 0
+    for j in range(1, length + 1):
+        if steps > budget / 100 and steps * (length / j) ** 2 > budget:
+            return False
+        found.live_at[j + 1], found.column[0] = found.live_at[j], j
         for arc in range(lattice.at[first + j - 1], lattice.at[first + j]):
             word = items.words + lattice.terminal[arc]
             _enliven(found, word, j)
             found.starts[j, word, (j - 1) >> 6] = 1 << ((j - 1) & 63)
         for k in range(j - 1, -1, -1):
-            _close(items, found, allowed, k, j)
+            steps += _close(items, found, allowed, k, j)
+    return True
 
 
 @part

@@ -15,6 +15,7 @@ import numpy as np
 from lcparse.arrays import Bools, Floats, Indices, Ints, distinct, group, ints, offsets, ranges
 from lcparse.forest.ordering import components
 from lcparse.parsing.factored import NONE, Factored
+from lcparse.parsing.precision import ROOTS
 from lcparse.simd import WIDTH
 
 
@@ -152,7 +153,8 @@ class Layout:
         self._unary = spine[word_at[-1] :], below[word_at[-1] :]
 
     def weigh(self, weights: Floats, best: bool = False) -> Weights:
-        """Lay out the weights of `keys`, to sum over derivations or find the best."""
+        """Lay out the weights of `keys`, to sum over derivations or, as roots, to find the best."""
+        weights = ROOTS.stored(weights) if best else weights
         values = [np.zeros(self.size)]
         values[0][self.places] = weights
         rows, (lhs, corner) = self.rows, self._unary

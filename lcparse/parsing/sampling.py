@@ -11,12 +11,13 @@ import numpy as np
 from lcparse.arrays import Floats, Ints, group, ints, log
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Sentence
+from lcparse.grammar.lexicon import Lexicon
 from lcparse.parsing.factored import NONE
 from lcparse.parsing.family import EMPTY, NONEMPTY
 from lcparse.parsing.model import ChartModel
 from lcparse.parsing.trees import TreeMaker
 from lcparse.parsing.vocabulary import LONGEST
-from lcparse.parsing.wildcards import OpenSpans, Spans
+from lcparse.parsing.wildcards import Spans, spans_of
 from lcparse.tree import Tree
 
 MOST_STEPS = 50 * LONGEST  # in one derivation, which may go round unary cycles
@@ -64,7 +65,9 @@ class _Walk:
         (number, context, i, j), values = item, self.values
         _, first, rest, weights, context = self.ways(number, context)
         splits, places = self._splits(number, i, j), self.layout.place[rest]
-        products = weights * np.array([values.row(k, j)[places] for k in splits])
+        products = values.arithmetic.stored(weights) * np.array(
+            [values.row(k, j)[places] for k in splits]
+        )
         spine = (first != NONE) & (first < self.rules.spines)
         if spine.any():
             lanes = self.layout.origin[first[spine]] + context
@@ -72,7 +75,7 @@ class _Walk:
         word = first >= self.rules.nonterminals
         products[0, word] *= values.words(i, splits[0])[first[word] - self.rules.nonterminals]
         products[1:, word] = 0
-        return _running(products)
+        return _running(values.arithmetic.plain(products / products.max()))
 
     def _move(self, item: _Item, drawn: int) -> tuple[list[int], list[_Item | int]]:
         """The rule that a draw uses, if any, and the items and terminal that it leaves to do."""
@@ -115,9 +118,9 @@ class _Walk:
 
 
 class Sampler:
-    def __init__(self, model: ChartModel, seed: int) -> None:
+    def __init__(self, model: ChartModel, random: np.random.Generator) -> None:
         model.charts.required_layout()
-        self.model, self.family, self.random = model, model.family, np.random.default_rng(seed)
+        self.model, self.family, self.random = model, model.family, random
         self.uniform = chain.from_iterable(
             self.random.random(512).tolist() for _ in count()
         ).__next__
@@ -127,18 +130,24 @@ class Sampler:
     def _origins_of(self, root: int) -> Callable[[], Sequence[int]]:
         return self.family.origin_sampler(root, self.model.probs, self.random)
 
-    def _emitted_by(self, terminal: int) -> tuple[list[str], Sequence[float]]:
+    def _emitted_by(self, terminal: int) -> tuple[list[int], Sequence[float]]:
         lexicon = self.family.lexicon
         assert lexicon
         entries = np.flatnonzero(self.family.emitter == terminal)
-        names = list(map(lexicon.name, lexicon.entry_types[entries].tolist()))
-        return names, _running(self.model.emissions[entries])
+        return lexicon.entry_types[entries].tolist(), _running(self.model.emissions[entries])
+
+    def _word(self, lexicon: Lexicon, terminal: int) -> str:
+        """Draw a type and, if it is a class, one of its words. A class with none is drawn again."""
+        types, totals = self._emitted(terminal)
+        while (type_ := types[bisect(totals, self.uniform())]) >= len(lexicon.words):
+            if word := lexicon.unknown.draw(type_ - len(lexicon.words), self.uniform):
+                return word
+        return lexicon.words[type_]
 
     def _words(self, terminals: list[int]) -> list[str]:
-        if self.family.lexicon is None:
+        if (lexicon := self.family.lexicon) is None:
             return list(map(self.family.grammar.words.__getitem__, terminals))
-        emitted = map(self._emitted, terminals)
-        return [names[bisect(totals, self.uniform())] for names, totals in emitted]
+        return [self._word(lexicon, terminal) for terminal in terminals]
 
     def _tree(self, rules: list[int], words: Sequence[str]) -> Tree:
         if self.family.core.nullable:
@@ -148,12 +157,10 @@ class Sampler:
     def _spans(self, prefix: Sentence, length: int | None) -> Spans | None:
         """The inside values of the sentences that are not empty, unless there can be none."""
         observation = self.family.vocabulary.observe(prefix)
-        if not self.family.core.rules:
+        too_short = length is not None and length < max(1, len(prefix.words))
+        if too_short or not self.family.core.rules:
             return None
-        if length is None:
-            return OpenSpans(self.model, observation)
-        fits = length >= max(1, len(prefix.words))
-        return Spans(self.model, observation, length) if fits else None
+        return spans_of(self.model, observation, length)
 
     def trees_given(self, prefix: Sentence, length: int | None) -> Iterator[Tree]:
         """Trees of sentences that start with `prefix` and have `length` words, if that is given."""

@@ -9,6 +9,8 @@ from lcparse.arrays import Floats, Ints, ints, offsets
 from lcparse.formats.model_file import Stored, require
 from lcparse.grammar.lexicon import Lexicon
 from lcparse.grammar.rules import Grammar, Rule
+from lcparse.grammar.shapes import widening
+from lcparse.grammar.unknown_words import UnknownWords
 from lcparse.parsing.charts import Charts
 from lcparse.parsing.estimate import Estimate, Layer
 from lcparse.parsing.family import Family
@@ -38,6 +40,7 @@ def store(model: ChartModel) -> Stored:
         arrays |= {
             f"lexicon.{name}": getattr(lexicon, name) for name in ("at", "terminal", "probs")
         }
+        arrays["lexicon.class_masses"] = lexicon.unknown.masses
     for number, layer in enumerate(model.estimate.layers):
         arrays |= {f"layer{number}.{name}": array for name, array in layer._asdict().items()}
     return Stored(model.family.kind, fields, arrays)
@@ -47,7 +50,7 @@ class Reader:
     """Kernels do not check their indices, so whatever becomes one is checked here."""
 
     def __init__(self, stored: Stored) -> None:
-        self.fields, self.arrays = stored.fields, stored.arrays
+        self.fields, self.arrays, self.version = stored.fields, stored.arrays, stored.version
 
     def names(self, values: Any, size: int | None = None) -> tuple[str, ...]:
         require(all(isinstance(value, str) for value in values) and size in (None, len(values)))
@@ -86,9 +89,12 @@ class Reader:
         words, classes = self.names(fields["words"]), self.names(fields["classes"])
         terminal = self.ints("lexicon.terminal", 0, terminals)
         at = self.starts("lexicon.at", len(words) + len(classes), len(terminal), 1)
-        require("" in classes)
+        require({"", *chain.from_iterable(map(widening, classes))} <= set(classes))
         probs = self.floats("lexicon.probs", len(terminal))
-        return Lexicon(words, classes, self.names(fields["tags"], terminals), at, terminal, probs)
+        # Version 1 has no spelling model. It gets one from its vocabulary, when that is needed.
+        masses = self.floats("lexicon.class_masses", len(classes)) if self.version > 1 else None
+        tags, unknown = self.names(fields["tags"], terminals), UnknownWords(words, classes, masses)
+        return Lexicon(words, classes, tags, at, terminal, probs, unknown)
 
     def layer(self, name: str, family: Family) -> Layer:
         outcomes, switches = self.ints(f"{name}.outcomes"), self.ints(f"{name}.switches")

@@ -10,7 +10,7 @@ from lcparse.forest.derivations import count_derivations
 from lcparse.formats.corpus import Sentence
 from lcparse.learn.threads import in_order
 from lcparse.model import Scores
-from lcparse.parsing.charts import TOO_LARGE, Batch
+from lcparse.parsing.charts import Batch
 from lcparse.parsing.corpus import Observed
 from lcparse.parsing.model import ChartModel
 from lcparse.parsing.vocabulary import LONGEST
@@ -52,9 +52,9 @@ def count_parses(
 
     def work(batch: Batch) -> list[Count]:
         counts = []
-        for _, forest in model.charts.packed_parts(observed.members(batch)):
+        for part, forest in model.charts.packed_parts(observed.members(batch)):
             if forest is None:
-                counts.append(Count(None, TOO_LARGE))
+                counts.append(Count(None, model.charts.refusal(len(part[0].tokens))))
             else:
                 counts += map(
                     Count, count_derivations(model.family.explain(forest, model.probs)[0])

@@ -8,21 +8,23 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lcparse.arrays import Bools, Indices, Ints, offsets
 from lcparse.forest.edges import LEAVES, ONE, ZERO
 from lcparse.forest.packed import INNER, Packed, pack
-from lcparse.jit import int64, kernel, part
+from lcparse.jit import int64, kernel, part, trailing_zeros
 from lcparse.parsing.factored import NONE
 from lcparse.parsing.family import EMISSIONS, EMPTY, NONEMPTY
 from lcparse.parsing.items import Items
 from lcparse.parsing.lattice import CERTAIN, Lattice
+from lcparse.parsing.progress import reporting
 from lcparse.parsing.recognise import Found, forget, recognise, room, span_number, spans
 
 MOST_KINDS = 2**30  # of items times contexts: a key holds one beside a span's name
 _SHARED = 32  # the widest span that is tabled by its words
 _NODES, _EDGES, _SPANS = 0, 1, 2
+_DONE, _FULL, _TOO_SLOW = range(3)
+_STEPS, _STEPS_AN_EDGE = 1e9, 50  # to recognise a sentence; a step takes a nanosecond or two
 
 
 class Table(NamedTuple):
@@ -166,15 +168,17 @@ def _search(
     table: Table,
     rules: int,
     roots: Ints,
-) -> bool:
-    """Fill `table` and `roots`. The result says whether there was room."""
+    budget: float,
+) -> int:
+    """Fill `table` and `roots`. The result is `_DONE`, `_FULL` or `_TOO_SLOW`."""
     for s in range(len(roots)):
         first, length = lattice.starts[s], lattice.starts[s + 1] - lattice.starts[s]
         if length == 0:
             roots[s] = _leaf(table, int64(EMPTY))
             continue
         own = allowed[allowed_at[s] : allowed_at[s + 1]]
-        recognise(items, lattice, s, own, found)
+        if not recognise(items, lattice, s, own, found, budget):
+            return _TOO_SLOW
         if found.starts[length, 0, 0] & 1:
             _name_spans(lattice, table, first, length, len(own) == 0)
             roots[s] = node = _plain(table, (2**31 - 1) << 32 | s, int64(INNER))
@@ -186,10 +190,10 @@ def _search(
                 node += 1
                 full = table.used[_EDGES] == table.edges.shape[1] - 1
                 if full or table.used[_NODES] == len(table.nodes) - 1:
-                    return False
+                    return _FULL
             table.used[_SPANS] += span_number(length, length)
         forget(found, length)
-    return bool(table.used[_NODES] < len(table.nodes) - 1)
+    return _DONE if table.used[_NODES] < len(table.nodes) - 1 else _FULL
 
 
 def search(
@@ -200,7 +204,8 @@ def search(
     guess: int,
     most: int,
 ) -> Packed | None:
-    """The forest of a lattice's sentences, or None if it has more than about `most` edges.
+    """The forest of a lattice's sentences, or None if it has more than about `most` edges,
+    or would take as long to find as those.
 
     `allowed` is as for `recognise`, for each sentence. The weights of rules have the keys from
     `rules` on. `guess` is the number of edges to make room for at first.
@@ -220,10 +225,13 @@ def search(
         )
         table.outcome[:LEAVES] = INNER
         roots = np.full(len(lattice.starts) - 1, ZERO)
-        if _search(items, lattice, *limits, room(items, longest), table, rules, roots):
+        with reporting("Search", longest) as column:
+            found, budget = room(items, longest, column), _STEPS + _STEPS_AN_EDGE * most
+            status = _search(items, lattice, *limits, found, table, rules, roots, budget)
+        if status == _DONE:
             head, left, right = table.edges[:, : table.used[_EDGES]]
             return pack(head, left, right, table.outcome[: table.used[_NODES]], roots)
-        if edges > most:
+        if status == _TOO_SLOW or edges > most:
             return None
         edges = min(4 * edges, most + 64)
         nodes *= 4 if table.used[_NODES] == nodes - 1 else 1

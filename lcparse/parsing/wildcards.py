@@ -8,23 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints, log, offsets, sums
+from lcparse.arrays import Floats, Ints, ints, offsets, sums
 from lcparse.errors import InputError
 from lcparse.grammar.mass import least_solution
 from lcparse.parsing import inside
-from lcparse.parsing.charts import TOO_LARGE
 from lcparse.parsing.dense import Sweeper
 from lcparse.parsing.factored import NONE
 from lcparse.parsing.lattice import Lattice, Observation
 from lcparse.parsing.model import ChartModel
+from lcparse.parsing.precision import DOUBLES, ROOTS, Arithmetic
 
 
 class Spans:
     """The dense chart of some tokens and then wildcards, `length` words in all."""
 
-    def __init__(self, model: ChartModel, observation: Observation, length: int) -> None:
+    def __init__(
+        self, model: ChartModel, observation: Observation, length: int, arithmetic: Arithmetic
+    ) -> None:
+        self.arithmetic = arithmetic
         if not model.charts.fits(length):
-            raise InputError(TOO_LARGE)
+            raise InputError(model.charts.refusal(length))
         self.rows, given = model.charts.layout.rows, model.family.vocabulary.lattice([observation])
         self.given, self.length = len(observation.tokens), length
         self.size, wild = len(model.family.grammar.words), length - self.given
@@ -34,13 +37,12 @@ class Spans:
         lattice = Lattice(ints([0, length]), given.token, at, terminal, given.emission)
         whole = observation._replace(tokens=(0,) * length)
         self.sweeper = Sweeper(model.charts.layout, lattice, [whole], arcs)
-        self.sweeper.fill(0, model.summing)
+        self.sweeper.fill(0, model.summing, arithmetic)
         self._column = cache(self._column_of)
 
     def log_prob(self) -> float:
         """Of all these sentences, without `NONEMPTY`."""
-        scale = self.sweeper.filled[2].scale
-        return float(log(self.cell(0, self.length)[self.rows.goals]) - np.log(scale).sum())
+        return self.sweeper.unscaled(self.cell(0, self.length)[self.rows.goals])
 
     def alike(self, i: int, j: int) -> tuple[int, int]:
         """The span that stands for this one: all those of so many wildcards are the same."""
@@ -54,7 +56,7 @@ class Spans:
         return self.sweeper.chart.cells[start : start + self.rows.cell]
 
     def _column_of(self, j: int) -> Floats:
-        inside.fill_column(*self.sweeper.filled, 0, j, True, None)
+        inside.fill_column(*self.sweeper.filled, 0, j, True, self.arithmetic.semiring)
         rows = self.sweeper.chart.rows[: (j + 1) * self.rows.row].reshape(j + 1, -1)
         column: Floats = rows[:, : len(self.rows.then)].copy()
         rows[j] = 0  # a row must be zero for the words that are not its own
@@ -119,7 +121,8 @@ class OpenSpans(Spans):
         head(i,n) = Σ weight · (Σ_{i<k<n} left(i,k) · right(k,n) + left(i,n) · right(n,n))
     """
 
-    def __init__(self, model: ChartModel, observation: Observation) -> None:
+    def __init__(self, model: ChartModel, observation: Observation, arithmetic: Arithmetic) -> None:
+        self.arithmetic = arithmetic
         self.rows, self.size = model.charts.layout.rows, len(model.family.grammar.words)
         self.given = self.length = n = len(observation.tokens)
         self._open = np.zeros((n + 1, self.rows.goals + len(self.rows.then)))
@@ -130,7 +133,7 @@ class OpenSpans(Spans):
         self._open[n] = least_solution(head, weight, term[kept], factor[kept], size)
         self._open[n, one] = 1
         if n:
-            super().__init__(model, observation, n)
+            super().__init__(model, observation, n, arithmetic)
             live = self._open[n, head] * self._open[n, left] > 0  # the others may loop for ever
             self._solve(_Terms(*(column[live] for column in terms)), one)
 
@@ -138,7 +141,7 @@ class OpenSpans(Spans):
         from scipy.sparse import csc_array, eye_array
         from scipy.sparse.linalg import splu
 
-        values, n, size = self._open, self.length, self._open.shape[1]
+        values, n, size, arithmetic = self._open, self.length, self._open.shape[1], self.arithmetic
         worded = _Terms(*(column[terms.word != NONE] for column in terms))
         head, left, right, _, weight = (column[terms.word == NONE] for column in terms)
         tail = left == one
@@ -151,19 +154,22 @@ class OpenSpans(Spans):
             diag_pivot_thresh=0,
         ).solve
         head, left, right, weight = (column[~tail] for column in (head, left, right, weight))
+        heads, weights = np.append(head, worded.head), np.append(weight, worded.weight)
+
+        def closed(products: Floats) -> Floats:
+            return np.asarray(np.maximum(solve(sums(heads, weights * products, size)), 0))
+
+        values[n] = arithmetic.stored(values[n])
         for i in reversed(range(n)):
             split = np.zeros(len(head))
             for k in range(i + 1, n):
-                split += self.cell(i, k)[left] * values[k, right]
+                split = arithmetic.add(split, self.cell(i, k)[left] * values[k, right])
             first = self.words(i, i + 1)[worded.word] * values[i + 1, worded.right]
-            known = sums(head, weight * split, size) + sums(
-                worded.head, worded.weight * first, size
-            )
-            values[i] = np.maximum(solve(known), 0)
+            values[i] = arithmetic.apply(closed, np.append(split, first))
 
     def log_prob(self) -> float:
-        scale = self.sweeper.filled[2].scale if self.length else np.ones(0)
-        return float(log(self.row(0, self.length)[0]) - np.log(scale).sum())
+        value = self.row(0, self.length)[0]
+        return self.sweeper.unscaled(value) if self.length else float(self.arithmetic.log(value))
 
     def alike(self, i: int, j: int) -> tuple[int, int]:
         return i, j
@@ -179,3 +185,17 @@ class OpenSpans(Spans):
 
     def words(self, i: int, j: int) -> Floats:
         return np.ones(self.size) if i == self.length else super().words(i, j)
+
+
+def spans_of(model: ChartModel, observation: Observation, length: int | None) -> Spans:
+    """The chart of the sentences that start with some tokens, of one `length` or of any."""
+
+    def filled(arithmetic: Arithmetic) -> Spans:
+        if length is None:
+            return OpenSpans(model, observation, arithmetic)
+        return Spans(model, observation, length, arithmetic)
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        spans = filled(DOUBLES)
+        inexact = spans.length and spans.sweeper.may_be_inexact(spans.log_prob())
+    return filled(ROOTS) if inexact else spans

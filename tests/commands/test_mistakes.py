@@ -26,13 +26,10 @@ TRAIN = "train --grammar owls.cfg --corpus corpus.txt"
         ("evaluate owls.cfg --treebank tree.mrg --gold-tags", 1, "trained on a treebank"),
         ("evaluate owls.cfg --treebank tree.mrg", 0, "tree 1: unknown word 'cats'"),
         ("parse owls.cfg tree.mrg", 0, "looks like a treebank"),
-        ("parse cafe.cfg cafe.txt", 0, "NFC"),
     ],
 )
 def test_mistakes_are_named(run, line, status, message):
     Path("tree.mrg").write_text("( (S\n (NP (N cats)) (VP (V sleep))) )\n")
-    Path("cafe.cfg").write_text("S -> 'caf\u00e9'", "utf-8")
-    Path("cafe.txt").write_text("cafe\u0301", "utf-8")
     assert message in run(line, status).stderr
     assert not [*Path().glob("*.model"), *Path().glob("z.*")]
 

@@ -14,6 +14,7 @@ from strategies import SENTENCES, defined, grammars, model_of, plain
 import lcparse
 from lcparse.grammar.mass import finite_mass
 from lcparse.parsing.lattice import Observation
+from lcparse.parsing.precision import DOUBLES
 from lcparse.parsing.wildcards import OpenSpans
 from lcparse.tree import leaves
 
@@ -63,7 +64,7 @@ def test_a_prefix_ends_there_or_goes_on(kind, case, prefix):
     nonempty = chart_model.weights(np.array([1]))[0]
 
     def mass(words):
-        spans = OpenSpans(chart_model, Observation(tuple(known[word] for word in words)))
+        spans = OpenSpans(chart_model, Observation(tuple(known[word] for word in words)), DOUBLES)
         return math.exp(spans.log_prob()) * nonempty
 
     longer = sum(mass((*prefix, word)) for word in known)
