@@ -62,7 +62,7 @@ def _grammars(kind: str) -> None:
         _run(*_uses("plain.txt"), "count m plain.txt", "generate m -n 1 --length 2")
         _dense_charts("plain.txt")
     _run(f"{train} --grammar late.pcfg --corpus late.txt --iterations 0")
-    _run(*_uses("late.txt", "a a"))
+    _run(*_uses("late.txt", _FILES["late.txt"]))
     _dense_charts("late.txt")
     _run(f"{train} --treebank trees.mrg", *_uses("plain.txt"), "evaluate m --treebank trees.mrg")
 

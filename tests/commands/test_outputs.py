@@ -38,6 +38,26 @@ def test_an_empty_file_is_replaced_and_an_input_never(run):
     assert "input" in run(f"{TRAIN} --checkpoint corpus.txt --force", 1).stderr
 
 
+@pytest.mark.parametrize("command", [f"{TRAIN} --output m", "surprisal owls.cfg corpus.txt"])
+@pytest.mark.parametrize("ending", ["svg", "png", "pdf"])
+def test_a_plot_is_drawn_again(run, command, ending):
+    run(f"{command} --plot p.{ending}")
+    first = Path(f"p.{ending}").read_bytes()
+    run(f"{command.replace('corpus.txt', 'mixed.txt')} --plot p.{ending}")
+    assert Path(f"p.{ending}").read_bytes() != first
+
+
+def test_a_picture_is_drawn_again_unless_it_was_edited(run):
+    line, picture = "parse owls.cfg corpus.txt --svg trees", Path("trees/1.svg")
+    run(line)
+    run(line)
+    picture.write_text(picture.read_text().replace("owls", "hawks"))
+    assert "--force" in run(line, 1).stderr
+    assert "hawks" in picture.read_text()
+    run(f"{line} --force")
+    assert "owls" in picture.read_text()
+
+
 def test_the_checkpoint_outlives_a_failed_save(run, folder, monkeypatch):
     def full(path, data):
         with files._reported(path):

@@ -84,6 +84,20 @@ def test_a_treebank_gives_a_parser_for_any_words(run, travel, kind):
     assert "zeppelins)" in parse["tree"]
 
 
+@pytest.mark.parametrize("option", ["--memory 1G", "--prior 1", "--restarts 1", "--method vb"])
+def test_latent_refuses_what_its_rounds_would_ignore(run, option):
+    message = run(f"{TRAIN} --latent 1 {option}", 2).stderr
+    assert f"--latent does not go with {option.split()[0]}" in message
+
+
+def test_a_treebank_takes_options_of_em_only_for_latent_rounds(run, travel, folder):
+    line = f"train --treebank {shlex.quote(str(travel / 'treebank/test.mrg'))} --output m"
+    assert "--corpus or --latent" in run(f"{line} --iterations 2", 2).stderr
+    (record,) = run(f"{line} --latent 1 --iterations 2 --checkpoint-every 0 --json").records
+    assert len(record["log_likelihood"]) == 3 * 3  # two runs after the split, one after the merge
+    assert not list(folder.glob("m.*"))
+
+
 # The command line, but for a real Ctrl-C sent to itself once it reports step 3.
 INTERRUPTED = """
 import signal
