@@ -39,10 +39,17 @@ class Span(NamedTuple):
 class Analysis:
     """A sequence under a chunk model. Spans are half-open, and logarithms natural.
 
-    A symbol is named as `show` names it, and an atomic by its word.
+    A symbol is named as `show` names it, and an atomic by its word. `spellings` has, for each
+    unknown word, the log-probability that `<unk>` is spelled so, and 0 for the other words.
     """
 
-    def __init__(self, mixture: Mixture, names: Names, words: Sequence[str]) -> None:
+    def __init__(
+        self, mixture: Mixture, names: Names, words: Sequence[str], spellings: Floats | None = None
+    ) -> None:
+        # The running total of the spellings, which is a constant factor of any span.
+        self._spelled = np.append(
+            0, np.zeros(len(words)) if spellings is None else spellings
+        ).cumsum()
         self.words, self._mixture, self._names = tuple(words), mixture, names
         self._rules = chart.index(mixture.structure, every_item=True)
         (self._atomics,) = Sequences(mixture.structure.words, [self.words]).atomics
@@ -54,7 +61,8 @@ class Analysis:
         self._weights = mixture.probs[self._forest.outcomes]
         self._inside = self._forest.inside(self._weights)
         self._betas = logs(self._inside, self._forest.roots[1 : 1 + len(nodes)])
-        self.log_prob = float(logs(self._inside, self._forest.roots[:1])[0])
+        self._betas += self._spelled[self._ends] - self._spelled[self._starts]
+        self.log_prob = float(logs(self._inside, self._forest.roots[:1])[0] + self._spelled[-1])
 
     def _check(self, start: int, end: int, least: int = 1) -> None:
         if not 0 <= start <= end - least <= len(self.words) - least:
@@ -76,7 +84,8 @@ class Analysis:
         form = self._atomics[:start], [self._names.number(symbol)], self._atomics[end:]
         found, probs = chart.build(self._rules, [np.concatenate(form)]), self._mixture.probs
         forest = packed(found, len(probs), found.roots)
-        return float(forest.log_probs(probs[forest.outcomes])[0])
+        spelled = self._spelled[-1] - self._spelled[end] + self._spelled[start]
+        return float(forest.log_probs(probs[forest.outcomes])[0] + spelled)
 
     def log_eta(self, start: int, end: int) -> float:
         """The probability that the span is a run of chunks, given that none ends the sequence.
@@ -170,4 +179,4 @@ class Analysis:
             else:
                 made[node] = Tree(self._names.symbols[symbol], [])
                 made[parent].children.append(made[node])
-        return tree_to_nltk(root, derivation.log_prob)
+        return tree_to_nltk(root, derivation.log_prob + float(self._spelled[-1]))

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, offsets
+from lcparse.arrays import Floats, Ints, offsets, sums
 from lcparse.chunking import asnf, saving, showing
 from lcparse.chunking.analysis import Analysis
 from lcparse.chunking.forests import Sequences, batches
@@ -28,8 +29,9 @@ from lcparse.formats.sequences import (
     Reading,
     parse_sequences,
     split_symbols,
+    with_parts,
 )
-from lcparse.formats.text import Text, excerpt, read_text
+from lcparse.formats.text import Text, composed, excerpt, read_text
 from lcparse.formats.tokenizer import WordWeight
 from lcparse.grammar.rules import Grammar
 from lcparse.learn.progress import Training
@@ -50,6 +52,8 @@ from lcparse.tree import Tree
 
 if TYPE_CHECKING:
     import nltk
+
+    from lcparse.grammar.spelling import CharacterSpelling, Spelling
 
 LEVELS = ("generators", "words", "phrases")
 Chunks = list[list[str]]
@@ -74,6 +78,8 @@ def as_sequences(
     if form != "tokens":
         if reading.symbols != "tokens":
             raise InputError(f"this model reads {reading.symbols}, so it takes no --form")
+        if reading.forced:
+            raise InputError("a column holds tokens, so --column takes no --form")
         return as_corpus(given, form, encoding, counts, weight), reading
     if isinstance(given, str | os.PathLike):
         return parse_sequences(read_text(given, encoding), reading, counts, weight)
@@ -82,6 +88,23 @@ def as_sequences(
         sentence = as_sequence(one, reading.symbols, line)
         sentences.append(sentence if times == 1 else sentence._replace(times=times))
     return Corpus(sentences, None), reading
+
+
+def as_known(corpus: Corpus, reading: Reading, known: Atomics) -> Corpus:
+    """Decompose the characters that a model knows only in parts, such as `e` and an accent."""
+    if reading.symbols != "characters" or all(map(str.isascii, known)):
+        return corpus
+    symbols = {symbol for sentence in corpus.sentences for symbol in sentence.words}
+    decomposed = {one: tuple(normalize("NFD", one)) for one in symbols if known[one] == UNKNOWN}
+    parts = {
+        one: own for one, own in decomposed.items() if UNKNOWN not in map(known.__getitem__, own)
+    }
+    if not parts:
+        return corpus
+    sentences = [
+        with_parts(one, [parts.get(x, (x,)) for x in one.words]) for one in corpus.sentences
+    ]
+    return corpus._replace(sentences=sentences)
 
 
 def numbered(corpus: Corpus, words: tuple[str, ...]) -> Sequences:
@@ -139,9 +162,30 @@ class ChunkModel(Model):
     def is_known(self, word: str) -> bool:
         return self._atomics[word] != UNKNOWN
 
+    @cached_property
+    def _spelling(self) -> Spelling | CharacterSpelling:
+        from lcparse.grammar.spelling import CharacterSpelling, Spelling
+
+        kind = Spelling if self.reading.symbols == "tokens" else CharacterSpelling
+        return kind(map(composed, self.mixture.structure.words))
+
+    def _spellings(self, words: Sequence[str]) -> Floats:
+        """For each word, the log-probability that its atomic is spelled so: 0 if it is known."""
+        unknown = [composed(word) for word in set(words) if not self.is_known(word)]
+        if not unknown:
+            return np.zeros(len(words))
+        costs = dict(zip(unknown, self._spelling.log_probs(unknown).tolist(), strict=True))
+        return np.array([costs.get(composed(word), 0.0) for word in words])
+
+    def spelling_log_probs(self, sentences: Sequence[Sentence]) -> Floats:
+        """The part of each sentence's log-probability that spells its unknown symbols."""
+        words = [word for sentence in sentences for word in sentence.words]
+        owners = np.arange(len(sentences)).repeat([len(sentence.words) for sentence in sentences])
+        return sums(owners, self._spellings(words), len(sentences))
+
     def sentence(self, given: SentenceLike, form: str = "tokens") -> Sentence:
         if form == "tokens":
-            return as_sequence(given, self.reading.symbols)
+            return self.read([given]).sentences[0]
         return self.read([super().sentence(given, form)], form).sentences[0]
 
     def read(
@@ -161,6 +205,8 @@ class ChunkModel(Model):
         parts = batches(structure, sequences, threads)
         found = [np.zeros(0), *(part.log_probs(probs[part.outcomes]) for part in parts)]
         log_probs = np.concatenate(found)[sequences.which]
+        if sequences.unknown():
+            log_probs += self.spelling_log_probs(given.sentences)
         failed = [given.sentences[i] for i in np.flatnonzero(log_probs == -np.inf)]
         return Scores(log_probs, [Failure(one, self.why_not(one.words)) for one in failed])
 
@@ -177,7 +223,7 @@ class ChunkModel(Model):
         if reading.symbols != self.reading.symbols:
             cause = f"this is FASTA, but the model was trained on {self.reading.symbols}"
             report(f"{cause}; check that the two go together", corpus.source, None)
-        return corpus
+        return as_known(corpus, reading, self._atomics)
 
     def segment(
         self, sequence: SentenceLike, *, form: str = "tokens", generators: bool = False
@@ -225,7 +271,8 @@ class ChunkModel(Model):
 
     def analyse(self, sequence: SentenceLike, *, form: str = "tokens") -> Analysis:
         """α, β and η over the generators, with posteriors, the best explanation and samples."""
-        return Analysis(self.mixture, self.names, self.sentence(sequence, form).words)
+        words = self.sentence(sequence, form).words
+        return Analysis(self.mixture, self.names, words, self._spellings(words))
 
     def evaluate(
         self,
@@ -236,7 +283,7 @@ class ChunkModel(Model):
         encoding: str = "utf-8",
     ) -> SegmentationScores:
         """Segment the sequences of a segmented file, and score the result against it."""
-        corpus = read_gold(gold, self.reading, encoding)
+        corpus = self.read(read_gold(gold, self.reading, encoding))
         found = self.segment_all(corpus, generators=generators, threads=threads)
         return score_segmentation(*closest_gold(corpus.sentences, found))
 
@@ -261,7 +308,7 @@ class ChunkModel(Model):
         self, n: int, seed: int = 0, prefix: Sequence[str] = (), length: int | None = None
     ) -> Iterator[Tree]:
         if self.reading.symbols != "tokens":
-            prefix = split_symbols("".join(prefix), self.reading.symbols)
+            prefix = self.sentence("".join(prefix)).words
         words = self.names.words
         prefix = [words[w] if (w := self._atomics[word]) != UNKNOWN else word for word in prefix]
         return self._whole.sample(n, seed, prefix, length)

@@ -10,7 +10,7 @@ from typing import Unpack
 import numpy as np
 
 from lcparse.chunking import asnf, levels, linking
-from lcparse.chunking.api import LEVELS, ChunkModel, as_sequences, numbered, why_not
+from lcparse.chunking.api import LEVELS, ChunkModel, as_known, as_sequences, numbered, why_not
 from lcparse.chunking.forests import Sequences, batches, observed
 from lcparse.chunking.sample import Fit
 from lcparse.chunking.search import Search
@@ -148,7 +148,10 @@ def train_chunks(
         steps = run.searched(penalty or 1, dependent)
     else:
         mixture, names, _ = asnf.from_grammar(start.chart_model.grammar())
-        run = _Run(_nonempty(sentences), mixture.structure.words, other, settings)
+        words = mixture.structure.words
+        sentences = as_known(sentences, reading, Atomics(words))
+        other = other and as_known(other, reading, Atomics(words))
+        run = _Run(_nonempty(sentences), words, other, settings)
         steps = run.given(mixture, dependent)
     training = Training()
     with hosted(settings):
@@ -156,4 +159,8 @@ def train_chunks(
         training.follow(counted, watcher or Watcher())
     training.skipped = run.skipped
     level, units = levels.of(run.fits, reading.symbols, level) if run.fits else ("generators", None)
-    return ChunkModel(run.mixture, reading._replace(forced=False), names, level, units, training)
+    model = ChunkModel(run.mixture, reading._replace(forced=False), names, level, units, training)
+    if other and grammar is None:  # under a grammar, sequences with unknown symbols were left out
+        spelled = model.spelling_log_probs(other.sentences) @ np.array(other.times)
+        training.held_out = [value + float(spelled) for value in training.held_out]
+    return model
