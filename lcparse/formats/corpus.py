@@ -99,8 +99,8 @@ def stream_corpus(
             if hint := hints.hint(beginning, weight):
                 report(hint, source, None)
             wants_hint = not hint and len(beginning) < hints.MAX_LINES
-        parsed = (parse_sentence(text, form, source, n, counts, weight) for n, text in numbered)
-        if run := [sentence for sentence in parsed if sentence.times]:
+        run = [parse_sentence(text, form, source, n, counts, weight) for n, text in numbered]
+        if run := [sentence for sentence in run if sentence.times] if counts else run:
             yield run
 
 
