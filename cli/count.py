@@ -32,14 +32,18 @@ def count(
     from lcparse.messages import report
     from lcparse.parsing.scoring import count_parses, for_counting
 
-    model, source = for_counting(load(grammar, encoding).chart_model), source_of(file)
+    loaded, source = load(grammar, encoding), source_of(file)
+    loaded.warn_of_repeated_trees()
+    model = for_counting(loaded.chart_model)
     sys.set_int_max_str_digits(0)
-    counts = common.answers(lambda run: count_parses(model, run, threads), file, form, encoding)
+    counts = common.answers(
+        lambda run: count_parses(model, run, threads), file, form, encoding, loaded
+    )
     for sentence, (parses, reason) in counts:
         if reason:
             report(reason, source, sentence.line)
         shown = "infinite" if parses == math.inf else parses
         if as_json:
-            common.write_json(parses=shown, reason=reason, line=sentence.line)
+            common.write_json(parses=shown, reason=reason, **sentence.json_fields())
         else:
             common.write(f"{'?' if shown is None else shown}\t{' '.join(sentence.words)}")

@@ -83,7 +83,7 @@ def tokenize(text: str, weight: WordWeight = no_vocabulary) -> list[Token]:
             else:  # there is space on both sides or on neither, so the marks alternate
                 opens = not is_open[kind] and end < last
             is_open[kind], opened_at = opens, end if opens else opened_at
-            tokens.append(Token(max(_QUOTES[kind, opens], key=weight), start, end))
+            tokens.append(Token(_quote(kind, opens, weight), start, end))
         else:
             tokens.append(Token(word if word.isalnum() else _respelled(word, weight), start, end))
         if start == previous_end and (
@@ -112,6 +112,13 @@ def _spans(straight: str) -> Iterator[tuple[int, int]]:
 def _is_among(character: str, marks: str) -> bool:
     """White space and the end of the text count too."""
     return character.strip() in marks
+
+
+def _quote(kind: str, opens: bool, weight: WordWeight) -> str:
+    # Penn's opening ` is rarer than its ', which is also an apostrophe, so `` speaks for it.
+    if kind == "'" and opens and weight("`") and _quote('"', opens, weight) == "``":
+        return "`"
+    return max(_QUOTES[kind, opens], key=weight)
 
 
 def _respelled(word: str, weight: WordWeight) -> str:

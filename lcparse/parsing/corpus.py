@@ -11,7 +11,7 @@ from lcparse.formats.corpus import Sentence
 from lcparse.grammar.checks import start_hint
 from lcparse.learn.threads import in_order
 from lcparse.model import Failure
-from lcparse.parsing.charts import TOO_LARGE, Batch, Charts
+from lcparse.parsing.charts import Batch, Charts
 from lcparse.parsing.family import Family
 from lcparse.parsing.lattice import Observation
 from lcparse.parsing.vocabulary import Unreadable
@@ -79,7 +79,7 @@ class Observed:
             return self.unreadable[i]
         observation = self.observations[self.which[i]]
         if observation in self.too_large:
-            return TOO_LARGE
+            return self.charts.refusal(len(observation.tokens))
         forest = self.charts.packed([observation], most=1000)
         if forest is None or len(forest.edges.head) or forest.roots.any():
             return "every parse has probability zero"
