@@ -128,7 +128,9 @@ def evaluate(model: str, gold: str, column: int | None, as_json: bool, **options
 @click.option("--grammar", is_flag=True, help="Print the generators as a PCFG in NLTK's format.")
 @click.option("--sequences", is_flag=True, help="With --grammar, the PCFG of whole sequences.")
 @common.as_json
-def show(model: str, grammar: bool, sequences: bool, **rest: Any) -> None:
+def show(
+    model: str, symbols: tuple[str, ...], top: int, grammar: bool, sequences: bool, as_json: bool
+) -> None:
     """Print a model's chunks, its generators, and the abstractions and links in them.
 
     SYMBOLS picks the abstractions and links of some symbols.
@@ -140,13 +142,15 @@ def show(model: str, grammar: bool, sequences: bool, **rest: Any) -> None:
     """
     from lcparse.formats.grammar_text import format_grammar
 
-    from .show import show as show_any
-
     common.require_only_with(grammar, "--grammar", "sequences")
     loaded = _load(model, None)
     if not grammar:
-        click.get_current_context().invoke(show_any, model=loaded, **rest)
-    elif rest["as_json"] or rest["symbols"]:
+        for text, record in loaded.show(top or None, symbols):
+            if as_json:
+                common.write_json(**record)
+            else:
+                common.write(text)
+    elif as_json or symbols:
         raise click.UsageError("--grammar prints the whole grammar, as text")
     else:
         common.write(format_grammar(loaded.pcfg(sequences=sequences)).rstrip("\n"))
