@@ -15,7 +15,7 @@ from lcparse.tree import Tree
 
 @dataclass(frozen=True)
 class Derivation:
-    """Rules by their places in the grammar, as used: depth first, and calls from left to right."""
+    """A leftmost derivation: the indices of its rules in the grammar, in depth-first order."""
 
     grammar: GraphGrammar = field(repr=False)
     rules: tuple[int, ...]
@@ -24,25 +24,28 @@ class Derivation:
 
     @classmethod
     def reordered(
-        cls, grammar: GraphGrammar, steps: Sequence[tuple[int, Sequence[int]]]
+        cls, grammar: GraphGrammar, uses: Sequence[tuple[int, Sequence[int]]]
     ) -> Derivation:
-        """From rules that come depth first, each with the order in which its calls follow."""
+        """Make a derivation from the parser's, which may take nonterminals out of order.
+
+        `uses` are depth first. Each is a rule, with the order in which its nonterminals follow.
+        """
         stack: list[tuple[int, list[Any]]] = []  # subtrees: a rule, and its children last to first
-        for rule, order in reversed(steps):
+        for rule, order in reversed(uses):
             children: list[Any] = [None] * len(order)
-            for call in order:
-                children[~call] = stack.pop()
+            for position in order:
+                children[-1 - position] = stack.pop()
             stack.append((rule, children))
-        found = []
+        rules = []
         while stack:
             rule, children = stack.pop()
-            found.append(rule)
+            rules.append(rule)
             stack += children
-        return cls(grammar, tuple(found))
+        return cls(grammar, tuple(rules))
 
     def graph(self) -> Graph:
         """The graph that is derived."""
-        graph = self._glued() if self.grammar.kind == HRG else self._connected()
+        graph = self._replace_hyperedges() if self.grammar.kind == HRG else self._replace_nodes()
         if not self.spellings:
             return graph
         return graph.respelled({label: label for label, _ in graph.edges} | dict(self.spellings))
@@ -50,13 +53,13 @@ class Derivation:
     def tree(self) -> Tree:
         """A node `A:3` for each use of the grammar's third rule, over its terminal labels."""
         top: list[Tree | str] = []
-        waiting = [top]
+        pending = [top]
         for number in self.rules:
             rule = self.grammar.rules[number]
             labels = [self.spellings.get(label, label) for label, _ in rule.edges if label]
             words: list[Tree | str] = [*map(_word, labels)]
-            waiting.pop().append(Tree(f"{_word(rule.head)}:{number + 1}", words))
-            waiting += [words] * len(rule.calls)
+            pending.pop().append(Tree(f"{_word(rule.head)}:{number + 1}", words))
+            pending += [words] * len(rule.nonterminals)
         assert isinstance(top[0], Tree)
         return top[0]
 
@@ -68,22 +71,26 @@ class Derivation:
 
         return draw_svg(self.tree())
 
-    def _glued(self) -> Graph:
+    def _replace_hyperedges(self) -> Graph:
+        """Apply the rules of an HRG. `pending` holds the nodes of each nonterminal edge."""
         size, edges = self.grammar.rank, []
-        waiting = [list(range(size))]
+        pending = [list(range(size))]
         for number in self.rules:
             rule = self.grammar.rules[number]
-            at = [*waiting.pop(), *range(size, size := size + rule.size - rule.rank)]
-            edges += [Edge(label, tuple([at[n] for n in nodes])) for label, nodes in rule.edges]
-            waiting += [[at[n] for n in nodes] for _, nodes in reversed(rule.calls)]
+            numbers = [*pending.pop(), *range(size, size := size + rule.size - rule.rank)]
+            edges += [
+                Edge(label, tuple([numbers[n] for n in nodes])) for label, nodes in rule.edges
+            ]
+            pending += [[numbers[n] for n in nodes] for _, nodes in reversed(rule.nonterminals)]
         return Graph(size, tuple(edges), self.grammar.rank, self.grammar.directed)
 
-    def _connected(self) -> Graph:
+    def _replace_nodes(self) -> Graph:
+        """Apply the rules of an NLC grammar. `pending` holds the nonterminal nodes."""
         labels = [Symbol(self.grammar.start, False)]
         neighbours: list[set[int]] = [set()]
-        waiting = [0]
+        pending = [0]
         for number in self.rules:
-            rule, old, first = self.grammar.rules[number], waiting.pop(), len(labels)
+            rule, old, first = self.grammar.rules[number], pending.pop(), len(labels)
             labels += rule.symbols
             neighbours += [set() for _ in rule.symbols]
             links = [(first + one, first + two) for one, two in rule.links]
@@ -95,12 +102,16 @@ class Derivation:
             for one, two in links:
                 neighbours[one].add(two)
                 neighbours[two].add(one)
-            waiting += [first + nodes[0] for _, nodes in reversed(rule.calls)]
+            pending += [first + nodes[0] for _, nodes in reversed(rule.nonterminals)]
         kept = [node for node, label in enumerate(labels) if label.terminal]
-        at = {node: place for place, node in enumerate(kept)}
-        edges = [Edge(labels[node].name, (at[node],)) for node in kept]
+        numbers = {node: index for index, node in enumerate(kept)}
+        edges = [Edge(labels[node].name, (numbers[node],)) for node in kept]
         for one in kept:
-            edges += [Edge("", (at[one], at[two])) for two in sorted(neighbours[one]) if one < two]
+            edges += [
+                Edge("", (numbers[one], numbers[two]))
+                for two in sorted(neighbours[one])
+                if one < two
+            ]
         return Graph(len(kept), tuple(edges), 0, False)
 
 
@@ -114,4 +125,5 @@ class Parse(NamedTuple):
 
 
 def _word(label: str) -> str:
+    """A label as one token of a bracketed tree."""
     return "_".join(label.split()) or "_"

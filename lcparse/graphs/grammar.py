@@ -1,4 +1,4 @@
-"""Graph grammars of both kinds."""
+"""Hyperedge replacement grammars (HRG) and node label controlled grammars (NLC)."""
 
 from __future__ import annotations
 
@@ -21,20 +21,21 @@ class Symbol(NamedTuple):
 class Rule:
     """`head` rewrites to a graph on `size` nodes, the first `rank` of them external.
 
-    In an NLC rule `rank` is 0, and each node has one label: an edge or a call on it alone.
+    In an NLC rule `rank` is 0, and each node has one label: an edge on that node alone.
     """
 
     head: str
     rank: int
     size: int
     edges: tuple[Edge, ...]  # the terminal ones
-    calls: tuple[Edge, ...]  # the nonterminal ones, in the order that they are rewritten
-    connections: frozenset[tuple[Symbol, Symbol]] = frozenset()  # (neighbour, new node)
+    nonterminals: tuple[Edge, ...]  # in the order in which they are rewritten
+    # NLC connection instructions: the label of a neighbour, and that of the new nodes it joins.
+    connections: frozenset[tuple[Symbol, Symbol]] = frozenset()
     line: int | None = field(default=None, compare=False)
 
     def respelled(self, spellings: Mapping[str, str]) -> Rule:
         """The rule with each label and each nonterminal as `spellings` has it."""
-        labels = [self.head, *(label for label, _ in self.edges + self.calls)]
+        labels = [self.head, *(label for label, _ in self.edges + self.nonterminals)]
         labels += [symbol.name for pair in self.connections for symbol in pair]
         if all(spellings[label] == label for label in labels):
             return self
@@ -42,7 +43,7 @@ class Rule:
             self,
             head=spellings[self.head],
             edges=tuple(Edge(spellings[label], nodes) for label, nodes in self.edges),
-            calls=tuple(Edge(spellings[label], nodes) for label, nodes in self.calls),
+            nonterminals=tuple(Edge(spellings[label], nodes) for label, nodes in self.nonterminals),
             connections=frozenset(
                 (old._replace(name=spellings[old.name]), new._replace(name=spellings[new.name]))
                 for old, new in self.connections
@@ -52,9 +53,9 @@ class Rule:
     @cached_property
     def symbols(self) -> list[Symbol]:
         """The label of each node of an NLC rule."""
-        found = {nodes[0]: Symbol(name, True) for name, nodes in self.edges if len(nodes) == 1}
-        found |= {nodes[0]: Symbol(name, False) for name, nodes in self.calls}
-        return [found[node] for node in range(self.size)]
+        result = {nodes[0]: Symbol(name, True) for name, nodes in self.edges if len(nodes) == 1}
+        result |= {nodes[0]: Symbol(name, False) for name, nodes in self.nonterminals}
+        return [result[node] for node in range(self.size)]
 
     @cached_property
     def links(self) -> list[tuple[int, ...]]:
@@ -64,7 +65,9 @@ class Rule:
 
 @dataclass(frozen=True)
 class GraphGrammar:
-    kind: str
+    """The rules of a graph grammar, without their probabilities."""
+
+    kind: str  # HRG or NLC
     start: str
     rules: tuple[Rule, ...]
     directed: bool
@@ -73,11 +76,11 @@ class GraphGrammar:
 
     @cached_property
     def choices(self) -> dict[str, list[int]]:
-        """The rules of each nonterminal: its switch."""
-        found: dict[str, list[int]] = {}
+        """The indices of each nonterminal's rules. They are the outcomes of its switch."""
+        result: dict[str, list[int]] = {}
         for number, rule in enumerate(self.rules):
-            found.setdefault(rule.head, []).append(number)
-        return found
+            result.setdefault(rule.head, []).append(number)
+        return result
 
     @cached_property
     def switch(self) -> list[int]:
@@ -92,4 +95,4 @@ class GraphGrammar:
 
     def growth(self, rule: Rule) -> int:
         """What a rule adds to a graph's size: edges for an HRG, and nodes for an NLC grammar."""
-        return len(rule.links) if self.kind == HRG else rule.size - len(rule.calls)
+        return len(rule.links) if self.kind == HRG else rule.size - len(rule.nonterminals)

@@ -1,11 +1,6 @@
 """Labels that Unicode calls canonically equivalent, such as two spellings of é, are one label."""
 
-from unicodedata import normalize
-
-
-def canonical(label: str) -> str:
-    """The key by which labels are compared: their NFC form."""
-    return normalize("NFC", label)
+from lcparse.grammar.rules import canonical
 
 
 class FirstSpellings(dict[str, str]):

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 # The styles of extracted rules, from the most detailed to the least.
 Style: TypeAlias = Literal["context", "whole", "split"]
 
+# The defaults and BATCH are rules of thumb, with no recorded tuning.
 BUDGET = 300.0  # the default work allowed for parsing one graph, in millions of steps
 MAX_SIZE = 1000  # the default for the largest sample
 PRIOR = 0.1  # the default pseudo-count for each rule

@@ -43,6 +43,12 @@ class GraphModel:
 
     @classmethod
     def from_text(cls, text: str) -> GraphModel:
+        """Read a grammar from a string of rules.
+
+        >>> model = GraphModel.from_text("S(x, y) -> (x, y) [0.6] | S(x, z) S(z, y) [0.4]")
+        >>> print(model.parse("(a, b) (b, c)").derivation)
+        (S:2 (S:1 ) (S:1 ))
+        """
         return cls(*parse_grammar(text))
 
     def __str__(self) -> str:
@@ -62,7 +68,20 @@ class GraphModel:
         return Parser(self.grammar, self.probs, self.prefers_verbatim)
 
     def parse(self, graph: GraphLike, *, budget: float = BUDGET) -> Parse:
-        """Parse one graph, in at most `budget` million steps."""
+        """Find the best derivation of one graph, and the graph's probability.
+
+        Parameters
+        ----------
+        graph : Graph, networkx.Graph or str
+            The graph. A string is in the text notation.
+        budget : float
+            The work allowed, in millions of steps.
+
+        Returns
+        -------
+        Parse
+            `derivation`, `log_prob` and `graph_log_prob`, or else the `reason` that there are none.
+        """
         return next(self.parse_all([as_graph(graph)], budget=budget))
 
     def parse_all(
@@ -73,9 +92,25 @@ class GraphModel:
         threads: int | None = None,
         scheduler: Scheduler | None = None,
     ) -> Iterator[Parse]:
-        """Parse a file or a list of graphs, in order. One that fails does not stop the others."""
+        """Parse many graphs, in order. One that fails does not stop the others.
+
+        Parameters
+        ----------
+        graphs : path or list
+            The graphs.
+        budget : float
+            The work allowed for each, in millions of steps.
+        threads : int, optional
+            The default is all cores.
+        scheduler : str or distributed.Client, optional
+            A Dask cluster to work on.
+
+        Yields
+        ------
+        Parse
+        """
         parser = self.parser
-        _ = parser.plan  # a grammar that cannot be parsed is refused here, and not by a worker
+        _ = parser.compiled  # a grammar that cannot be parsed is refused here, and not by a worker
         if scheduler is None:
             yield from parser.parse_all(as_graphs(graphs), budget, threads)
         else:
@@ -88,7 +123,10 @@ class GraphModel:
         return [label for label, _ in self.parser.unknown_labels(as_graph(graph))]
 
     def log_prob(self, graph: GraphLike, *, budget: float = BUDGET) -> float:
-        """Minus infinity if the graph is impossible. One past a limit is an InputError."""
+        """The log-probability of a graph, over all the derivations of graphs isomorphic to it.
+
+        It is minus infinity if there are none. A graph that is past a limit raises an InputError.
+        """
         from lcparse.graphs.search.forests import TOO_COSTLY
 
         _, _, total, reason = self.parse(given := as_graph(graph), budget=budget)
@@ -99,13 +137,27 @@ class GraphModel:
     def derivations(
         self, n: int, *, seed: int = 0, min_size: int = 0, max_size: int = MAX_SIZE
     ) -> Iterator[Derivation]:
-        """Draw derivations, given that the size (edges, or for NLC nodes) is within bounds."""
+        """Draw `n` derivations, whose graphs have a size within the bounds, as in `sample`."""
         return islice(sample_derivations(self.grammar, self.probs, seed, min_size, max_size), n)
 
     def sample(
         self, n: int, *, seed: int = 0, min_size: int = 0, max_size: int = MAX_SIZE
     ) -> list[Graph]:
-        """The graphs of `derivations`."""
+        """Draw graphs.
+
+        Parameters
+        ----------
+        n : int
+            How many.
+        seed : int
+            The same seed gives the same graphs.
+        min_size, max_size : int
+            A graph of another size is drawn again. Size counts edges, or under NLC, nodes.
+
+        Returns
+        -------
+        list of Graph
+        """
         drawn = self.derivations(n, seed=seed, min_size=min_size, max_size=max_size)
         return [derivation.graph() for derivation in drawn]
 
@@ -121,7 +173,19 @@ class GraphModel:
 
 
 def load(source: ModelLike, encoding: str = "utf-8") -> GraphModel:
-    """Open a model file, or a grammar file, which is uniform if it has no probabilities."""
+    """Open a model file or a grammar file.
+
+    Parameters
+    ----------
+    source : path or GraphModel
+        The file. A grammar with no probabilities is uniform.
+    encoding : str
+        The encoding of a grammar file that has no byte order mark.
+
+    Returns
+    -------
+    GraphModel
+    """
     if isinstance(source, GraphModel):
         return source
     if not isinstance(source, str | os.PathLike):

@@ -16,6 +16,7 @@ from lcparse.graphs.grammar import GraphGrammar
 from lcparse.graphs.graph import Graph
 from lcparse.graphs.hypergraph import Edge
 from lcparse.graphs.labels import FirstSpellings
+from lcparse.graphs.search.compiler import CompiledGrammar
 from lcparse.graphs.search.forests import (
     NO_DERIVATION,
     parse_batches,
@@ -23,8 +24,7 @@ from lcparse.graphs.search.forests import (
     steps_in,
     too_costly,
 )
-from lcparse.graphs.search.plan import Plan
-from lcparse.graphs.search.tables import Exhausted
+from lcparse.graphs.search.store import Exhausted
 from lcparse.graphs.unknown_labels import log_placements, log_spellings
 
 
@@ -46,17 +46,17 @@ class Parser:
     prefers_verbatim: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "plan"}
+        return {name: value for name, value in vars(self).items() if name != "compiled"}
 
     @cached_property
-    def plan(self) -> Plan:
-        return Plan(self.grammar)
+    def compiled(self) -> CompiledGrammar:
+        return CompiledGrammar(self.grammar)
 
     def unknown_labels(self, graph: Graph) -> list[Edge]:
         """The node labels that are scored by their spelling."""
         if not self.grammar.unknown:
             return []
-        kinds, spellings = self.plan.kinds, self.plan.spellings
+        kinds, spellings = self.compiled.kinds, self.compiled.spellings
         lacking = (edge for edge in graph.edges if len(edge.nodes) == 1)
         return [edge for edge in lacking if (spellings.of(edge.label), 1) not in kinds]
 
@@ -64,7 +64,7 @@ class Parser:
         """Spell labels as the grammar does, and score those that it lacks."""
         graphs, steps = self._verbatim_where_it_parses(given, budget, threads), steps_in(budget)
         prepared = Prepared(graphs, np.zeros(len(graphs)), np.zeros(len(graphs)), {})
-        spellings = FirstSpellings(self.plan.spellings)
+        spellings = FirstSpellings(self.compiled.spellings)
         labels = sorted({label for graph in graphs for label, _ in graph.edges})
         if other := {label for label in labels if spellings[label] != label}:
             for index, graph in enumerate(graphs):
@@ -72,13 +72,15 @@ class Parser:
                     prepared.as_written[index] = {spellings[label]: label for label in written}
                     graphs[index] = graph.respelled(spellings)
         unknown = {i: edges for i, g in enumerate(graphs) if (edges := self.unknown_labels(g))}
-        unknown = {i: edges for i, edges in unknown.items() if not refusal(self.plan, graphs[i])}
+        unknown = {
+            i: edges for i, edges in unknown.items() if not refusal(self.compiled, graphs[i])
+        }
         labels = sorted({label for edges in unknown.values() for label, _ in edges})
-        costs = log_spellings(self.plan, labels) if labels else {}
+        costs = log_spellings(self.compiled, labels) if labels else {}
         for index, edges in unknown.items():
             prepared.log_spellings[index] = math.fsum(costs[label] for label, _ in edges)
             try:
-                placements = log_placements(self.plan, graphs[index], edges, steps)
+                placements = log_placements(self.compiled, graphs[index], edges, steps)
                 prepared.log_placements[index] = placements
             except Exhausted:
                 graphs[index] = replace(graphs[index], unread=too_costly(budget))
@@ -102,13 +104,15 @@ class Parser:
         self, graphs: Sequence[Graph], budget: float, threads: int | None
     ) -> Iterator[Parse]:
         """A parse for each graph, in order."""
-        plan, prepared = self.plan, self.prepare(graphs, budget, threads)
+        compiled, prepared = self.compiled, self.prepare(graphs, budget, threads)
         spelling, placements = prepared.log_spellings.tolist(), prepared.log_placements.tolist()
-        for batch in parse_batches(plan, prepared.graphs, budget, threads):
+        for batch in parse_batches(compiled, prepared.graphs, budget, threads):
             parses = {index: Parse(reason=reason) for index, reason in batch.reasons.items()}
             for indices, forest, leaves in batch.parsed:
                 weights = self.probs[forest.outcomes]
-                uses = [(int(plan.rules[leaf]), plan.orders[leaf]) for leaf in leaves.tolist()]
+                uses = [
+                    (int(compiled.rules[leaf]), compiled.orders[leaf]) for leaf in leaves.tolist()
+                ]
                 totals = forest.log_probs(weights).tolist()
                 for index, best, total in zip(indices, forest.best(weights), totals, strict=True):
                     parses[index] = Parse(reason=NO_DERIVATION)

@@ -10,32 +10,39 @@ from lcparse.graphs.derivation import Derivation
 from lcparse.graphs.grammar import HRG, GraphGrammar
 from lcparse.graphs.limits import MAX_GRAPH_PARTS, MAX_NLC_SAMPLE
 
-_RULES_PER_SIZE = 100  # a derivation can grow without its graph growing
-_PATIENCE = 5_000_000  # rules drawn in vain for one sample
+# A derivation can grow without its graph growing, so its length is bounded too. Both bounds are
+# rules of thumb, under which a hopeless request is refused within seconds.
+_RULES_PER_SIZE = 100  # rules in one derivation, for each unit of `max_size`
+_PATIENCE = 5_000_000  # rules in the rejected derivations before one sample
 
 
 def sample_derivations(
     grammar: GraphGrammar, probs: Floats, seed: int, min_size: int, max_size: int
 ) -> Iterator[Derivation]:
-    """Draws on the condition that the graph's size is within bounds: others are drawn again."""
+    """Rejection sampling of derivations whose graphs have a size within the bounds."""
     if not 0 <= min_size <= max_size:
         raise InputError(f"no size is at least {min_size} and at most {max_size}")
-    if max_size > (most := MAX_GRAPH_PARTS if grammar.kind == HRG else MAX_NLC_SAMPLE):
-        raise InputError(f"a sample's size can be at most {most:,}, not {max_size:,}")
+    if max_size > (limit := MAX_GRAPH_PARTS if grammar.kind == HRG else MAX_NLC_SAMPLE):
+        raise InputError(f"a sample's size can be at most {limit:,}, not {max_size:,}")
     random = Random(seed).random
-    switches = {head: (own, probs[own].cumsum().tolist()) for head, own in grammar.choices.items()}
-    calls = [[switches[name] for name, _ in reversed(rule.calls)] for rule in grammar.rules]
+    switches = {
+        head: (choices, probs[choices].cumsum().tolist())
+        for head, choices in grammar.choices.items()
+    }
+    children = [
+        [switches[name] for name, _ in reversed(rule.nonterminals)] for rule in grammar.rules
+    ]
     growth = [grammar.growth(rule) for rule in grammar.rules]
     longest, wasted = min(_RULES_PER_SIZE * (max_size + 10), _PATIENCE), 0
     while wasted < _PATIENCE:
         rules: list[int] = []
-        size, waiting = 0, [switches[grammar.start]]
-        while waiting and size <= max_size and len(rules) < longest:
-            own, shares = waiting.pop()
-            rules.append(rule := own[bisect_right(shares, random() * shares[-1])])
+        size, pending = 0, [switches[grammar.start]]
+        while pending and size <= max_size and len(rules) < longest:
+            choices, cumulative = pending.pop()
+            rules.append(rule := choices[bisect_right(cumulative, random() * cumulative[-1])])
             size += growth[rule]
-            waiting += calls[rule]
-        if waiting or not min_size <= size <= max_size:
+            pending += children[rule]
+        if pending or not min_size <= size <= max_size:
             wasted += len(rules)
         else:
             wasted = 0

@@ -122,7 +122,7 @@ def _observed(
 
     def forests() -> Iterator[Forest]:
         done = 0
-        for batch in parse_batches(model.parser.plan, prepared.graphs, budget, threads):
+        for batch in parse_batches(model.parser.compiled, prepared.graphs, budget, threads):
             reasons.update(batch.reasons)
             for indices, forest, _ in batch.parsed:
                 impossible = forest.log_probs(model.probs[forest.outcomes]) == -np.inf

@@ -11,34 +11,36 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from lcparse.grammar.rules import canonical
 from lcparse.graphs.graph import Graph
 from lcparse.graphs.hypergraph import Edge
-from lcparse.graphs.labels import canonical
 from lcparse.graphs.search.automorphisms import log_automorphisms
+from lcparse.graphs.search.compiler import CompiledGrammar
 from lcparse.graphs.search.forests import incidence_graphs
-from lcparse.graphs.search.plan import Plan
 
 
-def log_spellings(plan: Plan, labels: Sequence[str]) -> dict[str, float]:
+def log_spellings(compiled: CompiledGrammar, labels: Sequence[str]) -> dict[str, float]:
     """The log-probability of each of these labels, given that it is unknown."""
     keys = [canonical(label) for label in labels]
-    return dict(zip(labels, plan.character_model.log_probs(keys).tolist(), strict=True))
+    return dict(zip(labels, compiled.character_model.log_probs(keys).tolist(), strict=True))
 
 
-def log_placements(plan: Plan, graph: Graph, unknown: Sequence[Edge], steps: int) -> float:
+def log_placements(
+    compiled: CompiledGrammar, graph: Graph, unknown: Sequence[Edge], steps: int
+) -> float:
     """The log of the number of ways to put the `unknown` labels where the derivation has `u`.
 
     It is aut(graph with u) / aut(graph), times the orders of the labels that share a node.
     """
-    stand_in = plan.grammar.unknown or ""
+    stand_in = compiled.grammar.unknown or ""
     labels = [*unknown, *(e for e in graph.edges if e.label == stand_in and len(e.nodes) == 1)]
     if len({label for label, _ in labels}) < 2:
         return 0.0
-    kinds = dict(plan.kinds)
+    kinds = dict(compiled.kinds)
     for label, _ in unknown:
         kinds.setdefault((label, 1), len(kinds) + 1)
-    total = log_automorphisms(incidence_graphs(plan, [graph]), steps)
+    total = log_automorphisms(incidence_graphs(compiled, [graph]), steps)
     if total:
-        total -= log_automorphisms(incidence_graphs(plan, [graph], kinds), steps)
+        total -= log_automorphisms(incidence_graphs(compiled, [graph], kinds), steps)
     total += sum(math.lgamma(n + 1) for n in Counter(nodes for _, nodes in labels).values())
     return total - sum(math.lgamma(n + 1) for n in Counter(labels).values())

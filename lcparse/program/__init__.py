@@ -1,8 +1,8 @@
 """Probabilistic models written as Python functions, with exact inference and learning.
 
 A program never sees its observation: it draws from switches, calls subgoals and emits symbols. So
-its functions are run once for all observations, which gives rules (`tabling`, `rules`), and a
-kernel matches the rules with each observation, which gives a packed forest (`search`, `forests`).
+its functions are explored once for all observations, which gives a grammar (`tabling`, `rules`). A
+kernel then parses each observation with it, which gives a packed forest (`search`, `forests`).
 """
 
 from lcparse.program.api import Program, SequenceProgram

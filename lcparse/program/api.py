@@ -17,26 +17,27 @@ from lcparse.learn.hosting import hosted
 from lcparse.learn.progress import Training, Watcher
 from lcparse.learn.settings import Options, Settings
 from lcparse.program.equivalence import Characters, Vocabulary
-from lcparse.program.explanations import Choice, Explanation, Explanations, Labelled, Subgoal
-from lcparse.program.forests import Forests, Query
-from lcparse.program.graph import Graph
+from lcparse.program.explanation_graph import ExplanationGraph
+from lcparse.program.explanations import Choice, Explanation, Explanations, LabelledForest, Subgoal
+from lcparse.program.forests import ForestBuilder, Query
 from lcparse.program.primitives import untabled
 from lcparse.program.runner import Call
 from lcparse.program.sampling import Sampler, seed_for
-from lcparse.program.tabling import Table
+from lcparse.program.tabling import SubgoalTable
 from lcparse.program.training import Observations, impossible, train
 
-LIMIT = 3_000_000
-NOISE = 0.5
+# Both defaults are rules of thumb, with no recorded tuning.
+LIMIT = 3_000_000  # steps of Python in a search, which take some seconds
+NOISE = 0.5  # the standard deviation of the noise in the log-probabilities of unset switches
 
 
-def _listed(name: str, items: Any) -> list[Any]:
+def _as_list(name: str, items: Any) -> list[Any]:
     if not isinstance(items, Iterable):
         raise InputError(f"`{name}` must be a list, with an item for each observation")
     return list(items)
 
 
-def _amount(name: str, value: Any) -> None:
+def _require_whole_number(name: str, value: Any) -> None:
     if not (value is None or (isinstance(value, Integral) and int(value) >= 0)):
         cause = f"`{name}` must be a whole number from 0 up, not {reprlib.repr(value)}"
         raise InputError(f"{cause}; arguments of the program go in `given=`")
@@ -51,10 +52,24 @@ def _recounted(counts: Counter[Query], respelled: list[Query]) -> Counter[Query]
 
 
 class Program:
-    """A model whose observation is the result of `main`.
+    """A model whose observation is the result of a function.
 
-    A method's `given` are the arguments of `main`. If runs can fail, every probability is
-    conditional on success. `limit` bounds the Python steps of a search, or of one sample.
+    In every method, `given` holds the arguments of that function: one value, or a tuple of several.
+    If runs can fail, every probability is conditional on success.
+
+    Parameters
+    ----------
+    main : function
+        It draws from switches, calls tabled functions, and returns the observation.
+    limit : int
+        The most steps of Python that a search, or one sample, may take.
+
+    Examples
+    --------
+    >>> from lcparse.program import Switch
+    >>> coin = Switch("coin", [0, 1])
+    >>> Program(lambda: coin() + coin()).prob(1)
+    0.5
     """
 
     _emits: ClassVar[bool] = False
@@ -63,7 +78,7 @@ class Program:
         if not callable(main):
             raise InputError("a program is made of a function: write Program(f), not Program(f())")
         self.main, self.limit = untabled(main), limit
-        self._known: Forests | None = None
+        self._last_builder: ForestBuilder | None = None
 
     def _call(self, given: Any) -> Call:
         arguments = tuple(given) if isinstance(given, tuple | list) else (given,)
@@ -95,7 +110,7 @@ class Program:
     def _queries(self, data: Iterable[Any], given: Any) -> list[Query]:
         if self._emits and isinstance(data, str):
             raise InputError("the data are a list of sequences; to give just one, write [that]")
-        data = _listed("data", data)
+        data = _as_list("data", data)
         if isinstance(given, str | bytes | frozenset) or not isinstance(given, Iterable):
             given = [() if given is None else given] * len(data)
         given = list(given)
@@ -105,6 +120,7 @@ class Program:
         return list(map(self._query, data, given))
 
     def _counted(self, data: Iterable[Any], given: Any) -> Counter[Query]:
+        """The distinct queries with their counts, leaving out those whose count is 0."""
         queries, counted = self._queries(data, given), Counter[Query]()
         if not isinstance(data, Mapping):
             return Counter(queries)
@@ -114,22 +130,27 @@ class Program:
             counted.update({query: count})
         return +counted
 
-    def _forests(self, queries: list[Query], whole: bool = False) -> Forests:
-        """The rules that these queries need. The last ones are kept, for the next question."""
+    def _forests(self, queries: list[Query], whole: bool = False) -> ForestBuilder:
+        """A builder with the rules that these queries need. The last one is kept for reuse."""
         calls = dict.fromkeys(query.call for query in queries)
-        known, self._known = self._known, None  # an error would leave its table half made
-        if known and calls.keys() <= known.table.roots.keys():
-            table = known.table
+        builder, self._last_builder = (
+            self._last_builder,
+            None,
+        )  # an error would leave its table half made
+        if builder and calls.keys() <= builder.table.roots.keys():
+            table = builder.table
         else:
             self._check_calls(calls)
-            known, table = None, Table(calls, self.limit)
+            builder, table = None, SubgoalTable(calls, self.limit)
         longest = max(len(query.seen) for query in queries) if self._emits else math.inf
         grown = table.grow(longest, whole)
         self._check_emits(bool(table.tokens) or table.asks_length)
-        self._known = Forests(table, self._emits) if grown or known is None else known
-        return self._known
+        self._last_builder = (
+            ForestBuilder(table, self._emits) if grown or builder is None else builder
+        )
+        return self._last_builder
 
-    def _prepared(self, queries: list[Query]) -> tuple[Forests, list[Query]]:
+    def _prepared(self, queries: list[Query]) -> tuple[ForestBuilder, list[Query]]:
         """The rules that some queries need, and the queries with text as the program spells it."""
         forests = self._forests(queries)
         if not self._emits:
@@ -152,20 +173,22 @@ class Program:
             return np.zeros(0)
         forests, queries = self._prepared(queries)
         observations = Observations(forests, threads)
-        distinct, found = observations.data(Counter(queries))
-        values = found.log_probs(forests.probs()) - observations.log_scales(distinct)
+        distinct, result = observations.data(Counter(queries))
+        values = result.log_probs(forests.probs()) - observations.log_scales(distinct)
         by_query = dict(zip(distinct, values.tolist(), strict=True))
         return np.array([by_query[query] for query in queries])
 
     def log_prob(self, seen: Any, given: Any = ()) -> float:
+        """The log-probability of one observation, over all its explanations."""
         return float(self.log_probs([seen], [given])[0])
 
     def prob(self, seen: Any, given: Any = ()) -> float:
+        """The probability of one observation, over all its explanations."""
         return math.exp(self.log_prob(seen, given))
 
     def success(self, given: Any = (), *, length: int | None = None) -> float:
         """The probability that a run ends and does not fail. `more()` needs a `length`."""
-        _amount("length", length)
+        _require_whole_number("length", length)
         query = self._query((None,) * (length or 0), given)
         forests = self._forests([query], whole=True)
         if forests.table.asks_length == (length is None):
@@ -174,10 +197,10 @@ class Program:
 
     def _explanations(self, seen: Any, given: Any, possible: bool = False) -> Explanations:
         forests, (query,) = self._prepared([self._query(seen, given)])
-        found = Explanations(forests, query, float(Observations(forests).log_scales([query])[0]))
-        if possible and not found.possible:
+        result = Explanations(forests, query, float(Observations(forests).log_scales([query])[0]))
+        if possible and not result.possible:
             raise InputError(impossible(forests, query))
-        return found
+        return result
 
     def best(self, seen: Any, given: Any = ()) -> Explanation | None:
         """The most probable explanation, or None if the observation is impossible."""
@@ -187,7 +210,7 @@ class Program:
         self, seen: Any, k: int | None = None, given: Any = ()
     ) -> Iterator[Explanation]:
         """The `k` best explanations, or all, which may have no end. They are found lazily."""
-        _amount("k", k)
+        _require_whole_number("k", k)
         return islice(self._explanations(seen, given).ranked(), k)
 
     def sample_explanations(
@@ -197,7 +220,7 @@ class Program:
 
         Different observations get independent draws from one `seed`.
         """
-        _amount("n", n)
+        _require_whole_number("n", n)
         explanations, (call, seen) = self._explanations(seen, given, True), self._query(seen, given)
         random = np.random.default_rng(seed_for(seed, *call.arguments, seen))
         return list(islice(explanations.sampled(random), n))
@@ -214,10 +237,10 @@ class Program:
         """How often each choice is expected to be made, given the observation."""
         return self._explanations(seen, given, True).choice_counts()
 
-    def graph(self, seen: Any, given: Any = ()) -> Graph:
+    def graph(self, seen: Any, given: Any = ()) -> ExplanationGraph:
         """The explanation graph, to print as formulas or to draw."""
         forests, (query,) = self._prepared([self._query(seen, given)])
-        return Graph(Labelled(forests, query))
+        return ExplanationGraph(LabelledForest(forests, query))
 
     def sample(
         self, n: int = 1, given: Any = (), *, length: int | None = None, seed: int = 0
@@ -226,8 +249,8 @@ class Program:
 
         Different arguments and lengths get independent draws from one `seed`.
         """
-        _amount("n", n)
-        _amount("length", length)
+        _require_whole_number("n", n)
+        _require_whole_number("length", length)
         if length is not None and not self._emits:
             raise InputError("only a SequenceProgram has a `length`")
         self._check_calls([call := self._call(given)])
@@ -248,11 +271,28 @@ class Program:
         watcher: Watcher | None = None,
         **options: Unpack[Options],
     ) -> Training:
-        """Set the switches to fit observations: a list, or a dict of how often each was seen.
+        """Set the switches to fit some observations, by EM.
 
-        `given` is a list with each observation's arguments, or one number or string for all.
-        `options` are the fields of `Settings`, and the default prior is 0. Switches that were never
-        set start off uniform by some `noise`, since EM cannot part hidden states that are alike.
+        Parameters
+        ----------
+        data : list or dict
+            The observations. A dict gives the count of each.
+        given : list, number or str, optional
+            The arguments for each observation, or one number or string for all.
+        held_out, held_out_given : optional
+            Other observations, with their arguments. The step that does best on them is kept.
+        noise : float
+            Switches that were never set start this far from uniform, since EM cannot separate
+            hidden states that start out alike.
+        watcher : Watcher, optional
+            Is told of the progress.
+        **options
+            The fields of `Settings`, such as `method` and `iterations`. The default prior is 0.
+
+        Returns
+        -------
+        Training
+            The record of the run.
         """
         settings, record = Settings(**options), Training()
         if not 0 <= noise <= 10:

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 from unicodedata import normalize
 
+from lcparse.grammar.rules import canonical
+
 
 class Characters(tuple[str, ...]):
     """A sequence that was given as a string, whose accents may be characters of their own."""
@@ -13,7 +15,7 @@ class Characters(tuple[str, ...]):
 def canonical_value(value: Any) -> Any:
     """A value with each string in it, within tuples too, in its NFC form."""
     if isinstance(value, str):
-        return normalize("NFC", value)
+        return canonical(value)
     return tuple(map(canonical_value, value)) if isinstance(value, tuple) else value
 
 
@@ -39,7 +41,7 @@ class Vocabulary:
         if self._has_all(seen):
             return tuple(seen)
         if isinstance(seen, Characters):
-            for text in (normalize("NFC", "".join(seen)), normalize("NFD", "".join(seen))):
+            for text in (canonical("".join(seen)), normalize("NFD", "".join(seen))):
                 if self._has_all(text):
                     return tuple(text)
         return tuple(map(self.value, seen))

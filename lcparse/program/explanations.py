@@ -13,15 +13,17 @@ from lcparse.forest.builder import Builder
 from lcparse.forest.derivations import ranked, samples
 from lcparse.forest.edges import LEAVES
 from lcparse.forest.packed import Derivation
-from lcparse.program.forests import Forests, Query
+from lcparse.program.forests import ForestBuilder, Query
 from lcparse.program.repeats import may_repeat
 from lcparse.program.switches import Switch
 from lcparse.tree import Tree
 
-MAX_SWEPT = 2_000_000_000  # edges, over all the sweeps for one observation's posteriors
+MAX_SWEPT = 2_000_000_000  # edges over all the sweeps for posteriors, so that they take seconds
 
 
 class Choice(NamedTuple):
+    """An outcome that was drawn from a switch."""
+
     switch: Switch
     outcome: Any
 
@@ -57,31 +59,37 @@ class Explanation:
         return math.exp(self.log_prob)
 
 
-class Labelled:
+class LabelledForest:
     """The edges of one observation, with a label for each leaf and for each subgoal's node."""
 
-    def __init__(self, forests: Forests, query: Query) -> None:
-        self.forests, self.found = forests, forests.find([query], placed=True)
-        self.choices = [Choice(s, one) for s in forests.table.first_outcome for one in s.outcomes]
-        # The table's own sums are the subgoals. Those after it are parts of paths.
-        self.goals = np.flatnonzero(self.found.nodes[:, 0] < len(forests.table.symbols))
+    def __init__(self, forests: ForestBuilder, query: Query) -> None:
+        self.forests, self.raw = forests, forests.find([query], placed=True)
+        self.choices = [
+            Choice(switch, outcome)
+            for switch in forests.table.first_outcome
+            for outcome in switch.outcomes
+        ]
+        # Only the table's symbols are subgoals. Later ones are suffixes of paths.
+        self.goals = np.flatnonzero(self.raw.nodes[:, 0] < len(forests.table.symbols))
 
     def subgoal(self, row: int) -> Subgoal:
-        symbol, start, end = self.found.nodes[row].tolist()
+        symbol, start, end = self.raw.nodes[row].tolist()
         _, _, goal, result, _ = self.forests.table.symbols[symbol]
         span = (start, end) if self.forests.emits else None
         return Subgoal(goal.call.name, goal.call.arguments, result, span)
 
 
 class Explanations:
-    """A forest in which each subgoal stands between two leaves of weight one: its own, and `close`.
+    """The forest of one observation, with each subgoal in brackets.
 
-    A derivation's leaves then spell its tree, and a leaf's expected count is its subgoal's.
+    The brackets are leaves of weight one: an opening one for each subgoal, and one `close` for all.
+    A derivation's leaves then spell out its tree, and an opening bracket's expected count is that
+    of its subgoal. Leaves below `close` are choices, and those above it open subgoals.
     """
 
-    def __init__(self, forests: Forests, query: Query, log_success: float) -> None:
-        self.labelled = labelled = Labelled(forests, query)
-        (head, left, right), nodes, roots = labelled.found
+    def __init__(self, forests: ForestBuilder, query: Query, log_success: float) -> None:
+        self.labelled = labelled = LabelledForest(forests, query)
+        (head, left, right), nodes, roots = labelled.raw
         self.close, self._log_success = len(labelled.choices), log_success
         builder = Builder()
         builder.leaves(np.arange(self.close))
@@ -95,17 +103,17 @@ class Explanations:
         self.weights = weights[np.minimum(self.forest.outcomes, self.close)]
 
     def _explanation(self, derivation: Derivation) -> Explanation:
-        choices, subgoals, open_ = [], [], [Tree("", [])]
+        choices, subgoals, unfinished = [], [], [Tree("", [])]
         for key in self.forest.outcomes[derivation.leaves].tolist():
             if key < self.close:
                 choices.append(self.labelled.choices[key])
-                open_[-1].children.append(repr(choices[-1]))
+                unfinished[-1].children.append(repr(choices[-1]))
             elif key == self.close:
-                closed = open_.pop()
-                open_[-1].children.append(closed)
+                closed = unfinished.pop()
+                unfinished[-1].children.append(closed)
             else:
                 subgoals.append(self.labelled.subgoal(key - self.close - 1))
-                open_.append(Tree(repr(subgoals[-1]), []))
+                unfinished.append(Tree(repr(subgoals[-1]), []))
         return Explanation(derivation.log_prob - self._log_success, choices, subgoals, closed)
 
     def best(self) -> Explanation | None:
@@ -142,7 +150,7 @@ class Explanations:
         posteriors = np.fmin(self._expected_counts(), 1)
         leaves = np.flatnonzero(self.forest.outcomes > self.close)
         rows = self.forest.outcomes[leaves] - self.close - 1
-        symbols, starts, ends = self.labelled.found.nodes[rows].T
+        symbols, starts, ends = self.labelled.raw.nodes[rows].T
         repeating = leaves[may_repeat(self.labelled.forests.rules, ints(symbols), starts == ends)]
         if len(repeating) * self._sweep_cost() > MAX_SWEPT:
             raise InputError(

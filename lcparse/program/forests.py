@@ -16,14 +16,15 @@ from lcparse.learn.threads import Batches, in_order
 from lcparse.program import search
 from lcparse.program.rules import rules_of
 from lcparse.program.runner import Call
-from lcparse.program.search import MISSING, NAMED, Room, Rows, Sequences
-from lcparse.program.switches import Shared
-from lcparse.program.tabling import OUTCOME, SUM, Table
+from lcparse.program.search import MAX_SHARED_SPAN, MISSING, Rows, Sequences, Workspace
+from lcparse.program.switches import Parameters
+from lcparse.program.tabling import OUTCOME, SUM, SubgoalTable
 
-MOST_ROWS = 1 << 27  # of any table in the search of one batch
-_PROBED = 200, 1600, 12_800  # tokens, to learn how many edges one brings once nodes are shared
-_START = 1000  # tokens of a long sequence, likewise
-_BATCH = 1_000_000, 2_000_000  # the least and the most edges that a batch should find
+MAX_ROWS = 1 << 27  # of any array in the search of one batch
+# These are rules of thumb with no recorded tuning. They affect only time and memory.
+_PROBE_TOKENS = 200, 1600, 12_800  # ever larger samples of the data, to estimate edges per token
+_PREFIX_TOKENS = 1000  # of a long sequence, searched first to size the workspace
+_BATCH_EDGES = 1_000_000, 2_000_000  # the least and the most that a batch should have
 
 
 class Query(NamedTuple):
@@ -33,43 +34,55 @@ class Query(NamedTuple):
     seen: Any
 
 
-class Found(NamedTuple):
+class RawForest(NamedTuple):
     """Edges in any order. The nodes are the constants, a leaf for each outcome, and `nodes`."""
 
-    edges: Indices  # three rows
+    edges: Indices  # rows of head, left and right
     nodes: Rows  # (symbol, start, end)
     roots: Ints
 
 
-class Forests:
-    """Makes forests from a table. In packed forests, tied outcomes are one: a `parameter`."""
+class ForestBuilder:
+    """Makes forests from the rules of a table of subgoals.
 
-    def __init__(self, table: Table, emits: bool) -> None:
+    Switches that are tied form one of `groups`, whose probabilities are laid end to end from `at`.
+    `parameter` gives each outcome's index there. The leaves of a packed forest are those indices.
+    """
+
+    def __init__(self, table: SubgoalTable, emits: bool) -> None:
         self.table, self.emits = table, emits
         self.rules, self._roots = rules_of(table)
         self.inner = LEAVES + table.outcomes
-        self.shared: list[Shared] = list(dict.fromkeys(s.shared for s in table.first_outcome))
-        self.at = offsets([len(one.probs) for one in self.shared])
-        starts = dict(zip(self.shared, self.at.tolist(), strict=False))
-        self.parameter = ints(
-            [starts[s.shared] + k for s in table.first_outcome for k in range(len(s.outcomes))]
+        self.groups: list[Parameters] = list(
+            dict.fromkeys(s.parameters for s in table.first_outcome)
         )
-        # The rows that each table of the last search took for a token. It changes no result.
+        self.at = offsets([len(group.probs) for group in self.groups])
+        starts = dict(zip(self.groups, self.at.tolist(), strict=False))
+        self.parameter = ints(
+            [starts[s.parameters] + k for s in table.first_outcome for k in range(len(s.outcomes))]
+        )
+        # The rows for each token that the last search used of each array, to size the next.
         self._density: Floats = np.zeros(search.NAMES + 1)
 
     def probs(self) -> Floats:
-        """Of each parameter, as the switches are now."""
-        return np.concatenate([np.zeros(0), *(one.probs for one in self.shared)])
+        """The probabilities of all the groups, as the switches have them now."""
+        return np.concatenate([np.zeros(0), *(group.probs for group in self.groups)])
 
-    def find(self, queries: Sequence[Query], placed: bool = False) -> Found:
-        """If `placed`, no node stands for two places, and no leaf for two tied outcomes."""
+    def find(self, queries: Sequence[Query], placed: bool = False) -> RawForest:
+        """The edges for some queries.
+
+        With `placed`, each node has its own span and each outcome its own leaf, for explanations.
+        Otherwise equal spans share a node, and tied outcomes a leaf.
+        """
         leaf = LEAVES + (np.arange(len(self.parameter)) if placed else self.parameter)
         if self.emits:
             return self._searched(self._sequences(queries), leaf, not placed)
         goals = self.table.roots
-        return self._unplaced([goals[call].answers.get(seen, -1) for call, seen in queries], leaf)
+        return self._rules_as_forest(
+            [goals[call].answers.get(seen, -1) for call, seen in queries], leaf
+        )
 
-    def _unplaced(self, symbols: Sequence[int], leaf: Ints) -> Found:
+    def _rules_as_forest(self, symbols: Sequence[int], leaf: Ints) -> RawForest:
         """The rules themselves as a forest, in which every emission is certain."""
         kind, number, at, left, right, *_ = self.rules
         node = np.append(np.where(kind == SUM, self.inner + np.arange(len(kind)), ONE), ZERO)
@@ -77,9 +90,10 @@ class Forests:
         edges = np.stack((node[:-1].repeat(np.diff(at)), node[left], node[right]))
         nodes = np.zeros((len(kind), 3), np.int32)
         nodes[:, 0] = np.arange(len(kind))
-        return Found(edges.astype(np.uint32), nodes, node[ints(symbols)])
+        return RawForest(edges.astype(np.uint32), nodes, node[ints(symbols)])
 
     def _sequences(self, queries: Sequence[Query]) -> Sequences:
+        """The queries as tokens. A symbol that is never emitted gets an unused number."""
         numbers = {**self.table.tokens, None: MISSING}
         seen = [query.seen for query in queries]
         tokens = map(numbers.get, chain.from_iterable(seen), repeat(len(numbers)))
@@ -90,42 +104,56 @@ class Forests:
         order = np.argsort(-lengths, kind="stable")  # a lack of room then shows at once
         return Sequences(offsets(lengths), np.fromiter(tokens, np.int64), goals, order)
 
-    def _searched(self, sequences: Sequences, leaf: Ints, sharing: bool) -> Found:
-        """Search, with more room each time that there is too little."""
+    def _searched(
+        self, sequences: Sequences, leaf: Ints, sharing: bool, length: int = 0
+    ) -> RawForest:
+        """Search, with a larger workspace each time that it is too small."""
         longest, tokens = int(np.diff(sequences.at).max()), len(sequences.token)
-        if longest > 8 * _START:  # the start of a long sequence tells what the whole will need
+        length = length or longest  # for a message: that of the whole, if this is a prefix
+        if (
+            longest > 8 * _PREFIX_TOKENS
+        ):  # the start of a long sequence tells what the whole will need
             s = sequences.order[:1]
-            start = sequences.token[sequences.at[s[0]] :][:_START]
+            start = sequences.token[sequences.at[s[0]] :][:_PREFIX_TOKENS]
             self._searched(
-                Sequences(ints([0, _START]), start, sequences.goal[s], s * 0), leaf, sharing
+                Sequences(ints([0, _PREFIX_TOKENS]), start, sequences.goal[s], s * 0),
+                leaf,
+                sharing,
+                length,
             )
         sizes = np.where(np.arange(len(self._density)) < search.NODES, longest, tokens)
-        rows = ints(np.minimum(1.2 * self._density * sizes + longest + 1024, MOST_ROWS))
+        rows = ints(np.minimum(1.2 * self._density * sizes + longest + 1024, MAX_ROWS))
         while True:
-            room, roots = (
-                self._room(rows, longest, leaf, sharing),
+            workspace, roots = (
+                self._workspace(rows, longest, leaf, sharing),
                 np.full(len(sequences.goal), ZERO),
             )
-            enough, used = search.search(self.rules, sequences, room, roots), room.used
+            enough, used = search.search(self.rules, sequences, workspace, roots), workspace.used
             if enough:
-                self._density = room.peak / (sizes + 1)
-                found = room.edges[:, : used[search.EDGES]], room.nodes[: used[search.NODES]]
-                return Found(*found, roots)
-            if (rows[used == rows - 1] >= MOST_ROWS).any():
-                raise InputError("the forest is past the limit on memory; use shorter sequences")
-            rows = np.minimum(np.maximum(rows, 4 * (used + 1)), MOST_ROWS)
+                self._density = workspace.peak / (sizes + 1)
+                found = (
+                    workspace.edges[:, : used[search.EDGES]],
+                    workspace.nodes[: used[search.NODES]],
+                )
+                return RawForest(*found, roots)
+            if (rows[used == rows - 1] >= MAX_ROWS).any():
+                raise InputError(
+                    f"the forest of a sequence of {length:,} symbols is past the limit of "
+                    f"{MAX_ROWS:,} edges or subgoals; use shorter sequences"
+                )
+            rows = np.minimum(np.maximum(rows, 4 * (used + 1)), MAX_ROWS)
 
-    def _room(self, rows: Ints, longest: int, leaf: Ints, sharing: bool) -> Room:
-        calls, waits, answers, nodes, edges, names = rows.tolist()
-        return Room(
+    def _workspace(self, rows: Ints, longest: int, leaf: Ints, sharing: bool) -> Workspace:
+        calls, consumers, answers, nodes, edges, names = rows.tolist()
+        return Workspace(
             np.empty((calls, 5), np.int32),
-            np.empty((waits, 5), np.int32),
+            np.empty((consumers, 5), np.int32),
             np.empty((answers, 5), np.int32),
             np.empty((nodes, 3), np.int32),
             np.empty((3, edges), np.uint32),
             _hash_table(calls + 2 * answers),
             _hash_table((nodes + names + longest) * sharing),
-            np.empty(((longest + 1) * sharing, NAMED + 2), np.int32),
+            np.empty(((longest + 1) * sharing, MAX_SHARED_SPAN + 2), np.int32),
             names,
             np.zeros(len(rows), np.int64),
             np.zeros(len(rows), np.int64),
@@ -134,17 +162,17 @@ class Forests:
             sharing,
         )
 
-    def _packed(self, found: Found) -> Packed:
+    def _packed(self, found: RawForest) -> Packed:
         """Pack, without the nodes that only pass on the value of another."""
         (head, left, right), size = found.edges, self.inner + len(found.nodes)
-        idle = (np.bincount(head, minlength=size) == 1)[head] & ((left == ONE) | (right == ONE))
+        passing = (np.bincount(head, minlength=size) == 1)[head] & ((left == ONE) | (right == ONE))
         same = np.arange(size, dtype=np.uint32)
-        same[head[idle]] = np.maximum(left[idle], right[idle])
+        same[head[passing]] = np.maximum(left[passing], right[passing])
         while not np.array_equal(further := same[same], same):
             same = further
         outcome = np.full(size, INNER)
         outcome[LEAVES : self.inner] = np.arange(self.inner - LEAVES)
-        edges = head[~idle], same[left[~idle]], same[right[~idle]]
+        edges = head[~passing], same[left[~passing]], same[right[~passing]]
         return levelled(pack(*edges, outcome, same[found.roots]))
 
     def forest(self, queries: Sequence[Query], threads: int | None = None) -> Forest:
@@ -152,18 +180,18 @@ class Forests:
         return Batches(self._batches(queries, threads), threads)
 
     def _batches(self, queries: Sequence[Query], threads: int | None) -> Iterable[Packed]:
-        """An even number of like size, unless one is enough. The first queries tell the size."""
+        """Split the queries into forests of like size: one, or else an even number."""
         ends = offsets([len(query.seen) + 1 if self.emits else 0 for query in queries])
-        for tokens in _PROBED:
+        for tokens in _PROBE_TOKENS:
             probed = min(int(ends.searchsorted(tokens)), len(queries))
             first = self.find(queries[:probed])
             if probed == len(queries):
                 return [self._packed(first)]
-            if first.edges.shape[1] > _BATCH[0] / 50:
+            if first.edges.shape[1] > _BATCH_EDGES[0] / 50:
                 break
         edges = ends[1:] * (first.edges.shape[1] / ends[probed])
-        count = np.ceil(edges[-1] / np.clip(edges[-1] / 8, *_BATCH) / 2) * 2
-        count = count if edges[-1] > _BATCH[0] else 1
+        count = np.ceil(edges[-1] / np.clip(edges[-1] / 8, *_BATCH_EDGES) / 2) * 2
+        count = count if edges[-1] > _BATCH_EDGES[0] else 1
         cuts = edges.searchsorted(edges[-1] * np.arange(1, count) / count)
         shares = (queries[start:end] for start, end in pairwise(distinct([0, *cuts, len(edges)])))
         return in_order(lambda share: self._packed(self.find(share)), shares, threads)
@@ -173,8 +201,10 @@ class Forests:
         if self.table.asks_length:
             return self.forest([Query(call, (None,) * length) for call, length in cases], threads)
         roots = [self._roots[call] for call, _ in cases]
-        return Batches([self._packed(self._unplaced(roots, LEAVES + self.parameter))], threads)
+        return Batches(
+            [self._packed(self._rules_as_forest(roots, LEAVES + self.parameter))], threads
+        )
 
 
 def _hash_table(entries: int) -> Ints:
-    return np.zeros((1 << (5 * entries // 4 + NAMED + 4).bit_length(), 2), np.int64)
+    return np.zeros((1 << (5 * entries // 4 + MAX_SHARED_SPAN + 4).bit_length(), 2), np.int64)

@@ -1,4 +1,7 @@
-"""A table's paths as rules in arrays. Paths that start alike, or end alike, share those parts."""
+"""The paths of a table of subgoals as a binary grammar, in arrays.
+
+Paths are factored into a minimal acyclic automaton, so common prefixes and suffixes are shared.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,12 +12,12 @@ from lcparse.arrays import Indices, Ints, ints, offsets
 from lcparse.forest.ordering import components
 from lcparse.jit import kernel
 from lcparse.program.runner import Call
-from lcparse.program.tabling import EMISSION, NOTHING, SUM, TOKEN, Path, Table
+from lcparse.program.tabling import EMISSION, NOTHING, SUM, TOKEN, Path, SubgoalTable
 
 BITS = 63  # a token's bit in `Rules.starts` is its number modulo this; the end has the next bit
 VARIES, _UNKNOWN = -1, -2
 
-Ways = tuple[tuple[int, int], ...]
+Alternatives = tuple[tuple[int, int], ...]
 
 
 class Rules(NamedTuple):
@@ -25,46 +28,56 @@ class Rules(NamedTuple):
     at: Ints
     left: Ints
     right: Ints
-    starts: Ints  # bits for the tokens that may come first; all of them if there may be none
+    starts: Ints  # its FIRST set, as bits; all are set if it may emit nothing
     width: Ints  # how many tokens it emits, or `VARIES`
-    emissions: Ints  # sorted keys, `symbol << 32 | token`,
-    emitted: Ints  # and the outcome of each
+    emissions: Ints  # sorted keys `symbol << 32 | token`, for the switches that are emitted
+    emitted: Ints  # the outcome that goes with each of those keys
     asks_length: bool
 
 
-def _ways(paths: Iterable[Path], rests: dict[Ways, int], first_rest: int) -> Ways:
-    """The paths as pairs of a first symbol and a rest, which is added to `rests` if it is new."""
+def _alternatives(
+    paths: Iterable[Path], suffixes: dict[Alternatives, int], first_suffix: int
+) -> Alternatives:
+    """Factor paths into pairs of a first symbol and a suffix. New suffixes become new symbols."""
     trie: list[dict[int, int]] = [{}]
     for path in paths:
         node = 0
         for symbol in path or (NOTHING,):
             if (node := trie[node].setdefault(symbol, len(trie))) == len(trie):
                 trie.append({})
-    rest = [NOTHING] * len(trie)
+    suffix = [NOTHING] * len(trie)
     for node in range(len(trie) - 1, -1, -1):
-        ways = tuple(sorted([(symbol, rest[after]) for symbol, after in trie[node].items()]))
-        if len(ways) == 1 and ways[0][1] == NOTHING:
-            rest[node] = ways[0][0]
-        elif ways and node:
-            rest[node] = rests.setdefault(ways, first_rest + len(rests))
-    return ways
+        alternatives = tuple(
+            sorted([(symbol, suffix[after]) for symbol, after in trie[node].items()])
+        )
+        if len(alternatives) == 1 and alternatives[0][1] == NOTHING:
+            suffix[node] = alternatives[0][0]
+        elif alternatives and node:
+            suffix[node] = suffixes.setdefault(alternatives, first_suffix + len(suffixes))
+    return alternatives
 
 
-def rules_of(table: Table) -> tuple[Rules, dict[Call, int]]:
+def rules_of(table: SubgoalTable) -> tuple[Rules, dict[Call, int]]:
     """The rules, and for each of the table's first calls a symbol that sums over its results."""
     symbols = table.symbols
     roots = {call: symbol for symbol, call in enumerate(table.roots, len(symbols))}
-    rests: dict[Ways, int] = {}
-    first_rest = len(symbols) + len(roots)
-    ways = [
-        _ways(goal.paths[result], rests, first_rest) if kind == SUM else ()
+    suffixes: dict[Alternatives, int] = {}
+    first_suffix = len(symbols) + len(roots)
+    alternatives = [
+        _alternatives(goal.paths[result], suffixes, first_suffix) if kind == SUM else ()
         for kind, _, goal, result, _ in symbols
     ]
-    ways += [tuple((a, NOTHING) for a in goal.answers.values()) for goal in table.roots.values()]
-    ways += rests
-    kind, number = np.full(len(ways), SUM), np.zeros(len(ways), np.int64)
-    kind[: len(symbols)], number[: len(symbols)] = zip(*(one[:2] for one in symbols), strict=True)
-    pairs = ints([symbol for own in ways for way in own for symbol in way])
+    alternatives += [
+        tuple((a, NOTHING) for a in goal.answers.values()) for goal in table.roots.values()
+    ]
+    alternatives += suffixes
+    kind, number = np.full(len(alternatives), SUM), np.zeros(len(alternatives), np.int64)
+    kind[: len(symbols)], number[: len(symbols)] = zip(
+        *(symbol[:2] for symbol in symbols), strict=True
+    )
+    pairs = ints(
+        [symbol for pairs_of_symbol in alternatives for pair in pairs_of_symbol for symbol in pair]
+    )
     emissions = sorted(
         (x << 32 | table.tokens[token], outcome)
         for x in np.flatnonzero(kind == EMISSION).tolist()
@@ -76,7 +89,7 @@ def rules_of(table: Table) -> tuple[Rules, dict[Call, int]]:
     rules = Rules(
         kind,
         number,
-        offsets([len(own) for own in ways]),
+        offsets([len(pairs_of_symbol) for pairs_of_symbol in alternatives]),
         ints(pairs[::2]),
         ints(pairs[1::2]),
         starts,
@@ -85,7 +98,7 @@ def rules_of(table: Table) -> tuple[Rules, dict[Call, int]]:
         emitted,
         table.asks_length,
     )
-    _close(rules, *components_of(rules))
+    _find_first_sets(rules, *components_of(rules))
     return rules, roots
 
 
@@ -96,25 +109,25 @@ def components_of(rules: Rules) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _close(rules: Rules, order: Ints, bounds: Ints) -> None:
+def _find_first_sets(rules: Rules, order: Ints, bounds: Ints) -> None:
     """Fill in `starts` and `width` for the sums, one strongly connected component at a time.
 
     starts[x] = ∪ starts[left], or starts[right] where `left` is a draw or a test of the length
     width[x] = width[left] + width[right], if all the rules agree
     """
-    for c in range(len(bounds) - 1):
+    for component in range(len(bounds) - 1):
         changed = True
         while changed:
             changed = False
-            for place in range(bounds[c], bounds[c + 1]):
-                x = order[place]
+            for index in range(bounds[component], bounds[component + 1]):
+                x = order[index]
                 starts, width = rules.starts[x], rules.width[x]
                 for r in range(rules.at[x], rules.at[x + 1]):
                     left, right = rules.left[r], rules.right[r]
                     starts |= rules.starts[left if rules.kind[left] >= TOKEN else right]
                     least = min(rules.width[left], rules.width[right])
-                    own = least if least < 0 else rules.width[left] + rules.width[right]
-                    if own != _UNKNOWN and own != width:
-                        width = own if width == _UNKNOWN else VARIES
+                    rule_width = least if least < 0 else rules.width[left] + rules.width[right]
+                    if rule_width != _UNKNOWN and rule_width != width:
+                        width = rule_width if width == _UNKNOWN else VARIES
                 changed |= starts != rules.starts[x] or width != rules.width[x]
                 rules.starts[x], rules.width[x] = starts, width

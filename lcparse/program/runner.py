@@ -1,4 +1,8 @@
-"""Whoever is running a program's functions: the search for its rules, or the sampler."""
+"""The interpreters of a program: `SubgoalTable` finds all its runs, and `Sampler` draws one.
+
+A program's functions are plain Python. Their draws, emissions and tabled calls go to whichever
+`Runner` is current, which decides what each of them returns.
+"""
 
 from __future__ import annotations
 
@@ -8,15 +12,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from lcparse.errors import InputError
 
-if TYPE_CHECKING:
-    from lcparse.program.switches import Switch
+# Rules of thumb for what a stored call or result costs, with no recorded tuning.
+_STEPS_PER_ENTRY, _BYTES_PER_STEP = 8, 512
 
 
 class Call(NamedTuple):
+    """A function with its arguments."""
+
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
 
@@ -33,35 +39,46 @@ class Failed(BaseException):
 
 
 class Suspended(BaseException):
-    """A function is left, to be run again later up to the same point."""
+    """A function is abandoned, and will be resumed by running it again up to this point."""
 
 
-def upkeep(values: Iterable[Any]) -> int:
+def storage_cost(values: Iterable[Any]) -> int:
     """What it costs in steps to keep these, so that a limit on steps is one on memory too."""
-    return 8 + sum(map(sys.getsizeof, values)) // 512
+    return _STEPS_PER_ENTRY + sum(map(sys.getsizeof, values)) // _BYTES_PER_STEP
 
 
 class Runner(ABC):
+    """Gives meaning to what a program's functions do."""
+
     _leaving = False  # whether an exception is on its way out through the program's functions
 
     @abstractmethod
-    def draw(self, switch: Switch) -> Any: ...
+    def draw(self, switch: Any) -> Any:
+        """An outcome of a `Switch`."""
 
     @abstractmethod
-    def call(self, call: Call) -> Any: ...
+    def call(self, call: Call) -> Any:
+        """The result of a tabled function."""
 
     @abstractmethod
-    def emit(self, symbol: Any) -> None: ...
+    def emit(self, symbol: Any) -> None:
+        """Add a symbol, or an outcome of a switch, to the sequence."""
 
     @abstractmethod
-    def more(self) -> bool: ...
+    def more(self) -> bool:
+        """Whether the sequence goes on."""
 
     def leave(self, reason: type[Failed | Suspended]) -> NoReturn:
+        """Abandon the function that is running."""
         self._leaving = True
         raise reason
 
     def _result(self, call: Call) -> Any:
-        """Run one function. A search never runs it inside its caller, so none may catch for it."""
+        """Run one function.
+
+        The search never runs a subgoal inside its caller, so a caller cannot catch its errors.
+        For sampling to agree with the search, going on after an exception is refused.
+        """
         self._leaving = False
         try:
             result = call.function(*call.arguments)
@@ -89,6 +106,7 @@ class Runner(ABC):
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        """Make this the current runner."""
         token = _CURRENT.set(self)
         try:
             yield
@@ -100,6 +118,7 @@ _CURRENT: ContextVar[Runner | None] = ContextVar("runner", default=None)
 
 
 def current() -> Runner:
+    """The runner of the program that is calling."""
     if (runner := _CURRENT.get()) is None:
         raise InputError("this works only inside a program; try Program(function).sample()")
     runner.check_not_leaving()

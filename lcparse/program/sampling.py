@@ -6,12 +6,13 @@ from bisect import bisect
 from typing import Any, NamedTuple
 
 from lcparse.errors import InputError
-from lcparse.program.runner import Call, Failed, Runner, Suspended, upkeep
-from lcparse.program.spelling import spelled
+from lcparse.program.runner import Call, Failed, Runner, Suspended, storage_cost
 from lcparse.program.switches import Switch
+from lcparse.program.value_names import name_of
 
-_DEEPEST = 30  # subgoals on Python's own stack
-_PER_SYMBOL = 30  # steps more for each, where a length is asked for
+# Rules of thumb, with no recorded tuning.
+_MAX_DEPTH = 30  # subgoals on Python's own stack, well within its limit on recursion
+_STEPS_PER_SYMBOL = 30  # added to the limit, for each symbol of a length that is asked for
 
 
 def seed_for(seed: int, *question: Any) -> int:
@@ -21,23 +22,23 @@ def seed_for(seed: int, *question: Any) -> int:
     """
     if not question:
         return seed
-    text = " ".join(map(_steady_name, (seed, *question)))
+    text = " ".join(map(_stable_name, (seed, *question)))
     return int.from_bytes(hashlib.sha256(text.encode(errors="replace")).digest())
 
 
-def _steady_name(value: Any) -> str:
+def _stable_name(value: Any) -> str:
     try:
-        return spelled(value)
+        return name_of(value)
     except InputError:  # its repr shows an address, so only its attributes can tell it apart
         if isinstance(value, tuple):
-            return f"({', '.join(map(_steady_name, value))})"
+            return f"({', '.join(map(_stable_name, value))})"
         attributes = getattr(value, "__dict__", {}).values()
         return repr([one for one in attributes if isinstance(one, str | int | float)])
 
 
 class _Frame(NamedTuple):
     call: Call
-    given: list[Any]  # what the function has been given so far, to give again if it is resumed
+    replies: list[Any]  # its draws and its subgoals' results so far, to replay if it is resumed
 
 
 class Sampler(Runner):
@@ -45,11 +46,11 @@ class Sampler(Runner):
 
     def __init__(self, seed: int, length: int | None, limit: int) -> None:
         self._random, self._length = random.Random(seed).random, length
-        self._limit = limit + _PER_SYMBOL * (length or 0)
-        self._bounds: dict[Switch, list[float]] = {}
+        self._limit = limit + _STEPS_PER_SYMBOL * (length or 0)
+        self._cumulative: dict[Switch, list[float]] = {}
         self._frames: list[_Frame] = []
         self._emitted: list[Any] = []
-        self._at = self._steps = self._floor = 0
+        self._at = self._steps = self._base_depth = 0
 
     def sample(self, call: Call) -> tuple[Any, tuple[Any, ...]]:
         """The result and the emissions of the first run that succeeds."""
@@ -66,9 +67,10 @@ class Sampler(Runner):
                     return result, tuple(self._emitted)
 
     def _finish(self) -> Any:
+        """Run the frames to their ends, resuming each that was suspended."""
         result = None
         while self._frames:
-            self._floor = len(self._frames)
+            self._base_depth = len(self._frames)
             try:
                 result = self._run()
             except Suspended:
@@ -81,7 +83,7 @@ class Sampler(Runner):
         result = self._result(self._frames[-1].call)
         self._frames.pop()
         if self._frames:
-            self._frames[-1].given.append(result)
+            self._frames[-1].replies.append(result)
         return result
 
     def _count(self) -> None:
@@ -93,44 +95,45 @@ class Sampler(Runner):
             )
 
     def _is_new(self) -> bool:
+        """Count a step, and tell whether the innermost function is past what it replays."""
         self._count()
         self._at += 1
-        return self._at > len(self._frames[-1].given)
+        return self._at > len(self._frames[-1].replies)
 
     def _drawn(self, switch: Switch) -> Any:
-        if switch not in self._bounds:
-            self._bounds[switch] = switch.shared.probs.cumsum().tolist()
-        bounds = self._bounds[switch]
-        return switch.outcomes[bisect(bounds, self._random() * bounds[-1])]
+        if switch not in self._cumulative:
+            self._cumulative[switch] = switch.parameters.probs.cumsum().tolist()
+        cumulative = self._cumulative[switch]
+        return switch.outcomes[bisect(cumulative, self._random() * cumulative[-1])]
 
     def draw(self, switch: Switch) -> Any:
-        given = self._frames[-1].given
+        replies = self._frames[-1].replies
         if self._is_new():
-            given.append(self._drawn(switch))
-        return given[self._at - 1]
+            replies.append(self._drawn(switch))
+        return replies[self._at - 1]
 
     def call(self, call: Call) -> Any:
-        given = self._frames[-1].given
+        replies = self._frames[-1].replies
         if self._is_new():
             self._frames.append(_Frame(call, []))
-            self._steps += upkeep(call.arguments)
-            if len(self._frames) - self._floor > _DEEPEST:
+            self._steps += storage_cost(call.arguments)
+            if len(self._frames) - self._base_depth > _MAX_DEPTH:
                 self.leave(Suspended)
             self._run()
-            self._at = len(given)
-        return given[self._at - 1]
+            self._at = len(replies)
+        return replies[self._at - 1]
 
     def emit(self, symbol: Any) -> None:
         if self._is_new():
             if len(self._emitted) == self._length:
                 self.leave(Failed)
-            self._frames[-1].given.append(None)
+            self._frames[-1].replies.append(None)
             self._emitted.append(self._drawn(symbol) if isinstance(symbol, Switch) else symbol)
 
     def more(self) -> bool:
         if self._length is None:
             raise InputError("this program asks more(), so sampling needs a `length`")
-        given = self._frames[-1].given
+        replies = self._frames[-1].replies
         if self._is_new():
-            given.append(len(self._emitted) < self._length)
-        return bool(given[self._at - 1])
+            replies.append(len(self._emitted) < self._length)
+        return bool(replies[self._at - 1])

@@ -10,8 +10,8 @@ from lcparse.errors import InputError
 from lcparse.formats.files import write_atomically
 from lcparse.formats.model_file import Stored, encode, read_model
 from lcparse.model import Path
-from lcparse.program.spelling import by_spelling, in_order
-from lcparse.program.switches import Family, Saved, Shared, Switch
+from lcparse.program.switches import Family, Parameters, SavedFamily, Switch
+from lcparse.program.value_names import in_order, keyed_by_name
 
 KIND = "program"
 
@@ -36,15 +36,17 @@ def save(path: Path, *switches: Switch | Family) -> None:
     learned them is removed.
     """
     _check("save", switches)
-    alone = {one.name: by_spelling(one.probs) for one in switches if isinstance(one, Switch)}
-    families = {one.name: one.to_save() for one in switches if isinstance(one, Family)}
-    if not alone and not any(saved.members for saved in families.values()):
+    singles = {
+        given.name: keyed_by_name(given.probs) for given in switches if isinstance(given, Switch)
+    }
+    families = {given.name: given.to_save() for given in switches if isinstance(given, Family)}
+    if not singles and not any(saved.members for saved in families.values()):
         raise InputError("there is nothing to save, since no member of these families is used yet")
-    write_atomically(path, encode(Stored(KIND, {"switch": alone, "family": families}, {})))
+    write_atomically(path, encode(Stored(KIND, {"switch": singles, "family": families}, {})))
     for given in switches:
         for switch in given if isinstance(given, Family) else [given]:
-            if switch.shared.training:
-                switch.shared.training.saved()
+            if switch.parameters.training:
+                switch.parameters.training.saved()
 
 
 def load(path: Path, *switches: Switch | Family) -> None:
@@ -57,19 +59,19 @@ def load(path: Path, *switches: Switch | Family) -> None:
     def restore(stored: Stored) -> None:
         if stored.kind != KIND:
             raise InputError(f"this is a model of kind '{stored.kind}', not a program's switches")
-        found: list[tuple[Switch, list[float]]] = []
-        families: dict[Family, Saved] = {}
+        recalled: list[tuple[Switch, list[float]]] = []
+        families: dict[Family, SavedFamily] = {}
         for given in switches:
             kind = "family" if isinstance(given, Family) else "switch"
             if (saved := stored.fields[kind].get(given.name)) is None:
                 raise InputError(f"it holds no {kind} named {given.name}")
             if isinstance(given, Family):
-                families[given] = Saved(*(dict(map(_floats, part.items())) for part in saved))
-                found += given.to_load(families[given])
+                families[given] = SavedFamily(*(dict(map(_floats, part.items())) for part in saved))
+                recalled += given.to_load(families[given])
             else:
-                found.append((given, in_order(saved, given.name, given.outcomes)))
-        for shared, probs in _agreed(found).items():
-            shared.set(probs)
+                recalled.append((given, in_order(saved, given.name, given.outcomes)))
+        for parameters, probs in _agreed(recalled).items():
+            parameters.set(probs)
         for family, saved in families.items():
             family.saved = saved
 
@@ -80,10 +82,11 @@ def _floats(item: tuple[str, dict[str, Any]]) -> tuple[str, dict[str, float]]:
     return item[0], {outcome: float(p) for outcome, p in item[1].items()}
 
 
-def _agreed(found: list[tuple[Switch, list[float]]]) -> dict[Shared, Floats]:
-    agreed: dict[Shared, Floats] = {}
-    for switch, saved in found:
+def _agreed(recalled: list[tuple[Switch, list[float]]]) -> dict[Parameters, Floats]:
+    """The probabilities to set, once those of tied switches are seen to agree."""
+    agreed: dict[Parameters, Floats] = {}
+    for switch, saved in recalled:
         probs = switch.checked(saved)
-        if not np.allclose(agreed.setdefault(switch.shared, probs), probs, rtol=1e-9, atol=0):
+        if not np.allclose(agreed.setdefault(switch.parameters, probs), probs, rtol=1e-9, atol=0):
             raise InputError(f"{switch.name} is tied to a switch that was saved with other values")
     return agreed

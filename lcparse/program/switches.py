@@ -13,17 +13,17 @@ from lcparse.arrays import Floats
 from lcparse.errors import InputError
 from lcparse.program.equivalence import canonical_value
 from lcparse.program.runner import current
-from lcparse.program.spelling import by_spelling, in_order, look_up, spelled
+from lcparse.program.value_names import in_order, keyed_by_name, look_up, name_of
 
 if TYPE_CHECKING:
     from lcparse.learn.progress import Training
 
 Probs: TypeAlias = Sequence[float] | Floats | Mapping[Any, float]
 
-_ROUNDING = 0.011  # as in three times 0.33
+_ROUNDING = 0.011  # how far from 1 a sum may be: just enough for three times 0.33
 
 
-class _Shown(dict[Any, float]):
+class _ReadOnlyProbs(dict[Any, float]):
     """A copy of some probabilities. To change it would change nothing, so that is refused."""
 
     def __setitem__(self, *_: Any, **__: Any) -> NoReturn:
@@ -55,8 +55,23 @@ def _outcomes(name: str, given: Iterable[Hashable]) -> tuple[Any, ...]:
 class Switch:
     """A named categorical distribution. Calling it, inside a program, draws an outcome.
 
-    It is uniform unless `probs` are given. Learning leaves it alone if it is `fixed`. If it is
-    `tied` to another switch, the two share their probabilities, outcome by outcome in order.
+    Parameters
+    ----------
+    name : str
+        Its name in explanations and in model files.
+    outcomes : iterable
+        Distinct hashable values, in order.
+    probs : list or dict, optional
+        Their probabilities. The default is uniform.
+    fixed : bool
+        Whether learning leaves it alone.
+    tied : Switch, optional
+        Another switch, whose probabilities this one shares, outcome by outcome in order.
+
+    Examples
+    --------
+    >>> Switch("coin", ["heads", "tails"], [0.6, 0.4])
+    coin: 'heads' 0.6, 'tails' 0.4
     """
 
     def __init__(
@@ -72,8 +87,10 @@ class Switch:
         self.may_be_none = None in self.outcomes
         if tied is not None and len(tied.outcomes) != len(self.outcomes):
             raise InputError(f"{name} is tied to {tied.name}, so it needs as many outcomes")
-        self.shared: Shared = Shared(len(self.outcomes)) if tied is None else tied.shared
-        self.shared.fixed |= fixed
+        self.parameters: Parameters = (
+            Parameters(len(self.outcomes)) if tied is None else tied.parameters
+        )
+        self.parameters.fixed |= fixed
         if probs is not None:
             self.probs = probs
 
@@ -81,6 +98,7 @@ class Switch:
         return current().draw(self)
 
     def _undrawn(self) -> NoReturn:
+        """Catch the mistake of using a switch where one of its outcomes was meant."""
         raise InputError(f"{self.name} is a switch, not an outcome; to draw, write {self.name}()")
 
     def __eq__(self, other: object) -> bool:
@@ -94,16 +112,17 @@ class Switch:
     @property
     def probs(self) -> dict[Any, float]:
         """Each outcome's probability. Assign a list or a dict to set them all."""
-        return _Shown(zip(self.outcomes, self.shared.probs.tolist(), strict=True))
+        return _ReadOnlyProbs(zip(self.outcomes, self.parameters.probs.tolist(), strict=True))
 
     @probs.setter
     def probs(self, given: Probs) -> None:
-        self.shared.set(self.checked(given))
+        self.parameters.set(self.checked(given))
 
     def checked(self, given: Probs) -> Floats:
+        """Probabilities as a normalised array, or an InputError if they do not fit this switch."""
         if isinstance(given, Mapping):
-            if strange := given.keys() - set(self.outcomes):
-                raise InputError(f"{min(map(repr, strange))} is no outcome of {self.name}")
+            if unknown := given.keys() - set(self.outcomes):
+                raise InputError(f"{min(map(repr, unknown))} is no outcome of {self.name}")
             given = [given.get(outcome, 0) for outcome in self.outcomes]
         try:
             probs = np.array(given, np.float64)
@@ -118,18 +137,18 @@ class Switch:
 
     @property
     def fixed(self) -> bool:
-        return self.shared.fixed
+        return self.parameters.fixed
 
     @fixed.setter
     def fixed(self, fixed: bool) -> None:
-        self.shared.fixed = fixed
+        self.parameters.fixed = fixed
 
     def __repr__(self) -> str:
         probs = ", ".join(f"{outcome!r} {p:.4g}" for outcome, p in self.probs.items())
         return f"{self.name}: {probs}{' (fixed)' * self.fixed}"
 
 
-class Shared:
+class Parameters:
     """The probabilities of some switches that are tied, or of one alone."""
 
     def __init__(self, size: int) -> None:
@@ -141,18 +160,33 @@ class Shared:
         self.probs, self.is_set, self.training = probs, True, training
 
 
-class Saved(NamedTuple):
-    """A family's probabilities in a file, where keys, ties and outcomes are all `spelled`."""
+class SavedFamily(NamedTuple):
+    """A family's probabilities in a file, by the names of keys or ties, and of outcomes."""
 
     members: dict[str, dict[str, float]]
     ties: dict[str, dict[str, float]]
 
 
 class Family:
-    """A switch for every key: `family[key]` is made when it is first used.
+    """A switch for every key, such as a state. `family[key]` is made when it is first used.
 
-    `outcomes` may be a function of the key. `probs` is one list for all, or a function of the key,
-    or a dict by key. Keys for which `tie` gives the same value share their probabilities.
+    Parameters
+    ----------
+    name : str
+        Its name in explanations and in model files.
+    outcomes : iterable or function
+        The outcomes of every member, or a function that gives those of a key.
+    probs : list, dict or function, optional
+        One list for all members, a dict by key, or a function of the key. The default is uniform.
+    fixed : bool
+        Whether learning leaves the members alone.
+    tie : function, optional
+        Keys for which it gives the same value share their probabilities.
+
+    Examples
+    --------
+    >>> Family("move", ["dry", "wet"], {"dry": [0.8, 0.2]})["dry"]
+    move['dry']: 'dry' 0.8, 'wet' 0.2
     """
 
     def __init__(
@@ -170,7 +204,7 @@ class Family:
         self._members: dict[Hashable, Switch] = {}
         self._first_keys: dict[Hashable, Hashable] = {}  # the first spelling of equivalent text
         self._groups: dict[Hashable, Switch] = {}
-        self.saved = Saved({}, {})  # for members that are yet to be made
+        self.saved = SavedFamily({}, {})  # for members that are yet to be made
         for key in probs if isinstance(probs, Mapping) else ():
             self[key]
 
@@ -193,34 +227,38 @@ class Family:
             switch = Switch(name, outcomes, fixed=self._fixed and tied is None, tied=tied)
             probs = self._probs(key) if callable(self._probs) else self._probs
             probs = self._recall(self.saved, key, switch) or probs
-            if probs is not None and not switch.shared.is_set:
+            if probs is not None and not switch.parameters.is_set:
                 switch.probs = probs
             self._members[key] = self._groups[group] = switch
         return switch
 
-    def to_save(self) -> Saved:
+    def to_save(self) -> SavedFamily:
         def table(switches: dict[Hashable, Switch]) -> dict[str, dict[str, float]]:
-            return by_spelling({key: by_spelling(one.probs) for key, one in switches.items()})
+            return keyed_by_name(
+                {key: keyed_by_name(switch.probs) for key, switch in switches.items()}
+            )
 
         ties = table(self._groups) if self._tie else {}
-        return Saved(self.saved.members | table(self._members), self.saved.ties | ties)
+        return SavedFamily(self.saved.members | table(self._members), self.saved.ties | ties)
 
-    def to_load(self, saved: Saved) -> list[tuple[Switch, list[float]]]:
+    def to_load(self, saved: SavedFamily) -> list[tuple[Switch, list[float]]]:
         """What is saved for the members so far. The others are checked too, if they can be yet."""
         if not callable(self._outcomes):
             for probs in saved.members.values():
                 in_order(probs, self.name, self._outcomes)
-        found = [(one, self._recall(saved, key, one)) for key, one in self._members.items()]
-        return [(one, probs) for one, probs in found if probs]
+        recalled = [
+            (switch, self._recall(saved, key, switch)) for key, switch in self._members.items()
+        ]
+        return [(switch, probs) for switch, probs in recalled if probs]
 
-    def _recall(self, saved: Saved, key: Hashable, switch: Switch) -> list[float] | None:
+    def _recall(self, saved: SavedFamily, key: Hashable, switch: Switch) -> list[float] | None:
         """The saved probabilities of a member: its own, or else those of its tie."""
         of_key = of_tie = None
         with suppress(InputError):  # a key that cannot be written was never saved
             if saved.members:
-                of_key = look_up(saved.members, spelled(key))
+                of_key = look_up(saved.members, name_of(key))
             if self._tie and saved.ties:
-                of_tie = look_up(saved.ties, spelled(self._tie(key)))
+                of_tie = look_up(saved.ties, name_of(self._tie(key)))
         if of_tie and not of_key and callable(self._outcomes):
             return list(of_tie.values())  # another member's outcomes, tied to these in order
         probs = of_key or of_tie

@@ -1,12 +1,12 @@
-"""Every way through a program's functions, found by running them again and again.
+"""Tabling: every run of a program's functions, found by running them again and again.
 
 A *path* is what happens in one run of one function: its draws, its emissions and the results of
-its subgoals, each of which is a *symbol*. A run repeats the start of a path and then goes on the
-first way, leaving the others for later. A subgoal is never run from its caller, which waits for its
-results. So nothing recurses, and left recursion ends.
+its subgoals, each of which is a *symbol*. A run replays the start of a path. At each new choice it
+takes the first option, and puts the others on an agenda. A subgoal is never run inside its caller,
+which is suspended and then replayed for each result. So nothing recurses, and left recursion ends.
 
-Runs are taken in the order of the fewest emissions that can come before them. A program with
-endless subgoals is thus followed only as far as the longest observation.
+The agenda is ordered by the fewest emissions that can come before a run. A program with infinitely
+many subgoals is thus followed only as far as the longest observation.
 """
 
 import heapq
@@ -19,20 +19,30 @@ from itertools import count
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from lcparse.errors import InputError
-from lcparse.program.runner import Call, Failed, Runner, Suspended, upkeep
+from lcparse.program.runner import Call, Failed, Runner, Suspended, storage_cost
 from lcparse.program.switches import Switch
 
-# The kinds of symbol. The first three have one symbol each, of the same number.
+# The kinds of symbol. The first three have one symbol each, whose number is that of its kind.
+#   NOTHING    the empty path
+#   MORE, END  the two answers of more()
+#   OUTCOME    one outcome of a draw
+#   TOKEN      the emission of a given value
+#   EMISSION   the emission of whatever a switch draws
+#   SUM        a subgoal with one of its results
 NOTHING, MORE, END, OUTCOME, TOKEN, EMISSION, SUM = range(7)
 
-_AHEAD = 30_000  # steps
-_CHECKED = 64  # runs of each function that are made again, to catch one that varies
+# These are rules of thumb, with no recorded tuning.
+_LOOK_AHEAD = 30_000  # steps that are spent past the longest observation, in search of failures
+_RUNS_CHECKED = 64  # runs of each function that are repeated, to catch one that is not pure
+_STEPS_PER_SUBGOAL = 100  # more than this suggests a loop that should be tabled
 _FAILURE, _UNFINISHED = object(), object()  # in place of a run's result
 
 Path: TypeAlias = tuple[int, ...]
 
 
 class Symbol(NamedTuple):
+    """One step of a path."""
+
     kind: int
     number: int = 0  # of an outcome, of a token, or of the first outcome of an emitting switch
     source: Any = None  # the switch, the subgoal or the emitted thing
@@ -42,14 +52,17 @@ class Symbol(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Goal:
+    """A call, with what is known of it so far."""
+
     call: Call
     before: float = math.inf  # the fewest emissions before it starts
     paths: dict[Hashable, list[Path]] = field(default_factory=dict)  # by result
     answers: dict[Hashable, int] = field(default_factory=dict)  # the symbol of each result
+    # The runs that wait for its results: their emissions so far, their goals and their paths.
     callers: list[tuple[float, "Goal", Path]] = field(default_factory=list)
 
 
-class Table(Runner):
+class SubgoalTable(Runner):
     """The paths of `calls` and their subgoals. Past `limit` steps of theirs, it gives up."""
 
     def __init__(self, calls: Iterable[Call], limit: int) -> None:
@@ -65,7 +78,7 @@ class Table(Runner):
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []
         self._turns, self._limit, self._steps = count(), limit, 0
         self._horizon: float = 0
-        self._goes_on: bool | None = None
+        self._last_more: bool | None = None
         self.roots = {call: self._goal_of(call, 0) for call in calls}
 
     def grow(self, longest: float, whole: bool) -> bool:
@@ -73,9 +86,9 @@ class Table(Runner):
         steps = self._steps
         with self.running():
             self._explore(longest)
-            # Unless the length is given, failure at any length bears on every probability. Going
-            # on for a while finishes all but large or endless programs.
-            ahead = min(_AHEAD, self._limit // 10)
+            # Unless the length is given, a failure at any length changes every probability. So
+            # look further for a while, which completes any program that is not large or infinite.
+            ahead = min(_LOOK_AHEAD, self._limit // 10)
             while self._agenda and not self.asks_length and self._steps < ahead:
                 self._explore(self._agenda[0][0])
             if (whole or self.fails) and not self.asks_length:
@@ -84,6 +97,7 @@ class Table(Runner):
         return self._steps > steps
 
     def _explore(self, horizon: float) -> None:
+        """Do the jobs on the agenda that come after at most `horizon` emissions."""
         self._horizon = max(horizon, self._horizon)
         while self._agenda and self._agenda[0][0] <= horizon:
             heapq.heappop(self._agenda)[2]()
@@ -93,29 +107,30 @@ class Table(Runner):
         """Repeat some of the new runs, spread evenly, and refuse any that ends otherwise."""
         steps = self._steps
         for runs in self._unchecked.values():
-            for turn in range(_CHECKED):
-                goal, path, result = runs[turn * len(runs) // _CHECKED]
+            for index in range(_RUNS_CHECKED):
+                goal, path, result = runs[index * len(runs) // _RUNS_CHECKED]
                 self._steps = 0
                 # A run that goes on past its path meets a symbol that nothing can give.
                 if self._repeat(goal, (*path, NOTHING)) != result or self._at != len(path):
-                    self._unrepeatable()
+                    self._refuse_unrepeatable()
         self._steps, self._unchecked = steps, {}
 
     def _count(self, steps: int) -> None:
+        """Charge steps to the limit."""
         self._steps += steps
         if self._steps <= self._limit:
             return
         advice = (
             "A function has too many ways through it, so write each loop in it as a @tabled "
             "function that calls itself"
-            if self._steps > 100 * (len(self.goals) + len(self.symbols))
+            if self._steps > _STEPS_PER_SUBGOAL * (len(self.goals) + len(self.symbols))
             else "There are too many subgoals, so see that recursion ends, and keep arguments and "
             "results to few values"
         )
         passed = f"the search passed {self._limit:,} steps, in {self._goal.call}"
         raise InputError(f"{passed}. {advice}; or raise `limit`")
 
-    def _later(self, emitted: float, job: Callable[..., None], *arguments: Any) -> None:
+    def _schedule(self, emitted: float, job: Callable[..., None], *arguments: Any) -> None:
         bound: Callable[[], None] = partial(job, *arguments)
         heapq.heappush(self._agenda, (emitted, next(self._turns), bound))
 
@@ -124,10 +139,10 @@ class Table(Runner):
             goal = self.goals.get(call) or self.goals.setdefault(call, Goal(call))
         except TypeError:
             raise InputError(f"the arguments of {call} must be hashable, such as tuples") from None
-        if emitted < goal.before:  # until the goal's first run, which comes at the least of these
+        if emitted < goal.before:  # it will start once, at the least such number
             goal.before = emitted
-            self._steps += upkeep(call.arguments)
-            self._later(emitted, self._start, goal, emitted)
+            self._steps += storage_cost(call.arguments)
+            self._schedule(emitted, self._start, goal, emitted)
         return goal
 
     def _start(self, goal: Goal, emitted: float) -> None:
@@ -137,7 +152,7 @@ class Table(Runner):
     def _repeat(self, goal: Goal, path: Path) -> Any:
         """Run a goal's function along `path`, and on from there."""
         self._goal, self._path, self._at = goal, list(path), 0
-        self._emitted, self._goes_on = goal.before, None
+        self._emitted, self._last_more = goal.before, None
         try:
             return self._result(goal.call)
         except Suspended:
@@ -146,10 +161,11 @@ class Table(Runner):
             return _FAILURE
 
     def _run(self, goal: Goal, repeated: Path) -> None:
+        """Run a goal's function from the start of a path, and record the path if it ends."""
         if (result := self._repeat(goal, repeated)) is _UNFINISHED:
             return
         if self._at < len(path := tuple(self._path)):
-            self._unrepeatable()
+            self._refuse_unrepeatable()
         self._unchecked.setdefault(goal.call.function, []).append((goal, path, result))
         if result is _FAILURE:
             self.fails = True
@@ -160,20 +176,21 @@ class Table(Runner):
             cause = f"returned {reprlib.repr(result)}, which is not hashable; return a tuple"
             raise InputError(f"{goal.call} {cause}") from None
         if result not in goal.answers:
-            self._later(self._emitted, self._answer, goal, result, self._emitted - goal.before)
+            self._schedule(self._emitted, self._answer, goal, result, self._emitted - goal.before)
 
     def _answer(self, goal: Goal, result: Hashable, width: int) -> None:
+        """Record a result of a goal, and if it is new, resume the goal's callers with it."""
         if result not in goal.answers:
-            self._steps += upkeep([result])
+            self._steps += storage_cost([result])
             symbol = goal.answers[result] = self._new(Symbol(SUM, 0, goal, result, width))
             for emitted, caller, path in goal.callers:
-                self._later(emitted + width, self._run, caller, (*path, symbol))
+                self._schedule(emitted + width, self._run, caller, (*path, symbol))
 
     def _new(self, symbol: Symbol) -> int:
         self.symbols.append(symbol)
         return len(self.symbols) - 1
 
-    def _unrepeatable(self) -> NoReturn:
+    def _refuse_unrepeatable(self) -> NoReturn:
         raise InputError(
             f"{self._goal.call} did something else when it was run again. It must not use "
             "`random`, make a Switch or a Family, or change anything outside itself, and values "
@@ -184,29 +201,31 @@ class Table(Runner):
         """Whether this run is past the part that it repeats."""
         return self._at == len(self._path)
 
-    def _branch(self, ways: Sequence[int]) -> None:
-        if not ways:
+    def _branch(self, options: Sequence[int]) -> None:
+        """Take the first of these symbols, and schedule a run for each of the others."""
+        if not options:
             self.leave(Suspended)
-        self._steps += (len(ways) - 1) * (1 + self._at // 16)  # for the copies of the path
-        for way in ways[1:]:
-            emitted = self._emitted + self.symbols[way].width
-            self._later(emitted, self._run, self._goal, (*self._path, way))
-        self._path.append(ways[0])
+        self._steps += (len(options) - 1) * (1 + self._at // 16)  # for the copies of the path
+        for option in options[1:]:
+            emitted = self._emitted + self.symbols[option].width
+            self._schedule(emitted, self._run, self._goal, (*self._path, option))
+        self._path.append(options[0])
 
     def _take(self, source: Any) -> Any:
         """Go past the next symbol of the path, which must come from `source`."""
-        _, _, own, value, width = self.symbols[self._path[self._at]]
-        if own is not source and own != source:
-            self._unrepeatable()
+        _, _, expected, value, width = self.symbols[self._path[self._at]]
+        if expected is not source and expected != source:
+            self._refuse_unrepeatable()
         self._at += 1
         self._emitted += width
         self._count(1)
         if self._emitted > self._horizon:
-            self._later(self._emitted, self._run, self._goal, tuple(self._path))
+            self._schedule(self._emitted, self._run, self._goal, tuple(self._path))
             self.leave(Suspended)
         return value
 
     def _numbered(self, switch: Switch) -> int:
+        """The number of a switch's first outcome."""
         if switch not in self.first_outcome:
             self.first_outcome[switch] = self.outcomes
             self.outcomes += len(switch.outcomes)
@@ -223,14 +242,14 @@ class Table(Runner):
         return self._take(switch)
 
     def call(self, call: Call) -> Any:
-        goal, self._goes_on = self._goal_of(call, self._emitted), None
+        goal, self._last_more = self._goal_of(call, self._emitted), None
         if self._is_new():
             goal.callers.append((self._emitted, self._goal, tuple(self._path)))
             self._branch(list(goal.answers.values()))
         return self._take(goal)
 
     def emit(self, symbol: Any) -> None:
-        self._goes_on = None
+        self._last_more = None
         if self._is_new():
             try:
                 self._path.append(self._emissions.get(symbol) or self._emission(symbol))
@@ -239,17 +258,21 @@ class Table(Runner):
                 raise InputError(cause) from None
         self._take(symbol)
 
-    def _emission(self, thing: Any) -> int:
-        drawn = isinstance(thing, Switch)
-        for token in thing.outcomes if drawn else [thing]:
+    def _emission(self, emitted: Any) -> int:
+        drawn = isinstance(emitted, Switch)
+        for token in emitted.outcomes if drawn else [emitted]:
             self.tokens.setdefault(token, len(self.tokens))
-        kind, number = (EMISSION, self._numbered(thing)) if drawn else (TOKEN, self.tokens[thing])
-        return self._emissions.setdefault(thing, self._new(Symbol(kind, number, thing, None, 1)))
+        kind, number = (
+            (EMISSION, self._numbered(emitted)) if drawn else (TOKEN, self.tokens[emitted])
+        )
+        return self._emissions.setdefault(
+            emitted, self._new(Symbol(kind, number, emitted, None, 1))
+        )
 
     def more(self) -> bool:
-        if self._goes_on is None:  # asked twice at one place, it must agree with itself
+        if self._last_more is None:  # two questions at one position must get one answer
             self.asks_length = True
             if self._is_new():
                 self._branch((MORE, END))
-            self._goes_on = self._take(None)
-        return bool(self._goes_on)
+            self._last_more = self._take(None)
+        return bool(self._last_more)

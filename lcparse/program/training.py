@@ -13,25 +13,27 @@ from lcparse.forest.switches import FIXED, Switches
 from lcparse.learn.em import Data, Settings, learn
 from lcparse.learn.progress import Training, Watcher
 from lcparse.messages import log
-from lcparse.program.forests import Forests, Query
+from lcparse.program.forests import ForestBuilder, Query
 from lcparse.program.runner import Call
 
-_NAMED = 5  # impossible observations
+_MAX_REPORTED = 5  # impossible observations
 
 
 class Observations:
-    """Makes the learner's data of queries, and then that of the condition on which they were seen.
+    """Turns queries into the learner's data.
 
-    The chance of success depends on a query's *case*: the call, and the length if it asks that.
+    If runs can fail, probabilities are conditional on success, as in failure-adjusted maximisation.
+    The probability of success depends on a query's *case*: its call, and its length if the program
+    asks more(). `condition` covers the cases of all the queries that were passed in before it.
     """
 
-    def __init__(self, forests: Forests, threads: int | None = None) -> None:
+    def __init__(self, forests: ForestBuilder, threads: int | None = None) -> None:
         self._forests, self._threads = forests, threads
         self._cases: dict[tuple[Call, int], int] = {}
 
     def _numbered(self, queries: Sequence[Query]) -> Ints:
-        asks, numbers = self._forests.table.asks_length, self._cases
-        cases = [(call, len(seen) if asks else 0) for call, seen in queries]
+        asks_length, numbers = self._forests.table.asks_length, self._cases
+        cases = [(call, len(seen) if asks_length else 0) for call, seen in queries]
         return ints([numbers.setdefault(case, len(numbers)) for case in cases])
 
     def data(self, counted: Counter[Query]) -> tuple[list[Query], Data]:
@@ -53,22 +55,23 @@ class Observations:
         return self.condition().log_probs(self._forests.probs())[cases]
 
     def log_scales(self, queries: Sequence[Query]) -> Floats:
-        """What conditioning on success takes from each log-probability."""
+        """The log-probability of success for each query, or 0 if no run can fail."""
         if not self._forests.table.fails:
             return np.zeros(len(queries))
         return np.nan_to_num(self.log_successes(queries), neginf=0)
 
 
-def _switches(forests: Forests, settings: Settings, noise: float) -> Switches:
-    sizes, shared = np.diff(forests.at), forests.shared
-    switch = ints([FIXED if one.fixed else s for s, one in enumerate(shared)]).repeat(sizes)
-    unset = ints([not one.is_set for one in shared]).repeat(sizes)
+def _switches(forests: ForestBuilder, settings: Settings, noise: float) -> Switches:
+    """The learner's starting point. Switches that were never set get log-normal noise."""
+    sizes, groups = np.diff(forests.at), forests.groups
+    switch = ints([FIXED if group.fixed else s for s, group in enumerate(groups)]).repeat(sizes)
+    unset = ints([not group.is_set for group in groups]).repeat(sizes)
     switches = Switches(switch, forests.probs(), (switch != FIXED) * float(settings.prior or 0))
-    tilt = np.random.default_rng(settings.seed).lognormal(0, noise, len(switch))
-    return switches.normalised(switches.probs * tilt**unset)
+    jitter = np.random.default_rng(settings.seed).lognormal(0, noise, len(switch))
+    return switches.normalised(switches.probs * jitter**unset)
 
 
-def impossible(forests: Forests, query: Query) -> str:
+def impossible(forests: ForestBuilder, query: Query) -> str:
     """Why an observation has probability zero."""
     shown = reprlib.repr(query.seen)
     known = forests.table.tokens
@@ -84,18 +87,18 @@ def impossible(forests: Forests, query: Query) -> str:
     return f"{shown} has probability zero under {query.call}"
 
 
-def _report(forests: Forests, queries: Sequence[Query], left_out: Bools) -> None:
-    reasons = [impossible(forests, queries[q]) for q in np.flatnonzero(left_out)[:_NAMED]]
+def _report(forests: ForestBuilder, queries: Sequence[Query], left_out: Bools) -> None:
+    reasons = [impossible(forests, queries[q]) for q in np.flatnonzero(left_out)[:_MAX_REPORTED]]
     if left_out.all():
         raise InputError(f"{reasons[0]}. No observation is possible; check the program and data")
     for reason in reasons:
         log.warning("%s, so it is left out", reason)
-    if left_out.sum() > _NAMED:
-        log.warning("and so are %d others", left_out.sum() - _NAMED)
+    if left_out.sum() > _MAX_REPORTED:
+        log.warning("and so are %d others", left_out.sum() - _MAX_REPORTED)
 
 
 def train(
-    forests: Forests,
+    forests: ForestBuilder,
     seen: Counter[Query],
     unseen: Counter[Query],
     settings: Settings,
@@ -125,6 +128,6 @@ def train(
         probs = np.where(used, switches.probs, forests.probs())
         switches = Switches(switch, probs, switches.prior * used)
     last = training.follow(learn(data, switches, settings, held_out, condition), watcher)
-    for one, start in zip(forests.shared, forests.at.tolist(), strict=False):
+    for group, start in zip(forests.groups, forests.at.tolist(), strict=False):
         if switch[start] != FIXED:
-            one.set(last.switches.probs[start : start + len(one.probs)].copy(), training)
+            group.set(last.switches.probs[start : start + len(group.probs)].copy(), training)

@@ -52,8 +52,8 @@ def enumerated(model, most):
             rule = grammar.rules[number]
             spent = cost + sum(label in ("w", "v") for label, _ in rule.edges)
             if spent <= most:
-                calls = tuple(call.label for call in rule.calls)
-                stack.append(((*rules, number), calls + waiting[1:], spent))
+                nonterminals = tuple(call.label for call in rule.nonterminals)
+                stack.append(((*rules, number), nonterminals + waiting[1:], spent))
 
 
 def check(model, most, draw):
@@ -99,15 +99,15 @@ def with_probs(lines, draw):
 
 
 def random_hrg(draw):
-    """A rule that calls A or B writes a 'w', so there are few derivations of each size."""
+    """A rule that nonterminals A or B writes a 'w', so there are few derivations of each size."""
     ranks = {name: draw.randint(0, 3) for name in "ABC"}
     lines = ["%undirected"] * draw.randint(0, 1)
     for head in "AAABBCC":
         nodes = [f"n{i}" for i in range(ranks[head] + draw.randint(0, 2))]
-        calls = draw.choices("ABC", k=draw.randint(0, 2)) if head != "C" else []
-        calls = [name for name in calls if ranks[name] <= len(nodes)]
-        parts = [f"{name}({', '.join(draw.sample(nodes, ranks[name]))})" for name in calls]
-        for label in "w" * bool(calls) + "a" * draw.randint(0, 2):
+        nonterminals = draw.choices("ABC", k=draw.randint(0, 2)) if head != "C" else []
+        nonterminals = [name for name in nonterminals if ranks[name] <= len(nodes)]
+        parts = [f"{name}({', '.join(draw.sample(nodes, ranks[name]))})" for name in nonterminals]
+        for label in "w" * bool(nonterminals) + "a" * draw.randint(0, 2):
             pick = draw.choices if draw.random() < 0.1 else draw.sample
             ends = pick(nodes, k=min(len(nodes), draw.choice([1, 2, 2, 2, 3])))
             parts.append(f"'{label}'({', '.join(ends)})")

@@ -65,6 +65,9 @@ def test_a_file_gives_its_graph(tmp_path, name, text, expected):
         ("g.xml", "<html/>", "no <graph>"),
         ("g.json", '{"name": 1}', "an object with 'nodes'"),
         ("g.json", '{"nodes": [{"id": "a"}], "links": [{"source": 0, "target": 0}]}', "name those"),
+        pytest.param(
+            "g.g6", "~?G?" + "~" * 21_803, "line 1: this graph is past the limit", id="K512"
+        ),
         ("g.s6", ":~~~~~~~~", "line 1: this graph is past the limit"),
         ("g.amr", "(a / x)\n\n(b / boy) :mod (c / y))", "line 3: .* matching brackets"),
         ("g.amr", "(b / boy\n :mod (c / y)\n", "line 2: this is not PENMAN"),

@@ -201,3 +201,8 @@ def test_the_commands_work_together(tmp_path, monkeypatch):
     run("draw", "g.graphs", "--folder", "drawn")
     assert len([*Path("out").iterdir()]) == len([*Path("drawn").iterdir()]) == 30
     assert run("parse", HRG, given="(1,2) (2,3)\n(1,2) (2,1)\n") == "(S:2 (S:1 ) (S:1 ))\n(())\n"
+
+
+def test_a_picture_of_too_many_edges_is_refused():
+    with pytest.raises(InputError, match="5,050 edges, and a picture holds 5,000"):
+        graphs.format_graph(graphs.as_graph(nx.complete_graph(101)), "svg")

@@ -11,7 +11,7 @@ import pytest
 
 from lcparse import InputError
 from lcparse.program import Family, Program, Switch, load, save
-from lcparse.program.spelling import spelled
+from lcparse.program.value_names import name_of
 
 
 @pytest.fixture
@@ -77,10 +77,10 @@ def test_equal_values_are_spelled_alike():
     class State:
         seen: frozenset
 
-    assert set(map(spelled, [1, 1.0, True, np.int64(1), np.True_])) == {"1"}
-    assert spelled(np.str_("a")) == "'a'"
+    assert set(map(name_of, [1, 1.0, True, np.int64(1), np.True_])) == {"1"}
+    assert name_of(np.str_("a")) == "'a'"
     value = State(frozenset("ba")), Enum("Side", "UP").UP, 0.5, float("inf"), None
-    assert spelled(value) == "(State({'a', 'b'}), Side.UP, 0.5, inf, None)"
+    assert name_of(value) == "(State({'a', 'b'}), Side.UP, 0.5, inf, None)"
 
 
 class Alike:

@@ -138,7 +138,7 @@ def test_batches_and_threads_change_no_result(monkeypatch):
     data = [chance.choices("ab", k=chance.randint(1, 40)) for _ in range(40)]
     model = SequenceProgram(lambda: derive("S"))
     alone = [model.log_prob(one) for one in data]
-    monkeypatch.setattr(forests, "_BATCH", (100, 1000))
+    monkeypatch.setattr(forests, "_BATCH_EDGES", (100, 1000))
     one, two = (model.log_probs(data, threads=threads) for threads in (1, 2))
     assert one.tolist() == two.tolist() == pytest.approx(alone)
 
@@ -169,7 +169,7 @@ def failing():
 
 @pytest.fixture(params=[chain, failing])
 def trained(request, monkeypatch):
-    monkeypatch.setattr(forests, "_BATCH", (1000, 2000))
+    monkeypatch.setattr(forests, "_BATCH_EDGES", (1000, 2000))
 
     def log_likelihoods(**options):
         model, data = request.param()

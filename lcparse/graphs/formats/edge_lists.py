@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from lcparse.errors import InputError
 from lcparse.formats.text import excerpt, require_decoded
+from lcparse.grammar.rules import canonical
 from lcparse.graphs.formats.delimited import Row, delimiter_of, split_rows
 from lcparse.graphs.formats.records import ReadOptions, content_lines
 from lcparse.graphs.graph import Graph
 from lcparse.graphs.hypergraph import Edge, NodeNumbers
-from lcparse.graphs.labels import canonical
 from lcparse.messages import report
 
 # The usual headings of the two columns of nodes, in lower case and without spaces or `_`.

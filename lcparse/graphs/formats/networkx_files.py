@@ -4,6 +4,7 @@ import io
 import json
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,7 @@ from lcparse.graphs.formats.networkx_reader import from_networkx
 from lcparse.graphs.formats.records import ReadOptions, as_count, content_lines
 from lcparse.graphs.graph import Graph
 from lcparse.graphs.hypergraph import TOO_LARGE
+from lcparse.graphs.limits import MAX_GRAPH_PARTS
 
 _GML_START = re.compile(r"\bgraph\s*\[")
 _GEXF_NAMESPACE = re.compile(r'xmlns="[^"]*gexf[^"]*"')
@@ -102,9 +104,15 @@ def _pajek(content: str) -> list[Any]:
 
 def _graph6(line: str) -> list[Any]:
     data = line.strip().encode().removeprefix(b">>sparse6<<")
-    if data.startswith(b":~~"):  # the mark of over 258,047 nodes, which NetworkX would all make
+    if data.startswith(b":"):
+        if data.startswith(b":~~"):  # the mark of over 258,047 nodes, which NetworkX would all make
+            raise InputError(TOO_LARGE)
+        return [nx.from_sparse6_bytes(data)]
+    # After at most 8 bytes for the size, each byte is 63 plus six bits of the adjacency matrix.
+    matrix = Counter(data.removeprefix(b">>graph6<<")[8:])
+    if sum((byte - 63).bit_count() * times for byte, times in matrix.items()) > MAX_GRAPH_PARTS:
         raise InputError(TOO_LARGE)
-    return [nx.from_sparse6_bytes(data) if data.startswith(b":") else nx.from_graph6_bytes(data)]
+    return [nx.from_graph6_bytes(data)]
 
 
 _PARSERS: dict[str, Callable[[str], list[Any]]] = {

@@ -75,7 +75,7 @@ def format_grammar(grammar: GraphGrammar, probs: Floats) -> str:
 
 def format_rule(rule: Rule) -> str:
     head = format_label(rule.head, False) + format_nodes(range(rule.rank)) * (rule.rank > 0)
-    parts = [head, "->", format_edges(rule.size, rule.rank, rule.edges, rule.calls)]
+    parts = [head, "->", format_edges(rule.size, rule.rank, rule.edges, rule.nonterminals)]
     if rule.connections:
         parts += [
             ":",
@@ -131,11 +131,11 @@ class _RuleCollector:
         colon = tokens.index(":") if ":" in tokens else len(tokens)
         nodes = external_nodes(self._head)
         rank, connections = len(nodes), frozenset(map(_connection, tokens[colon + 1 :]))
-        edges, calls = parse_edges(tokens[:colon], nodes)
+        edges, nonterminals = parse_edges(tokens[:colon], nodes)
         head = self._head.symbol.name
         if not head or "->" in head:
             raise InputError("a nonterminal's name cannot be empty or hold an arrow")
-        rule = Rule(head, rank, len(nodes), tuple(edges), tuple(calls), connections, line)
+        rule = Rule(head, rank, len(nodes), tuple(edges), tuple(nonterminals), connections, line)
         return rule.respelled(self._spellings), prob
 
 
@@ -176,10 +176,10 @@ def _check(grammar: GraphGrammar) -> None:
 def _any_fault(grammar: GraphGrammar, rule: Rule) -> str | None:
     """What is wrong with a rule, under either kind of grammar."""
     named = [name for pair in rule.connections for name, terminal in pair if not terminal]
-    for name in [call.label for call in rule.calls] + sorted(named):
+    for name in [call.label for call in rule.nonterminals] + sorted(named):
         if name not in grammar.choices:
             return f"{name} has no rules; if it is a terminal label, put it in quotes"
-    edges = rule.edges + rule.calls
+    edges = rule.edges + rule.nonterminals
     if max(len(edges), rule.size) > MAX_RULE_EDGES:
         return f"this rule has over {MAX_RULE_EDGES} edges or nodes; split it into smaller rules"
     if max([rule.rank, *(len(edge.nodes) for edge in edges)]) > MAX_RANK:
@@ -190,7 +190,7 @@ def _any_fault(grammar: GraphGrammar, rule: Rule) -> str | None:
 def _hrg_fault(grammar: GraphGrammar, rule: Rule) -> str | None:
     if rule.connections:
         return "only an NLC grammar has connection instructions; put %nlc on the first line"
-    for name, nodes in [(rule.head, tuple(range(rule.rank))), *rule.calls]:
+    for name, nodes in [(rule.head, tuple(range(rule.rank))), *rule.nonterminals]:
         first = grammar.rules[grammar.choices[name][0]]
         if len(nodes) != first.rank:
             return f"{name} has {len(nodes)} nodes here, but {first.rank} at line {first.line}"
@@ -202,7 +202,7 @@ def _hrg_fault(grammar: GraphGrammar, rule: Rule) -> str | None:
 def _nlc_fault(grammar: GraphGrammar, rule: Rule) -> str | None:
     if rule.rank:
         return f"an NLC rule rewrites a node, so write {rule.head} -> with no external nodes"
-    labels = [*(edge for edge in rule.edges if len(edge.nodes) == 1), *rule.calls]
+    labels = [*(edge for edge in rule.edges if len(edge.nodes) == 1), *rule.nonterminals]
     if sorted(nodes for _, nodes in labels) != list(zip(range(rule.size))):
         return "each node of an NLC rule has one label, as in 'a'(x) B(y) (x, y)"
     links = {frozenset(nodes) for label, nodes in rule.edges if not label and len(nodes) == 2}

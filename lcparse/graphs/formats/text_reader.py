@@ -13,12 +13,11 @@ import regex  # type: ignore[import-untyped]
 from lcparse.errors import InputError
 from lcparse.formats.grammar_symbols import ESCAPED, parse_symbol
 from lcparse.formats.text import excerpt, require_decoded
-from lcparse.grammar.rules import Word
+from lcparse.grammar.rules import Word, canonical
 from lcparse.graphs.formats.records import ReadOptions, content_lines
 from lcparse.graphs.grammar import Symbol
 from lcparse.graphs.graph import Graph
 from lcparse.graphs.hypergraph import Edge, NodeNumbers
-from lcparse.graphs.labels import canonical
 
 _SYMBOL = rf"""[\w/](?:(?!->)[\w/^<>-])*+|'[^']*+'|"[^"]*+"|{ESCAPED}"""
 _LIST = rf"(?:{_SYMBOL}|[\s,])*+"

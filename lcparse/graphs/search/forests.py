@@ -1,4 +1,4 @@
-"""Running the search on graphs: what it can refuse at once, its budget, and its forests."""
+"""Running the search on batches of graphs, within a budget, and packing its forests."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,27 +15,31 @@ from lcparse.formats.text import excerpt
 from lcparse.graphs.grammar import NLC
 from lcparse.graphs.graph import Graph
 from lcparse.graphs.limits import BATCH
-from lcparse.graphs.search.goals import Inputs, search
-from lcparse.graphs.search.plan import Plan, ports
-from lcparse.graphs.search.tables import ARC, NODE, NONE, VERTEX, Exhausted, make_tables
+from lcparse.graphs.search.compiler import CompiledGrammar, ports
+from lcparse.graphs.search.goals import IncidenceGraphs, search
+from lcparse.graphs.search.store import ARC, NODE, NONE, VERTEX, Exhausted, make_store
 from lcparse.learn.threads import in_order
 
-MAX_BUDGET = 20_000  # tables are indexed with 32 bits
+MAX_BUDGET = 20_000  # million steps; past that, the store would outgrow its 32-bit indices
 TOO_COSTLY = "this graph is too costly"
 NO_DERIVATION = "the grammar has no derivation of this graph"
 
-_FIRST_STEPS = 30_000_000  # small tables are quicker, so the whole budget is a second try
+# A small store is quicker, so graphs first share one of this many steps. A graph that does not fit
+# is tried alone with the whole budget. It is a rule of thumb: a tenth of the default budget.
+_FIRST_STEPS = 30_000_000
 
 
 class Parsed(NamedTuple):
     """The forest of some graphs, whose outcomes are rules."""
 
-    members: list[int]
+    members: list[int]  # the graphs' indices
     forest: Packed
-    leaves: Ints  # the plan's leaf for each outcome
+    leaves: Ints  # the compiled grammar's leaf for each outcome
 
 
 class Batch(NamedTuple):
+    """The result of searching `size` consecutive graphs."""
+
     size: int
     parsed: list[Parsed]
     reasons: dict[int, str]  # for the graphs that are in no forest
@@ -55,46 +59,47 @@ def too_costly(budget: float) -> str:
 
 
 def parse_batches(
-    plan: Plan, graphs: Sequence[Graph], budget: float, threads: int | None
+    compiled: CompiledGrammar, graphs: Sequence[Graph], budget: float, threads: int | None
 ) -> Iterator[Batch]:
     """Forests for all the graphs, in order. `budget` is in millions of steps for each."""
 
     def work(first: int) -> Batch:
-        return _batch(plan, dict(enumerate(graphs[first : first + BATCH], first)), budget)
+        return _batch(compiled, dict(enumerate(graphs[first : first + BATCH], first)), budget)
 
     return in_order(work, range(0, len(graphs), BATCH), threads)
 
 
-def _batch(plan: Plan, graphs: dict[int, Graph], budget: float) -> Batch:
-    reasons = {i: why for i, graph in graphs.items() if (why := refusal(plan, graph))}
+def _batch(compiled: CompiledGrammar, graphs: dict[int, Graph], budget: float) -> Batch:
+    """Search as many graphs as fit in one store, pack their forest, and go on in a new one."""
+    reasons = {i: reason for i, graph in graphs.items() if (reason := refusal(compiled, graph))}
     members = [i for i in graphs if i not in reasons]
-    inputs = incidence_graphs(plan, [graphs[i] for i in members])
+    inputs = incidence_graphs(compiled, [graphs[i] for i in members])
     roots, parsed = np.full(len(members), NONE), []
     steps, first, alone = steps_in(budget), 0, False
     while first < len(members):
-        room = steps if alone else min(steps, _FIRST_STEPS)
-        tables = make_tables(room, int(np.diff(inputs.at).max()))
+        allowed = steps if alone else min(steps, _FIRST_STEPS)
+        store = make_store(allowed, int(np.diff(inputs.at).max()))
         with suppress(Exhausted):
-            search(tables, plan.states, inputs, first, roots[: first + 1] if alone else roots)
+            search(store, compiled.states, inputs, first, roots[: first + 1] if alone else roots)
         end = first + int((roots[first:] != NONE).sum())
         if end > first:
-            used = tables.used[0]
-            outcome = np.full(plan.states.first_goal + used["goals"], INNER)
-            outcome[LEAVES : plan.states.first_goal] = np.arange(len(plan.rules))
-            head, left, right = tables.edges[:, : used["whole_edges"]]
+            used = store.used[0]
+            outcome = np.full(compiled.states.first_goal + used["goals"], INNER)
+            outcome[LEAVES : compiled.states.first_goal] = np.arange(len(compiled.rules))
+            head, left, right = store.edges[:, : used["finished_edges"]]
             forest = _trimmed(pack(head, left, right, outcome, roots[first:end]))
-            by_rule = replace(forest, outcomes=plan.rules[forest.outcomes])
+            by_rule = replace(forest, outcomes=compiled.rules[forest.outcomes])
             parsed.append(Parsed(members[first:end], by_rule, forest.outcomes))
-        elif room == steps:
+        elif allowed == steps:
             reasons[members[first]] = too_costly(budget)
             end += 1
         first, alone = end, end == first
     return Batch(len(graphs), parsed, reasons)
 
 
-def refusal(plan: Plan, graph: Graph) -> str | None:
+def refusal(compiled: CompiledGrammar, graph: Graph) -> str | None:
     """Why a graph can have no derivation, if that is clear without a search."""
-    grammar = plan.grammar
+    grammar = compiled.grammar
     if fault := graph.fault:
         return fault
     if grammar.directed and not graph.directed and any(len(e.nodes) > 1 for e in graph.edges):
@@ -102,7 +107,7 @@ def refusal(plan: Plan, graph: Graph) -> str | None:
     if graph.rank not in (0, grammar.rank):
         return f"this graph has {graph.rank} external nodes, and {grammar.start} has {grammar.rank}"
     for label, nodes in graph.edges:
-        if (label, len(nodes)) not in plan.kinds and (len(nodes) != 1 or not grammar.unknown):
+        if (label, len(nodes)) not in compiled.kinds and (len(nodes) != 1 or not grammar.unknown):
             what = "node" if len(nodes) == 1 else f"edge on {len(nodes)} nodes"
             name = f"labelled {excerpt(label)}" if label else "without a label"
             return f"the grammar makes no {what} {name}"
@@ -116,28 +121,32 @@ def refusal(plan: Plan, graph: Graph) -> str | None:
 
 
 def incidence_graphs(
-    plan: Plan, graphs: list[Graph], known: Mapping[tuple[str, int], int] | None = None
-) -> Inputs:
-    """Graphs with a vertex for each node and each edge. `known` may replace the plan's `kinds`."""
-    directed, known = plan.grammar.directed, known or plan.kinds
-    unknown = known.get((plan.grammar.unknown or "", 1), len(known) + 1)
+    compiled: CompiledGrammar,
+    graphs: list[Graph],
+    known: Mapping[tuple[str, int], int] | None = None,
+) -> IncidenceGraphs:
+    """A vertex for each node and each edge. `known` may replace the grammar's `kinds`."""
+    directed, known = compiled.grammar.directed, known or compiled.kinds
+    unknown = known.get((compiled.grammar.unknown or "", 1), len(known) + 1)
     kinds: list[int] = []
     links: list[int] = []  # in fours: the graph's first vertex, an edge, a node and their port
-    at = [0]
+    starts = [0]
     for graph in graphs:
         kinds += [NODE] * graph.size
         for vertex, (label, nodes) in enumerate(graph.edges, graph.size):
             kinds.append(known.get((label, len(nodes)), unknown))
             for node, port in ports(tuple(nodes), directed).items():
-                links += at[-1], vertex, node, port
-        at.append(len(kinds))
-    base, edge, node_, port_ = ints(links).reshape(-1, 4).T
-    bounds, order = group(np.concatenate((base + edge, base + node_)), len(kinds))
+                links += starts[-1], vertex, node, port
+        starts.append(len(kinds))
+    offsets, edges, ends, arc_ports = ints(links).reshape(-1, 4).T
+    bounds, order = group(np.concatenate((offsets + edges, offsets + ends)), len(kinds))
     vertices, arcs = np.zeros(len(kinds), VERTEX), np.zeros(len(order), ARC)
     vertices["kind"], vertices["first"], vertices["end"] = kinds, bounds[:-1], bounds[1:]
-    arcs["to"], arcs["port"] = np.concatenate((node_, edge))[order], np.tile(port_, 2)[order]
+    arcs["to"], arcs["port"] = np.concatenate((ends, edges))[order], np.tile(arc_ports, 2)[order]
     ranks = ints([graph.rank for graph in graphs])
-    return Inputs(vertices, arcs, ints(at), ranks, np.where(ranks, plan.start, plan.unmarked))
+    return IncidenceGraphs(
+        vertices, arcs, ints(starts), ranks, np.where(ranks, compiled.start, compiled.unmarked)
+    )
 
 
 def _trimmed(forest: Packed) -> Packed:

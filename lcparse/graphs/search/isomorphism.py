@@ -1,34 +1,42 @@
 """Kernels that tell whether two pieces are isomorphic, with their boundary nodes fixed.
 
-Colours only guide the search: a yes always rests on a map that has been checked arc by arc.
+The method is colour refinement with individualisation, in which a vertex is *pinned* by giving it
+a colour of its own. Colours are hashes and only guide the search: two pieces are called isomorphic
+only once a map between them has been checked arc by arc.
 """
 
-from lcparse.graphs.search.tables import NONE, Records, mix, spend
+from lcparse.graphs.search.store import NONE, Records, mix, spend
 from lcparse.jit import int64, kernel, part
 
-_PINNED_SWEEPS = 8  # so that a wrong pin shows at once, however far away the difference is
+# Sweeps of refinement after a vertex is pinned, against 2 otherwise. More sweeps expose a wrong pin
+# sooner. The number is a rule of thumb, and changes no answer.
+_PINNED_SWEEPS = 8
 
 
 @kernel
-def paint(vertex: Records, arc: Records, work: Records, rank: int, pins: int) -> int:
+def refine_colours(vertex: Records, arc: Records, work: Records, rank: int, pins: int) -> int:
     """Give each vertex a `work.colour` that no renumbering changes, and return their sum.
 
-    The boundary nodes and the first `pins` of `work.pin` have colours of their own. Layers of
-    equal distance from them are swept outwards and then inwards, with
-    `colour[v] = mix(colour[v] + Σ colour[u] · port(v, u))` over neighbours in other layers.
+    The boundary nodes and the first `pins` of `work.pin` start with colours of their own. A
+    vertex's `layer` is its distance from them, or without them from the vertices of least colour.
+    The vertices are swept in breadth-first `order`, outwards and then inwards, with
+
+        colour[v] = mix(colour[v] + Σ colour[u] · (2 · port(v, u) + 1))
+
+    where the sum is over the neighbours `u` in other layers.
     """
-    size, least, reached = len(vertex), 0, 0
+    size, least_colour, reached = len(vertex), 0, 0
     for v in range(size):
         work[v].colour = mix(vertex[v].kind + (vertex[v].end - vertex[v].first << 32))
         work[v].layer = NONE
-        least = min(least, work[v].colour) if v else work[v].colour
-    for place in range(rank + pins):
-        v = place if place < rank else work[place - rank].pin
-        work[v].colour = mix(work[v].colour + place)
-        work[v].layer, work[place].order = 0, v
+        least_colour = min(least_colour, work[v].colour) if v else work[v].colour
+    for index in range(rank + pins):
+        v = index if index < rank else work[index - rank].pin
+        work[v].colour = mix(work[v].colour + index)
+        work[v].layer, work[index].order = 0, v
         reached += 1
     for v in range(size if rank + pins == 0 else 0):
-        if work[v].colour == least:
+        if work[v].colour == least_colour:
             work[v].layer, work[reached].order = 0, v
             reached += 1
     total = 0
@@ -58,23 +66,30 @@ def _pair(vertex: Records, arc: Records, work: Records, v: int, image: int, toke
 
 
 @part
-def _checked(one: Records, two: Records, arc: Records, ours: Records, theirs: Records) -> bool:
+def _is_isomorphism(
+    one: Records, two: Records, arc: Records, ours: Records, theirs: Records
+) -> bool:
     """Whether the one-to-one map in `ours.image` is an isomorphism."""
     for v in range(len(one)):
-        own, image = one[v], two[ours[v].image]
-        if own.kind != image.kind or own.end - own.first != image.end - image.first:
+        vertex, image = one[v], two[ours[v].image]
+        if vertex.kind != image.kind or vertex.end - vertex.first != image.end - image.first:
             return False
         for a in range(image.first, image.end):
             theirs[arc[a].to].mark = (v << 32) + arc[a].port
-        for a in range(own.first, own.end):
+        for a in range(vertex.first, vertex.end):
             if theirs[ours[arc[a].to].image].mark != (v << 32) + arc[a].port:
                 return False
     return True
 
 
 @part
-def _greedy(one: Records, two: Records, arc: Records, match: Records, rank: int) -> bool:
-    """Map depth first, each vertex to the first that has its colour and its mapped neighbours."""
+def _map_greedily(one: Records, two: Records, arc: Records, match: Records, rank: int) -> bool:
+    """Try one map, with no backtracking, and tell whether it is an isomorphism.
+
+    It goes depth first, and takes each vertex to the first candidate with the same `key`: a hash of
+    its colour and of its neighbours that are mapped already. `order` is the stack, and `cursor` a
+    vertex's next arc.
+    """
     ours, theirs, size = match[0], match[1], len(one)
     for v in range(size):
         ours[v].key, ours[v].image, ours[v].cursor = ours[v].colour, NONE, one[v].first
@@ -110,12 +125,12 @@ def _greedy(one: Records, two: Records, arc: Records, match: Records, rank: int)
         _pair(two, arc, theirs, w, v, mix(v))
         ours[depth].order = v
         depth += 1
-    return _checked(one, two, arc, ours, theirs)
+    return _is_isomorphism(one, two, arc, ours, theirs)
 
 
 @part
-def _ambiguous(work: Records, size: int, used: Records) -> int:
-    """A vertex that shares its colour, or NONE."""
+def _tied_vertex(work: Records, size: int, used: Records) -> int:
+    """A vertex whose colour another has too, or NONE."""
     for v in range(size):
         spend(used, size // 4)
         for other in range(v + 1, size):
@@ -131,7 +146,7 @@ def isomorphic(
     """Compare two pieces of one size, rank and hash, whose vertices hold their colours.
 
     The greedy map nearly always decides. Where it fails, a vertex that shares its colour is pinned
-    to each vertex of the other piece in turn, and both are painted again.
+    to each vertex of the other piece in turn, and both are refined again.
     """
     ours, theirs, size, pins = match[0], match[1], len(one), int64(0)
     cost = 2 * (size + one[size - 1].end - one[0].first)
@@ -139,9 +154,9 @@ def isomorphic(
         ours[v].colour, theirs[v].colour = one[v].colour, two[v].colour
     while True:
         spend(used, cost)
-        if _greedy(one, two, arc, match, rank):
+        if _map_greedily(one, two, arc, match, rank):
             return True
-        v = _ambiguous(ours, size, used)
+        v = _tied_vertex(ours, size, used)
         if v != NONE:
             ours[pins].pin, theirs[pins].pin = v, rank - 1
             pins += 1
@@ -158,5 +173,7 @@ def isomorphic(
                 free &= theirs[earlier].pin != w
             if free:
                 spend(used, _PINNED_SWEEPS * cost)
-                if paint(one, arc, ours, rank, pins) == paint(two, arc, theirs, rank, pins):
+                if refine_colours(one, arc, ours, rank, pins) == refine_colours(
+                    two, arc, theirs, rank, pins
+                ):
                     break

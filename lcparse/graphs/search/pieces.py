@@ -1,12 +1,12 @@
 """Kernels that cut pieces up and renumber their boundaries, and store each result once."""
 
 from lcparse.arrays import Ints
-from lcparse.graphs.search.isomorphism import isomorphic, paint
-from lcparse.graphs.search.tables import (
+from lcparse.graphs.search.isomorphism import isomorphic, refine_colours
+from lcparse.graphs.search.store import (
     NONE,
     PIECES,
     Records,
-    Tables,
+    Store,
     label_bit,
     require,
     spend,
@@ -15,29 +15,29 @@ from lcparse.jit import int64, kernel, part
 
 
 @part
-def span(t: Tables, piece: int) -> slice:
-    """Where a piece's vertices are."""
-    return slice(t.piece[piece].first, t.piece[piece].first + t.piece[piece].size)
+def vertices_of(store: Store, piece: int) -> slice:
+    """Where a piece's vertices are in the store."""
+    return slice(store.piece[piece].first, store.piece[piece].first + store.piece[piece].size)
 
 
 @part
-def _copy(t: Tables, source: Records, first: int, end: int, rank: int) -> int:
+def _copy(store: Store, source: Records, first: int, end: int, rank: int) -> int:
     """Write `cut.order[first:end]` past the stored pieces, behind `rank` boundary nodes.
 
     The boundary nodes of `source` have their new numbers in `cut.local`. The result is its size.
     """
-    used, cut, arc, size = t.used[0], t.cut, t.arc, rank + end - first
+    used, cut, arc, size = store.used[0], store.cut, store.arc, rank + end - first
     arcs = 0
-    for place in range(first, end):
-        cut[cut[place].order].local = rank + place - first
-        arcs += source[cut[place].order].end - source[cut[place].order].first
-    require(used.vertices + size <= len(t.vertex) and used.arcs + 2 * arcs <= len(arc))
-    spend(t.used, 16 + 3 * (size + arcs))
-    new = t.vertex[used.vertices : used.vertices + size]
+    for index in range(first, end):
+        cut[cut[index].order].local = rank + index - first
+        arcs += source[cut[index].order].end - source[cut[index].order].first
+    require(used.vertices + size <= len(store.vertex) and used.arcs + 2 * arcs <= len(arc))
+    spend(store.used, 16 + 3 * (size + arcs))
+    new = store.vertex[used.vertices : used.vertices + size]
     for v in range(rank):
         new[v].kind = new[v].end = 0
-    for place in range(first, end):
-        for a in range(source[cut[place].order].first, source[cut[place].order].end):
+    for index in range(first, end):
+        for a in range(source[cut[index].order].first, source[cut[index].order].end):
             if 0 <= cut[arc[a].to].local < rank:
                 new[cut[arc[a].to].local].end += 1
     at = used.arcs
@@ -60,7 +60,7 @@ def _copy(t: Tables, source: Records, first: int, end: int, rank: int) -> int:
 
 @part
 def _describe(new: Records, arc: Records, rank: int) -> None:
-    """Fill in what the search asks about the nodes of a new piece."""
+    """Fill in `labels` and `near` for the nodes of a new piece."""
     for v in range(len(new)):
         new[v].labels, new[v].near, new[v].opened, new[v].tied = 0, 0, NONE, NONE
     for edge in new:
@@ -74,26 +74,33 @@ def _describe(new: Records, arc: Records, rank: int) -> None:
 
 
 @kernel
-def stored_piece(t: Tables, source: Records, first: int, end: int, rank: int) -> int:
-    """The number of the piece that is isomorphic to the one that `_copy` makes."""
-    used = t.used[0]
-    new = t.vertex[used.vertices : used.vertices + _copy(t, source, first, end, rank)]
-    code = paint(new, t.arc, t.match[0], rank, int64(0))
+def stored_piece(store: Store, source: Records, first: int, end: int, rank: int) -> int:
+    """The number of the piece made of `cut.order[first:end]` and `rank` boundary nodes.
+
+    The piece is written after the stored ones and hashed by its colours. It is kept only if no
+    piece with that hash is isomorphic to it.
+    """
+    used = store.used[0]
+    new = store.vertex[used.vertices : used.vertices + _copy(store, source, first, end, rank)]
+    hash_ = refine_colours(new, store.arc, store.match[0], rank, int64(0))
     for v in range(len(new)):
-        new[v].colour = t.match[0, v].colour
-    slot = code & (t.chains.shape[1] - 1)
-    piece = int64(t.chains[PIECES, slot])
+        new[v].colour = store.match[0, v].colour
+    slot = hash_ & (store.buckets.shape[1] - 1)
+    piece = int64(store.buckets[PIECES, slot])
     while piece:
-        old = t.piece[piece]
-        alike = old.hash == code and old.size == len(new) and old.rank == rank
-        if alike and isomorphic(new, t.vertex[span(t, piece)], t.arc, t.match, rank, t.used):
+        old = store.piece[piece]
+        same = old.hash == hash_ and old.size == len(new) and old.rank == rank
+        if same and isomorphic(
+            new, store.vertex[vertices_of(store, piece)], store.arc, store.match, rank, store.used
+        ):
             return piece
         piece = int64(old.next)
-    require(used.pieces < len(t.piece))
-    _describe(new, t.arc, rank)
-    piece, entry = used.pieces, t.piece[used.pieces]
-    entry.first, entry.size, entry.rank, entry.hash = used.vertices, len(new), rank, code
-    entry.moved_by, entry.next, t.chains[PIECES, slot] = NONE, t.chains[PIECES, slot], piece
+    require(used.pieces < len(store.piece))
+    _describe(new, store.arc, rank)
+    piece, entry = used.pieces, store.piece[used.pieces]
+    entry.first, entry.size, entry.rank, entry.hash = used.vertices, len(new), rank, hash_
+    entry.moved_by, entry.next = NONE, store.buckets[PIECES, slot]
+    store.buckets[PIECES, slot] = piece
     used.pieces += 1
     used.vertices += len(new)
     used.arcs = new[len(new) - 1].end
@@ -102,58 +109,60 @@ def stored_piece(t: Tables, source: Records, first: int, end: int, rank: int) ->
 
 @kernel
 def components(source: Records, arc: Records, cut: Records, rank: int, node: int) -> int:
-    """Cut at the boundary and at `node`, if it is not NONE, and count the pieces.
+    """Find the pieces that are left when the boundary nodes and `node`, unless NONE, are cut.
 
-    Piece `c` is `cut.order` up to `cut[c].end`. Bit `rank` of its `cut[c].mask` stands for `node`.
+    This is a breadth-first search for connected components, and the result is their number. Piece
+    `c` has the vertices of `cut.order` from the last piece's end up to `cut[c].end`. Its
+    `cut[c].mask` has a bit for each boundary node that it meets, and bit `rank` stands for `node`.
     """
     for v in range(len(source)):
         cut[v].local = NONE
-    found = reached = 0
+    count = reached = 0
     for start in range(rank, len(source)):
         if start == node or cut[start].local != NONE:
             continue
-        cut[start].local, cut[reached].order, turn, mask = 0, start, reached, 0
+        cut[start].local, cut[reached].order, cursor, mask = 0, start, reached, 0
         reached += 1
-        while turn < reached:
-            for a in range(source[cut[turn].order].first, source[cut[turn].order].end):
+        while cursor < reached:
+            for a in range(source[cut[cursor].order].first, source[cut[cursor].order].end):
                 to = arc[a].to
                 if to < rank or to == node:
                     mask |= 1 << min(to, rank)
                 elif cut[to].local == NONE:
                     cut[to].local, cut[reached].order = 0, to
                     reached += 1
-            turn += 1
-        cut[found].end, cut[found].mask = reached, mask
-        found += 1
-    return found
+            cursor += 1
+        cut[count].end, cut[count].mask = reached, mask
+        count += 1
+    return count
 
 
 @part
-def _twins(source: Records, arc: Records, cut: Records, kept: int, twin: int) -> bool:
+def _same_neighbours(source: Records, arc: Records, cut: Records, kept: int, twin: int) -> bool:
     """Whether two boundary nodes of a simple graph have the same neighbours."""
     if source[kept].end - source[kept].first != source[twin].end - source[twin].first:
         return False
-    alike = True
-    for turn in range(2):
-        node = twin if turn else kept
+    same = True
+    for side in range(2):
+        node = twin if side else kept
         for a in range(source[node].first, source[node].end):
             edge = source[arc[a].to]
             other = arc[edge.first].to + arc[edge.end - 1].to - node
-            alike &= edge.end - edge.first == 2 and (turn == 0 or cut[other].mask == twin)
-            if alike:
+            same &= edge.end - edge.first == 2 and (side == 0 or cut[other].mask == twin)
+            if same:
                 cut[other].mask = twin
-    return alike
+    return same
 
 
 @part
-def moved_piece(t: Tables, piece: int, mask: int, places: Ints, target: int) -> int:
-    """The piece after boundary node `i` of its region becomes `places[i]`, or NONE.
+def renumbered_piece(store: Store, piece: int, mask: int, places: Ints, target: int) -> int:
+    """The piece after boundary node `i` of its subgraph becomes `places[i]`, or NONE.
 
     `mask` and `target` are the nodes that it meets before and after. Nodes that go to one place
     must have the same neighbours, and only the first keeps its edges.
     """
-    source, cut, rank = t.vertex[span(t, piece)], t.cut, t.piece[piece].rank
-    spend(t.used, len(source))
+    source, cut, rank = store.vertex[vertices_of(store, piece)], store.cut, store.piece[piece].rank
+    spend(store.used, len(source))
     for v in range(len(source)):
         cut[v].local, cut[v].mask = 0, NONE
     v = new_rank = int64(0)
@@ -165,11 +174,11 @@ def moved_piece(t: Tables, piece: int, mask: int, places: Ints, target: int) -> 
             cut[v].local = local
             for kept in range(v):
                 if cut[kept].local == local:
-                    if not _twins(source, t.arc, cut, kept, v):
+                    if not _same_neighbours(source, store.arc, cut, kept, v):
                         return NONE
                     cut[v].local = NONE
                     for a in range(source[v].first, source[v].end):
-                        cut[t.arc[a].to].local = NONE
+                        cut[store.arc[a].to].local = NONE
             new_rank += cut[v].local != NONE
             v += 1
     end = int64(0)
@@ -177,4 +186,4 @@ def moved_piece(t: Tables, piece: int, mask: int, places: Ints, target: int) -> 
         if cut[v].local != NONE:
             cut[end].order = v
             end += 1
-    return stored_piece(t, source, int64(0), end, new_rank)
+    return stored_piece(store, source, int64(0), end, new_rank)

@@ -7,23 +7,23 @@ from lcparse.arrays import group, ints
 from lcparse.errors import InputError
 from lcparse.forest.edges import LEAVES, ONE, ZERO
 from lcparse.formats.pictures import draw_svg, draw_text
-from lcparse.program.explanations import Choice, Labelled, Subgoal
+from lcparse.program.explanations import Choice, LabelledForest, Subgoal
 from lcparse.tree import Tree
 
-MOST_FACTORS = 200_000
+MAX_FACTORS = 200_000
 
 Product = tuple[Subgoal | Choice, ...]
 
 
-class Graph:
+class ExplanationGraph:
     """`formulas` gives each subgoal as a sum of products. The observation's own call is first."""
 
-    def __init__(self, labelled: Labelled) -> None:
-        (head, self._left, self._right), nodes, (root,) = labelled.found
+    def __init__(self, labelled: LabelledForest) -> None:
+        (head, self._left, self._right), nodes, (root,) = labelled.raw
         self._labelled, self._inner = labelled, labelled.forests.inner
         self._goals = set((self._inner + labelled.goals).tolist())
         self._at, self._order = group(ints(head), self._inner + len(nodes))
-        self._room = MOST_FACTORS
+        self._factors_left = MAX_FACTORS
         self.formulas: dict[Subgoal, list[Product]] = {}
         tops = [(root,)] if root in self._goals else self._products(root) if root != ZERO else []
         queue = [int(node) for (node,) in tops]
@@ -43,18 +43,18 @@ class Graph:
         return self._labelled.choices[node - LEAVES] if node < self._inner else self._subgoal(node)
 
     def _products(self, node: int) -> Iterator[tuple[int, ...]]:
-        """Multiply out a node, down to leaves and subgoals. A rest is only ever on the right."""
+        """Multiply out a node, down to leaves and subgoals. Only a right child can be a suffix."""
         stack: list[tuple[tuple[int, ...], int]] = [((), node)]
         while stack:
-            done, rest = stack.pop()
-            for e in self._order[self._at[rest] : self._at[rest + 1]]:
+            done, suffix = stack.pop()
+            for e in self._order[self._at[suffix] : self._at[suffix + 1]]:
                 left, right = int(self._left[e]), int(self._right[e])
                 if right >= self._inner and right not in self._goals:
                     stack.append(((*done, left), right))
                     continue
-                self._room -= len(done) + 2
-                if self._room < 0:
-                    cause = f"the graph has over {MOST_FACTORS:,} parts; show a smaller observation"
+                self._factors_left -= len(done) + 2
+                if self._factors_left < 0:
+                    cause = f"the graph has over {MAX_FACTORS:,} parts; show a smaller observation"
                     raise InputError(cause)
                 yield tuple(factor for factor in (*done, left, right) if factor != ONE)
 
