@@ -33,6 +33,8 @@ from .common import PATH
 )
 @click.option("--iterations", type=int, metavar="N", help="Take N steps of EM.")
 @click.option("--tolerance", type=float, metavar="T", help="Stop EM at a gain below T.")
+@common.form
+@common.counts
 @common.seed
 @common.threads
 @common.encoding
@@ -52,7 +54,8 @@ def compare(as_json: bool, **options: Any) -> None:
     given = [name for name in ("grammar", "corpus", "treebank") if options[name] is not None]
     if given not in (["grammar", "corpus"], ["treebank"]):
         raise click.UsageError("give --grammar and --corpus, or else --treebank")
-    common.require_only_with(options["corpus"], "--corpus", "prior", "iterations", "tolerance")
+    with_corpus = "prior", "iterations", "tolerance", "form", "counts"
+    common.require_only_with(options["corpus"], "--corpus", *with_corpus)
     common.require_only_with(options["treebank"], "--treebank", *treebanks.NAMES)
     reading = treebanks.taken_from(options)
 
