@@ -87,6 +87,11 @@ class Cleaner:
                 own = labels.get(label) or labels.setdefault(label, self._label(label))
                 if own.removed_as:
                     self.counts[own.removed_as] += 1
+                    if own.removed_as == "empty element" and _holds_tagged_words(node):
+                        raise InputError(
+                            f"{excerpt(format_tree(node), 60)} is an empty element, but it holds "
+                            "words; check its label and its brackets"
+                        )
                 elif not label:
                     kept += self._unlabelled(node, parent)
                 elif not children:
@@ -219,6 +224,13 @@ def _is_root_note(node: Tree | str) -> bool:
     if node.label == "META":
         return any(isinstance(x, Tree) and category(x.label) == "ID" for x in node.children)
     return node.label in table.ROOT_NOTES
+
+
+def _holds_tagged_words(node: Tree) -> bool:
+    return any(
+        isinstance(child, Tree) and not child.label.startswith(table.EMPTY_LABEL) and leaves(child)
+        for child in node.children
+    )
 
 
 def _without_lemma(leaf: str) -> str:

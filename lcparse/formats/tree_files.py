@@ -11,6 +11,7 @@ from lcparse.formats.conventions import BARE_PARENTHESIS, COMMENT_BLOCK, ROOTS
 from lcparse.formats.trees import Scanned, scan
 
 _OPENING = re.compile(r"^([ \t]*)(?:[^\s()]+\t)?\([ \t]*([^\s()]*)", re.M)  # indent and label
+_AFTER_COMMENT = re.compile(r"^[#;].*\n(?:[ \t]*\n)*", re.M)
 _BLANK_LINE = re.compile(r"\n[ \t]*\n(?=[ \t]*\S)")
 
 
@@ -64,7 +65,8 @@ def _blocks(content: str) -> list[str]:
     if not openings:
         return [content]
     margin = len(openings[0][1])
-    at_margin = [opening for opening in openings if len(opening[1]) <= margin]
+    headed = {comment.end() for comment in _AFTER_COMMENT.finditer(content)}
+    at_margin = [one for one in openings if len(one[1]) <= margin or one.start() in headed]
     blocks = _cut(content, [opening.start() for opening in at_margin])
     balanced = sum(block.count("(") == block.count(")") > 0 for block in blocks)
     roots = [opening.start() for opening in at_margin if opening[2].upper() in ROOTS]

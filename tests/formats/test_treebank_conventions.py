@@ -143,6 +143,11 @@ def test_broken_trees_are_refused_or_skipped(read, caplog, style, endings):
     assert len(caplog.messages) == 6 - len(whole) + 1
 
 
+def test_a_comment_shows_where_a_tree_begins(read):
+    text = f"#1\n{PLAIN}\n#2\n{PLAIN[:-1]}\n#3\n\n  {PLAIN}"
+    assert read(text, skip_broken=True) == [PLAIN] * 2
+
+
 def test_two_faults_do_not_cancel(read):
     text = "\n".join((PLAIN, PLAIN[:-1], PLAIN, PLAIN + ")", PLAIN))
     with pytest.raises(InputError, match=r"line 2: .*never closes"):
@@ -150,7 +155,9 @@ def test_two_faults_do_not_cancel(read):
     assert read(text, skip_broken=True) == [PLAIN] * 3
 
 
-@pytest.mark.parametrize("bad", ["owls hunt", "(S (N a) (dog))", "(S (N a b))", "(S (N a) ())"])
+@pytest.mark.parametrize(
+    "bad", ["owls hunt", "(S (N a) (dog))", "(S (N a b))", "(S (N a) ())", "(S (-NONE- * (N a)))"]
+)
 def test_any_tree_that_fits_no_convention_can_be_skipped(read, caplog, tmp_path, bad):
     text = "\n".join((PLAIN, bad, PLAIN))
     with pytest.raises(InputError, match="line 2: "):
