@@ -55,6 +55,11 @@ def test_compare():
         assert ours.interval == pytest.approx(theirs.interval, rel=0.05)
 
 
+def test_the_compare_command(run):
+    counted, copies = both(run, "compare --grammar owls.cfg --corpus {0} --order 2")
+    assert counted[0]["perplexity"] == pytest.approx(copies[0]["perplexity"], rel=1e-4)
+
+
 def test_a_count_costs_nothing():
     corpus = Counter({"mice sleep": 3 * 10**11, ("owls", "sleep"): 10**11})
     model = lcparse.train("owls.cfg", corpus, "pcfg")
