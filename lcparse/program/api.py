@@ -5,7 +5,7 @@ import math
 import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from numbers import Integral
 from typing import Any, ClassVar, Unpack
 
@@ -45,6 +45,8 @@ def _require_whole_number(name: str, value: Any) -> None:
 
 def _recounted(counts: Counter[Query], respelled: list[Query]) -> Counter[Query]:
     """The same counts for the first of some queries, of which several may now be equal."""
+    if respelled[: len(counts)] == list(counts):
+        return counts
     merged = Counter[Query]()
     for query, count in zip(respelled, counts.values(), strict=False):
         merged[query] += count
@@ -157,9 +159,12 @@ class Program:
             roots, calls = forests.table.roots, {query.call for query in queries}
             results = {call: Vocabulary(roots[call].answers) for call in calls}
             return forests, [Query(call, results[call].value(seen)) for call, seen in queries]
+        symbols = set(chain.from_iterable(query.seen for query in queries)) - {None}
+        if symbols <= forests.table.tokens.keys():
+            return forests, queries
         respell = Vocabulary(forests.table.tokens).sequence
         respelled = [Query(call, respell(seen)) for call, seen in queries]
-        return forests if respelled == queries else self._forests(respelled), respelled
+        return self._forests(respelled), respelled  # a string's length may have changed
 
     def _check_emits(self, emits: bool) -> None:
         if emits and not self._emits:

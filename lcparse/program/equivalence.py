@@ -11,6 +11,8 @@ from lcparse.grammar.rules import canonical
 class Characters(tuple[str, ...]):
     """A sequence that was given as a string, whose accents may be characters of their own."""
 
+    __slots__ = ()
+
 
 def canonical_value(value: Any) -> Any:
     """A value with each string in it, within tuples too, in its NFC form."""

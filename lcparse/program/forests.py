@@ -13,6 +13,7 @@ from lcparse.forest.interface import Forest
 from lcparse.forest.levelled import levelled
 from lcparse.forest.packed import INNER, Packed, pack
 from lcparse.learn.threads import Batches, in_order
+from lcparse.messages import log
 from lcparse.program import search
 from lcparse.program.rules import rules_of
 from lcparse.program.runner import Call
@@ -21,6 +22,9 @@ from lcparse.program.switches import Parameters
 from lcparse.program.tabling import OUTCOME, SUM, SubgoalTable
 
 MAX_ROWS = 1 << 27  # of any array in the search of one batch
+# Measured on 650 symbols under S → S S, whose 46 million edges took 9 s of CPU and 2.9 GB.
+_BYTES_PER_EDGE = 65
+_NOTABLE_EDGES = 25_000_000  # so that a wait of more than a few seconds is announced
 # These are rules of thumb with no recorded tuning. They affect only time and memory.
 _PROBE_TOKENS = 200, 1600, 12_800  # ever larger samples of the data, to estimate edges per token
 _PREFIX_TOKENS = 1000  # of a long sequence, searched first to size the workspace
@@ -135,6 +139,11 @@ class ForestBuilder:
                     workspace.edges[:, : used[search.EDGES]],
                     workspace.nodes[: used[search.NODES]],
                 )
+                if (edges := used[search.EDGES]) > _NOTABLE_EDGES:
+                    gigabytes = edges * _BYTES_PER_EDGE / 1e9
+                    log.warning(
+                        "Packing a forest of %s edges, in about %.1f GB.", f"{edges:,}", gigabytes
+                    )
                 return RawForest(*found, roots)
             if (rows[used == rows - 1] >= MAX_ROWS).any():
                 raise InputError(

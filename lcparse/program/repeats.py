@@ -60,8 +60,9 @@ def _find_repeats(rules: Rules, order: Ints, bounds: Ints, asked: Ints, repeats:
         for component in range(len(bounds) - 1):
             changed = True
             while changed:
-                changed = False
-                for x in order[bounds[component] : bounds[component + 1]]:
+                changed, is_cyclic = False, bounds[component + 1] - bounds[component] > 1
+                for member in range(bounds[component], bounds[component + 1]):
+                    x = order[member]
                     for rule in range(rules.at[x], rules.at[x + 1]):
                         left, right = rules.left[rule], rules.right[rule]
                         changed |= _include(first, x, first[left] | first[right] * nullable[left])
@@ -71,6 +72,8 @@ def _find_repeats(rules: Rules, order: Ints, bounds: Ints, asked: Ints, repeats:
                         if nullable[left] and nullable[right] and not nullable[x]:
                             nullable[x] = changed = True
                         adjacent |= last[left] & first[right]
+                        is_cyclic |= x in (left, right)
+                changed &= is_cyclic
         for index, symbol in enumerate(block):
             repeats.nested[start + index] = whole[symbol] & bit[symbol] != 0
             repeats.adjacent[start + index] = adjacent & bit[symbol] != 0

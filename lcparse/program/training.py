@@ -73,7 +73,7 @@ def _switches(forests: ForestBuilder, settings: Settings, noise: float) -> Switc
 
 def impossible(forests: ForestBuilder, query: Query) -> str:
     """Why an observation has probability zero."""
-    shown = reprlib.repr(query.seen)
+    shown = reprlib.repr(tuple(query.seen) if forests.emits else query.seen)
     known = forests.table.tokens
     if forests.emits and not known:
         return f"{query.call} emits nothing; what a function returns is seen by a Program"

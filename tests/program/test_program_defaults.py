@@ -116,13 +116,16 @@ def test_a_checkpoint_stays_until_the_switches_are_saved(tmp_path):
     assert not checkpoint.exists()
 
 
-def test_a_forest_past_the_limit_is_refused_with_that_limit(monkeypatch):
+def test_a_forest_past_the_limit_is_refused_with_that_limit(monkeypatch, caplog):
     split = Switch("split", [True, False])
 
     @tabled
     def phrase():
         (phrase(), phrase()) if split() else emit("a")
 
+    monkeypatch.setattr("lcparse.program.forests._NOTABLE_EDGES", 1000)
+    SequenceProgram(phrase).log_prob("a" * 60)
+    assert "Packing a forest of" in caplog.text
     monkeypatch.setattr("lcparse.program.forests.MAX_ROWS", 50_000)
     with pytest.raises(InputError, match="9,000 symbols is past the limit of 50,000 edges"):
         SequenceProgram(phrase).log_prob("a" * 9000)

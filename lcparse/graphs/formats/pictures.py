@@ -73,7 +73,9 @@ def _layout(network: Any) -> dict[int, complex]:
     position, left, simple = {}, 0.0, nx.Graph(network)
     for members in nx.connected_components(simple):
         part = simple.subgraph(sorted(members)).copy()  # a view is far slower to search
-        points = {node: complex(*xy) for node, xy in nx.kamada_kawai_layout(part).items()}
+        points = {
+            node: complex(*xy) for node, xy in nx.kamada_kawai_layout(part, weight=None).items()
+        }
         lengths = [abs(points[one] - points[two]) for one, two in part.edges if one != two]
         scale = _EDGE_LENGTH * len(lengths) / sum(lengths) if lengths else 0
         corner = complex(min(p.real for p in points.values()), min(p.imag for p in points.values()))
