@@ -11,6 +11,8 @@ from lcparse.tree import Tree, fold
 
 TO_PLAIN = 3.0  # the weight, for each distinct rule, of the same symbol with no parent
 LEAST = 0.02  # a rule is borrowed only if it gets this share of the symbol's own count
+TO_PLAIN_TAG = 1.0  # the weight, in tokens, of a word's plain tag in the rules of its own tag
+LEAST_FOR_WORD = 1e-4  # a word borrows a rule only if that gets this share of its count
 
 
 class Extracted(NamedTuple):
@@ -61,6 +63,30 @@ def _smoothed(counts: dict[Symbol, Counter[tuple[Symbol, ...]]]) -> dict[Expansi
     return masses
 
 
+def _with_word_tags(masses: dict[Expansion, float]) -> dict[Expansion, float]:
+    """Let a word with a tag of its own stand wherever its plain tag does.
+
+    The word cannot take the plain tag itself, since a tree would then have two derivations.
+    """
+    totals: dict[Symbol, float] = defaultdict(float)
+    for (_, rhs), mass in masses.items():
+        for symbol in rhs:
+            totals[symbol] += mass
+    own_tags = defaultdict(list)
+    for symbol in totals:
+        if symbol.is_terminal and symbol.mark is not None:
+            own_tags[symbol._replace(mark=None)].append(symbol)
+    found = dict(masses)
+    for (lhs, rhs), mass in masses.items() if own_tags else ():
+        for i, plain in enumerate(rhs):
+            for own in own_tags.get(plain, ()):
+                rule = lhs, (*rhs[:i], own, *rhs[i + 1 :])
+                borrowed = TO_PLAIN_TAG * mass / totals[plain]
+                if rule in found or borrowed > LEAST_FOR_WORD * totals[own]:
+                    found[rule] = found.get(rule, 0) + borrowed
+    return found
+
+
 def extract(tallied: Tally, smooth: bool) -> Extracted:
     counts: dict[Symbol, Counter[tuple[Symbol, ...]]] = defaultdict(Counter)
     for (_, (lhs, rhs)), count in tallied.rules.items():
@@ -68,7 +94,7 @@ def extract(tallied: Tally, smooth: bool) -> Extracted:
     masses: dict[Expansion, float] = {
         (lhs, rhs): count for lhs, own in counts.items() for rhs, count in own.items()
     }
-    masses = _smoothed(counts) if smooth else masses
+    masses = _with_word_tags(_smoothed(counts)) if smooth else masses
     totals: dict[Symbol, float] = defaultdict(float)
     for (lhs, _), mass in masses.items():
         totals[lhs] += mass

@@ -21,7 +21,7 @@ def kind_of(character: str) -> str:
 
 def shape(first: str, inner: Iterable[str], last: str) -> str:
     """The name of a shape, from the kinds of a word's characters."""
-    return first + "".join(sorted(set(INNER_KINDS).intersection(inner))) + last
+    return first + "".join(sorted(set(inner).intersection(INNER_KINDS)) if inner else ()) + last
 
 
 def recasings(word: str) -> set[str]:
@@ -35,12 +35,13 @@ def classes(word: str, known: Container[str]) -> list[str]:
     After its shape come ever longer suffixes. A shape gives the kinds of the first and the last
     character, any digit or hyphen between, and whether the word is a known one in other case.
     """
-    kinds = list(map(kind_of, word)) or [""]
-    lower = word.lower()
+    if not word:
+        return [""]
+    lower, inner = word.lower(), () if word.isalpha() else map(kind_of, word[1:-1])
     recased = lower != word and lower in known and word in recasings(lower)
-    own = shape(kinds[0], kinds[1:-1], kinds[-1]) + RECASED * recased
+    own = shape(kind_of(word[0]), inner, kind_of(word[-1])) + RECASED * recased
     suffixes = range(1, min(LONGEST_SUFFIX, len(lower) - 1) + 1) if lower[-1:].isalpha() else ()
-    return ["", own, *(f"{own} {lower[-size:]}" for size in suffixes)]
+    return ["", own, *[f"{own} {lower[-size:]}" for size in suffixes]]
 
 
 def widening(name: str) -> list[str]:

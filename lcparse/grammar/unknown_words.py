@@ -64,7 +64,7 @@ def _beginnings(arcs: Automaton, kind: Ints, flag: Ints) -> Floats:
             for low, high in zip(arcs.levels[1:-1], arcs.levels[2:], strict=True):
                 term[low:high] += arcs.spare[low:high, None] * term[arcs.backoff[low:high]]
             total += term
-            if term.max() < 1e-11:
+            if term.max() < 1e-10:
                 break
             term = longer @ term
     for bit in range(len(shapes.INNER_KINDS)):  # by inclusion and exclusion, exactly these flags
