@@ -86,7 +86,7 @@ def parse(
     loaded, source = load(model, encoding), source_of(file)
     if svg:
         make_folder(svg)
-    opened = decoding(loaded, decode, threads, scheduler, summed=as_json)
+    opened = decoding(loaded, decode, threads, scheduler, as_json, as_json or probs)
     work = click.get_current_context().with_resource(opened)
     for sentence, found in common.answers(work, file, form, encoding, loaded):
         listed, more = [found], dict[str, Any]()

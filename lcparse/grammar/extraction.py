@@ -12,7 +12,7 @@ from lcparse.tree import Tree, fold
 TO_PLAIN = 3.0  # the weight, for each distinct rule, of the same symbol with no parent
 LEAST = 0.02  # a rule is borrowed only if it gets this share of the symbol's own count
 TO_PLAIN_TAG = 1.0  # the weight, in tokens, of a word's plain tag in the rules of its own tag
-LEAST_FOR_WORD = 1e-4  # a word borrows a rule only if that gets this share of its count
+LEAST_FOR_WORD = 2e-5  # a word borrows a rule only if that gets this share of its count
 
 
 class Extracted(NamedTuple):

@@ -161,8 +161,12 @@ class GrammarModel(Model):
         decode: str = "best",
         threads: int | None = None,
         summed: bool = False,
+        probs: bool = True,
     ) -> Iterator[Parse]:
-        """A parse of each sentence, in plain trees. `summed` asks for `sentence_log_prob` too."""
+        """A parse of each sentence, in plain trees. `summed` asks for `sentence_log_prob` too.
+
+        Without `probs` the parses have no probabilities, which saves spelling out unknown words.
+        """
         if decode == "best":
             parses = self._best(sentences, threads, summed)
         elif decode == "constituents":
@@ -170,6 +174,8 @@ class GrammarModel(Model):
             parses = (parse._replace(approximate=self.pruned) for parse in found)
         else:
             raise InputError(f"there is no decoding '{decode}'; choose best or constituents")
+        if not probs:
+            return (parse._replace(log_prob=None, sentence_log_prob=None) for parse in parses)
         spelling = self._spelling(sentences)
         return map(Parse.times, parses, spelling.tolist()) if spelling.any() else parses
 
@@ -311,7 +317,8 @@ class GrammarModel(Model):
         )
         if gold_tags and not self.chart_model.family.lexicon:
             raise InputError("gold tags need a model trained on a treebank")
-        parses = list(self.decode([sentence_of(tree, gold_tags) for tree in gold], decode, threads))
+        sentences = [sentence_of(tree, gold_tags) for tree in gold]
+        parses = list(self.decode(sentences, decode, threads, probs=False))
         for number, parse in enumerate(parses, 1):
             if parse.reason:
                 report(parse.reason, f"tree {number}", None)

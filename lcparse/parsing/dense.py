@@ -102,8 +102,6 @@ class Sweeper:
             bound = self.fill(s, weights, UPPER_BOUND)
             if not agree(log_prob, bound):
                 log_prob = self.fill(s, weights, ROOTS)
-            elif log_prob > -np.inf:  # the floors must not show in posteriors
-                self.fill(s, weights, DOUBLES)
         return log_prob if log_prob > -np.inf else None
 
     def best(self, s: int, weights: Weights) -> float | None:

@@ -28,10 +28,11 @@ def decoding(
     threads: int | None,
     scheduler: Scheduler | None,
     summed: bool = False,
+    probs: bool = True,
 ) -> Iterator[Callable[[Sequence[Sentence]], Iterator[Parse]]]:
     """`model.decode` for a `with` block: on the scheduler's workers, or here if there is none."""
     if scheduler is None:
-        yield partial(model.decode, decode=decode, threads=threads, summed=summed)
+        yield partial(model.decode, decode=decode, threads=threads, summed=summed, probs=probs)
         return
     with connected(scheduler) as cluster:
         shared = cluster.share(model)
@@ -39,7 +40,9 @@ def decoding(
         def parses(sentences: Sequence[Sentence]) -> Iterator[Parse]:
             size = min(_BATCH, len(sentences) // (4 * sum(cluster.workers().values())) + 1)
             starts = range(0, len(sentences), size)
-            jobs = (pickle.dumps((sentences[s : s + size], decode, 1, summed)) for s in starts)
+            jobs = (
+                pickle.dumps((sentences[s : s + size], decode, 1, summed, probs)) for s in starts
+            )
             for message in cluster.map(_work, shared, jobs):
                 for flat, rest in pickle.loads(message):
                     yield Parse(_tree(flat), *rest)
