@@ -13,9 +13,9 @@ import lcparse
 from bench import timing
 from experiments.chunks import planted
 from experiments.report import CORPORA
-from lcparse.chunking.forests import Sequences, batches, observed
-from lcparse.model import as_corpus
-from lcparse.parsing.corpus import Observed
+from lcparse.chart.corpus import Observed
+from lcparse.models.chunks.forests import Sequences, batches, observed
+from lcparse.models.sentences import as_corpus
 from lcparse.tree import leaves
 
 _LENGTH = 300

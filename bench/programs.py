@@ -15,7 +15,7 @@ from bench import programs_prism as prism
 from examples.hmm import HMM
 from examples.network import random_network
 from examples.pcfg import pcfg
-from lcparse.learn.progress import Watcher
+from lcparse.learn.progress import Callback
 from lcparse.program import SequenceProgram
 
 STEPS = 100
@@ -110,7 +110,7 @@ class Timed(NamedTuple):
         return self.search + STEPS * self.step
 
 
-class _Clock(Watcher):
+class _Clock(Callback):
     def __init__(self):
         self.times = [time.perf_counter()]
 
@@ -122,7 +122,7 @@ def timed(model, data, threads, steps=STEPS):
     random_hmm(2, 2, 0).model.learn([[0, 1] * 1000], iterations=1)  # loads the kernels
     gc.collect()  # what earlier cases left is not this one's to clear away
     clock = _Clock()
-    training = model.learn(data, iterations=steps, noise=0, threads=threads, watcher=clock)
+    training = model.learn(data, iterations=steps, noise=0, threads=threads, callback=clock)
     start, first, *_, last = clock.times
     return Timed(first - start, (last - first) / steps, training.log_likelihood[-1])
 

@@ -14,12 +14,12 @@ import numpy as np
 import lcparse
 from bench import inputs, timing
 from bench.generated import TRAVEL, distinct_sentences
+from lcparse.chart.corpus import Observed
 from lcparse.forest.packed import Packed
 from lcparse.formats.corpus import read_corpus
-from lcparse.learn.hosting import hosted
 from lcparse.learn.settings import Settings
-from lcparse.learn.threads import Batches
-from lcparse.parsing.corpus import Observed
+from lcparse.run.hosting import hosted
+from lcparse.run.threads import Batches
 
 _JOBS = (("keyaki860/train.txt", "plcg", None, 41), ("wsj-tags/sents.txt", "pcfg", 400, 7))
 

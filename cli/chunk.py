@@ -8,7 +8,7 @@ from . import common
 from .chunk_train import column, train
 
 if TYPE_CHECKING:
-    from lcparse.chunking.api import ChunkModel
+    from lcparse.models.chunks.model import ChunkModel
 
 generators = click.option(
     "--generators", is_flag=True, help="Take the generators as chunks, whatever the model's level."
@@ -16,7 +16,7 @@ generators = click.option(
 
 
 def _load(model: str, column: int | None) -> "ChunkModel":
-    from lcparse.chunking.api import load_chunks
+    from lcparse.models.chunks.model import load_chunks
 
     loaded = load_chunks(model)
     if column:
@@ -166,9 +166,9 @@ def asnf(grammar: str, encoding: str) -> None:
     Example:
       lcparse chunk asnf grammar.pcfg > normal.pcfg
     """
-    from lcparse.chunking.asnf import to_asnf
     from lcparse.formats.grammar_text import format_grammar
     from lcparse.loading import load
+    from lcparse.models.chunks.asnf import to_asnf
 
     converted = to_asnf(load(grammar, encoding).chart_model.grammar())
     common.write(format_grammar(converted).rstrip("\n"))

@@ -55,14 +55,14 @@ def train(
     common.require_only_with(not grammar, "a search, not with --grammar", "penalty")
     learning.check(options)
 
-    from lcparse.chunking.training import train_chunks
+    from lcparse.models.chunks.training import train_chunks
 
     from .progress import Bars
 
     learning.require_outputs(options, [corpus, grammar])
     with Bars(learning.steps(options) if grammar else None) as bars:
         bars.built(1, 1)
-        model = train_chunks(corpus, grammar, watcher=bars, **options)
+        model = train_chunks(corpus, grammar, callback=bars, **options)
     structure = model.mixture.structure
     parts = (
         f"{plural(structure.kinds, 'generator')}, with "

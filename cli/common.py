@@ -18,7 +18,7 @@ from lcparse.messages import visible
 
 if TYPE_CHECKING:
     from lcparse.formats.corpus import Sentence
-    from lcparse.model import Model
+    from lcparse.models.sentences import SentenceModel
 
 Answer = TypeVar("Answer")
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -80,7 +80,7 @@ def answers(
     file: str,
     form: str,
     encoding: str,
-    model: Model | None = None,
+    model: SentenceModel | None = None,
 ) -> Iterator[tuple[Sentence, Answer]]:
     """Each sentence of a file with its answer. All output is sent before more input is awaited.
 

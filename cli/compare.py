@@ -59,7 +59,7 @@ def compare(as_json: bool, **options: Any) -> None:
     common.require_only_with(options["treebank"], "--treebank", *treebanks.NAMES)
     reading = treebanks.taken_from(options)
 
-    from lcparse.evaluate import compare as library
+    from lcparse.comparison import compare as library
 
     comparison = library.compare(progress=common.say, **reading, **options)
     if not as_json:

@@ -46,7 +46,7 @@ def train(grammar: str, corpus: str, output: str | None, as_json: bool, **option
     start, read = graphs.load(grammar, options["encoding"]), graph_common.reader(options)
     seen, unseen = read(corpus), held_out and read(held_out)
     with Bars(learning.steps(options)) as bars:
-        model = graphs.train(start, seen, held_out=unseen, watcher=bars, **options)
+        model = graphs.train(start, seen, held_out=unseen, callback=bars, **options)
     learning.finish(
         model,
         model.training,

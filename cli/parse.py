@@ -13,7 +13,7 @@ from lcparse.errors import InputError
 from . import common, outputs
 
 if TYPE_CHECKING:
-    from lcparse.parsing.decoding import Parse
+    from lcparse.chart.decode.parses import Parse
 
 
 @click.command()
@@ -75,13 +75,13 @@ def parse(
     if sample and probs:
         raise click.UsageError("samples have no --probs; --kbest lists trees with theirs")
 
+    from lcparse.chart.decode.parses import Parse
     from lcparse.formats.files import make_folder
     from lcparse.formats.text import source_of
     from lcparse.formats.trees import format_tree
     from lcparse.loading import load
     from lcparse.messages import report
-    from lcparse.parsing.decoding import Parse
-    from lcparse.parsing.remote import decoding
+    from lcparse.models.remote import decoding
 
     loaded, source = load(model, encoding), source_of(file)
     if svg:

@@ -8,14 +8,14 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from lcparse.learn.em import Step
-from lcparse.learn.progress import Watcher
+from lcparse.learn.progress import Callback
 
 from .common import say
 
 _QUIET = 5  # seconds between lines
 
 
-class Bars(Watcher):
+class Bars(Callback):
     def __init__(self, iterations: int | None) -> None:
         console = Console(stderr=True)
         columns = TextColumn("{task.description}"), BarColumn(), TextColumn("{task.fields[note]}")

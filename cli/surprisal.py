@@ -46,7 +46,7 @@ def surprisal(
     loaded, source = load(model, encoding), source_of(file)
     reader = loaded.reader
     readings = common.answers(lambda run: reader.read(run, threads), file, form, encoding, loaded)
-    first = list(islice(readings, plots.MOST_SENTENCES + 1 if plot else 1))
+    first = list(islice(readings, plots.MAX_SENTENCES + 1 if plot else 1))
     if plot:
         plots.plot_surprisal([reading for _, reading in first], plot)
     if not as_json:

@@ -118,12 +118,12 @@ def train(
             passed = _WITH_TREES + _WITH_ROUNDS if states["latent"] else _WITH_TREES
             changes |= {name: options[name] for name in passed}
             changes |= {"function_tags": function_tags, "encoding": encoding, **states}
-            model = training.train_treebank(treebank, kind or "plcg", watcher=bars, **changes)
+            model = training.train_treebank(treebank, kind or "plcg", callback=bars, **changes)
             record["trees"] = model.trees
             say(f"Counted a {model.kind.upper()} on {plural(model.trees, 'tree')}.")
         if corpus:
             model = training.train(
-                model, corpus, kind, encoding=encoding, watcher=bars, **states, **options
+                model, corpus, kind, encoding=encoding, callback=bars, **states, **options
             )
 
     def advice(saved: str) -> str:

@@ -5,14 +5,14 @@ import numpy as np
 import lcparse
 from experiments.report import CORPORA, experiment
 from lcparse.evaluate.plots import drawing
-from lcparse.learn.progress import Watcher
+from lcparse.learn.progress import Callback
 from lcparse.learn.settings import METHODS
 
 _METHODS = [method for method in METHODS if method != "map"]  # with a prior, that is "em"
 _PLOTTED = ("em", "accelerated", "online", "anneal")  # these have one run, and one objective
 
 
-class _Trail(Watcher):
+class _Trail(Callback):
     def __init__(self):
         self.passes, self.objectives = [], []
 
@@ -23,7 +23,7 @@ class _Trail(Watcher):
 
 def _row(folder, kind, method, trail):
     grammar, corpus = folder / "grammar.cfg", folder / "train.txt"
-    model = lcparse.train(grammar, corpus, kind, method=method, watcher=trail)
+    model = lcparse.train(grammar, corpus, kind, method=method, callback=trail)
     run, perplexity = model.training, model.perplexity(folder / "test.txt")
     figures = run.seconds["learn"], run.log_likelihood[-1], run.objective, run.bic
     return method, run.passes, *(f"{one:.1f}" for one in figures), f"{perplexity:.3f}"

@@ -10,7 +10,7 @@ import click
 
 import lcparse
 from experiments.report import CORPORA, Report, experiment
-from lcparse.evaluate.results import HEADING, Comparison
+from lcparse.comparison.results import HEADING, Comparison
 from lcparse.formats.treebank import read_treebank, sentence_of
 
 _KINDS = ("pcfg", "plcg")
@@ -126,7 +126,7 @@ def latent(report: Report, data: Path | None, rounds: int) -> None:
             else:
                 yield [*row, "", ""]
 
-    heading = ["Treebank", "Model", "Grammars", "Seeds", "F1", "Training, s"]
+    heading = ["Treebank", "SentenceModel", "Grammars", "Seeds", "F1", "Training, s"]
     report.table([*heading, "Word perplexity by default", "With states"], parsers())
     grammar, corpus, test = _corpus(data)
 

@@ -74,7 +74,14 @@ def _growth(report, threads, quick):
             axes.yaxis.set_major_formatter("{x:g}")
             axes.minorticks_off()
         axes.legend()
-    heading = ["Model", "Sizes", "Search, s", "A step, s", "Power of search", "Power of a step"]
+    heading = [
+        "SentenceModel",
+        "Sizes",
+        "Search, s",
+        "A step, s",
+        "Power of search",
+        "Power of a step",
+    ]
     report.table(heading, rows)
     if quick:
         report.say("At these sizes fixed costs hide the growth; --data takes larger ones.")
@@ -111,7 +118,7 @@ def programs(report, data, upprism, threads):
     report.say("## Cost by size")
     _growth(report, threads, not data)
     report.say(f"## Search and {bench.STEPS} steps of EM")
-    heading = ["Model", "System", "Log-likelihood", "Search, s", "A step, ms"]
+    heading = ["SentenceModel", "System", "Log-likelihood", "Search, s", "A step, ms"]
     heading += ["Ratio, a step", "Ratio, in all"]
     report.table(heading, _speeds(folder, threads, upprism, not data))
     report.say(

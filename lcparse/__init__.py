@@ -4,32 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lcparse.chunking.api import ChunkModel as ChunkModel
-    from lcparse.chunking.api import load_chunks as load_chunks
-    from lcparse.chunking.training import train_chunks as train_chunks
+    from lcparse.comparison.compare import compare as compare
     from lcparse.errors import InputError as InputError
-    from lcparse.evaluate.compare import compare as compare
     from lcparse.evaluate.plots import plot_learning as plot_learning
     from lcparse.evaluate.plots import plot_surprisal as plot_surprisal
     from lcparse.loading import load as load
-    from lcparse.parsing.api import GrammarModel as GrammarModel
-    from lcparse.parsing.nltk_parser import LeftCornerParser as LeftCornerParser
+    from lcparse.models.chunks.model import ChunkModel as ChunkModel
+    from lcparse.models.chunks.model import load_chunks as load_chunks
+    from lcparse.models.chunks.training import train_chunks as train_chunks
+    from lcparse.models.grammar_model import GrammarModel as GrammarModel
+    from lcparse.models.nltk_parser import LeftCornerParser as LeftCornerParser
     from lcparse.training import train as train
     from lcparse.training import train_treebank as train_treebank
 
 # Names are imported when first used, so that `lcparse --help` need not wait for Numba.
 _HOMES = {
-    "ChunkModel": "chunking.api",
-    "GrammarModel": "parsing.api",
+    "ChunkModel": "models.chunks.model",
+    "GrammarModel": "models.grammar_model",
     "InputError": "errors",
-    "LeftCornerParser": "parsing.nltk_parser",
-    "compare": "evaluate.compare",
+    "LeftCornerParser": "models.nltk_parser",
+    "compare": "comparison.compare",
     "load": "loading",
     "plot_learning": "evaluate.plots",
     "plot_surprisal": "evaluate.plots",
-    "load_chunks": "chunking.api",
+    "load_chunks": "models.chunks.model",
     "train": "training",
-    "train_chunks": "chunking.training",
+    "train_chunks": "models.chunks.training",
     "train_treebank": "training",
 }
 __all__ = list(_HOMES)

@@ -10,41 +10,41 @@ from lcparse.errors import InputError
 from lcparse.formats.conventions import NLTK_PREFIX, Conventions
 from lcparse.formats.model_file import Stored, is_model_file, opener, read_model
 from lcparse.grammar.rules import Grammar
-from lcparse.model import Model, Path
+from lcparse.models.sentences import Path, SentenceModel
 
 if TYPE_CHECKING:
     import nltk
 
-    from lcparse.parsing.api import GrammarModel
+    from lcparse.models.grammar_model import GrammarModel
 
-GrammarLike: TypeAlias = "Path | nltk.CFG | Grammar | Model"
+GrammarLike: TypeAlias = "Path | nltk.CFG | Grammar | SentenceModel"
 
 # The module whose `restore` reads each kind. A file can choose among these, and name no other.
 _READERS = {
-    "chunks": "lcparse.chunking.api",
-    "plcg": "lcparse.parsing.api",
-    "pcfg": "lcparse.parsing.api",
-    "latent": "lcparse.latent.api",
+    "chunks": "lcparse.models.chunks.model",
+    "plcg": "lcparse.models.grammar_model",
+    "pcfg": "lcparse.models.grammar_model",
+    "latent": "lcparse.models.latent.model",
 }
 
 
-def restore(stored: Stored) -> Model:
+def restore(stored: Stored) -> SentenceModel:
     if stored.kind not in _READERS:
         cause = f"expected a model of sentences, but this one's kind is '{stored.kind}'"
         raise InputError(f"{cause}; {opener(stored.kind)}")
-    model: Model = import_module(_READERS[stored.kind]).restore(stored)
+    model: SentenceModel = import_module(_READERS[stored.kind]).restore(stored)
     if saved := stored.fields.get("conventions"):  # chunk models and version 1 have none
         cast("GrammarModel", model).conventions = Conventions().updated(**saved)
     return model
 
 
-def load_any(source: GrammarLike, encoding: str = "utf-8") -> Model:
+def load_any(source: GrammarLike, encoding: str = "utf-8") -> SentenceModel:
     """Open a model file of any kind, or take a grammar as `load` does."""
-    if isinstance(source, Model):
+    if isinstance(source, SentenceModel):
         return source
     if isinstance(source, str | os.PathLike) and is_model_file(source):
         return read_model(source, restore)
-    from lcparse.parsing.api import GrammarModel
+    from lcparse.models.grammar_model import GrammarModel
 
     return GrammarModel.of(_grammar(source, encoding))
 
@@ -54,7 +54,7 @@ def load(source: GrammarLike, encoding: str = "utf-8") -> GrammarModel:
 
     A grammar with no probabilities gets uniform ones. `nltk:PACKAGE/FILE` names one of NLTK's.
     """
-    from lcparse.parsing.api import GrammarModel
+    from lcparse.models.grammar_model import GrammarModel
 
     model = load_any(source, encoding)
     if not isinstance(model, GrammarModel):

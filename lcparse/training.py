@@ -11,13 +11,13 @@ from lcparse.errors import InputError
 from lcparse.formats.conventions import Conventions, Leaves
 from lcparse.formats.treebank import TreebankSource, read_treebank
 from lcparse.grammar.transforms import Changes, Transform
-from lcparse.learn.hosting import hosted
-from lcparse.learn.progress import Watcher
+from lcparse.learn.progress import Callback
 from lcparse.learn.settings import Options, Scheduler, Settings
 from lcparse.loading import GrammarLike, load
-from lcparse.model import CorpusLike, as_stream
-from lcparse.parsing import counting, training
-from lcparse.parsing.api import GrammarModel
+from lcparse.models import counting, training
+from lcparse.models.grammar_model import GrammarModel
+from lcparse.models.sentences import CorpusLike, as_stream
+from lcparse.run.hosting import hosted
 
 
 def train(
@@ -32,7 +32,7 @@ def train(
     form: str = "tokens",
     counts: bool = False,
     encoding: str = "utf-8",
-    watcher: Watcher | None = None,
+    callback: Callback | None = None,
     **options: Unpack[Options],
 ) -> GrammarModel:
     """Learn probabilities from sentences, by EM. Those with no parse are logged and left out.
@@ -49,11 +49,11 @@ def train(
     settings = Settings(**options)
     start = load(grammar, encoding)
     kind = model or ("plcg" if start.is_grammar else start.kind)
-    watcher = watcher or Watcher()
+    callback = callback or Callback()
     if start.has_states:
         raise InputError("a model with hidden states cannot be trained further")
     if _is_latent(latent, product):
-        from lcparse.latent.training import on_sentences
+        from lcparse.models.latent.training import on_sentences
 
         if not start.is_grammar or held_out is not None or capped_at is not None:
             raise InputError("hidden states start from a grammar, with no held-out data or cap")
@@ -62,13 +62,13 @@ def train(
             start.read(corpus, form, encoding, counts),
         )
         with hosted(settings):
-            return on_sentences(written, kind, sentences, latent, product, settings, watcher)
+            return on_sentences(written, kind, sentences, latent, product, settings, callback)
     reading = form, encoding, counts, start.word_weight
     chart_model, seen = start.chart_model.converted(kind), as_stream(corpus, *reading)
     unseen = None if held_out is None else as_stream(held_out, *reading)
     with hosted(settings):
         trained = GrammarModel(
-            *training.train(chart_model, seen, settings, watcher, unseen, capped_at)
+            *training.train(chart_model, seen, settings, callback, unseen, capped_at)
         )
     trained.conventions = start.conventions
     return trained
@@ -94,7 +94,7 @@ def train_treebank(
     skip_broken: bool = False,
     encoding: str = "utf-8",
     plain: bool = False,
-    watcher: Watcher | None = None,
+    callback: Callback | None = None,
     **changes: Unpack[Changes],
 ) -> GrammarModel:
     """Count a smoothed "plcg" or "pcfg" on a file, folder, glob, NLTK corpus reader or trees.
@@ -117,7 +117,7 @@ def train_treebank(
     )
     if not latent and (method, iterations, tolerance, checkpoint) != (None,) * 4:
         raise InputError("counting takes no steps of EM; its options go with the latent rounds")
-    watcher = watcher or Watcher()
+    callback = callback or Callback()
     trees = read_treebank(
         treebank,
         encoding,
@@ -130,12 +130,12 @@ def train_treebank(
     transform = replace(usual, **changes)
     trained: GrammarModel
     if _is_latent(latent, product):
-        from lcparse.latent.training import choose_rounds, on_trees
+        from lcparse.models.latent.training import choose_rounds, on_trees
 
         with hosted(settings):
             if latent == "auto":
-                latent = choose_rounds(trees, model, transform, settings, watcher)
-            trained = on_trees(trees, model, transform, latent, product, settings, watcher)
+                latent = choose_rounds(trees, model, transform, settings, callback)
+            trained = on_trees(trees, model, transform, latent, product, settings, callback)
     else:
         trained = GrammarModel(counting.count(trees, model, transform))
     trained.trees = len(trees)

@@ -15,7 +15,7 @@ import numpy as np
 from hypothesis import reject
 
 START = "S"
-MOST_TREES = 200
+MAX_TREES = 200
 
 
 def is_word(symbol):
@@ -218,7 +218,7 @@ class PCFG(Oracle):
         return counts[self.root(words)]
 
     def trees(self, words):
-        """All the trees if there are at most `MOST_TREES`, and otherwise some shallow ones."""
+        """All the trees if there are at most `MAX_TREES`, and otherwise some shallow ones."""
         forest, depths = self.forest([root := self.root(words)])
 
         def grow(item, depth):
@@ -230,7 +230,7 @@ class PCFG(Oracle):
 
         @cache
         def listed(item, depth):
-            return list(islice(grow(item, depth), MOST_TREES))
+            return list(islice(grow(item, depth), MAX_TREES))
 
         if root not in forest:
             return []

@@ -12,7 +12,7 @@ from lcparse.arrays import ints
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Corpus
 from lcparse.messages import log, report
-from lcparse.model import Model, nothing_parses
+from lcparse.models.sentences import SentenceModel, nothing_parses
 
 
 class Perplexity(NamedTuple):
@@ -28,7 +28,7 @@ class Perplexity(NamedTuple):
 
 
 def perplexities(
-    models: Sequence[Model], corpus: Corpus, threads: int | None = None
+    models: Sequence[SentenceModel], corpus: Corpus, threads: int | None = None
 ) -> list[Perplexity]:
     """Each model's perplexity on the sentences that all of them parse. The others are logged."""
     scores = [model.score(corpus, threads=threads) for model in models]

@@ -20,12 +20,12 @@ from lcparse.messages import log
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from lcparse.chart.prefix.incremental import Reading
     from lcparse.learn.progress import Training
-    from lcparse.parsing.prefixes import Reading
 
 FORMATS = "svg", "png", "pdf"
-MOST_SENTENCES = 20
-MOST_WORDS = 200  # in each
+MAX_SENTENCES = 20
+MAX_WORDS = 200  # in each
 
 # No date, so that a drawing always gives the same file, and a signature, so that it can be redrawn.
 _METADATA: dict[str, dict[str, str | None]] = {
@@ -105,8 +105,8 @@ def plot_surprisal(
 ) -> Figure:
     """Draw a model's `readings`: a panel for each sentence, with a bar for each word."""
     size = 1 + max((len(reading.words) for reading in readings), default=0)
-    if not 1 <= len(readings) <= MOST_SENTENCES or size > MOST_WORDS + 1:
-        limit = f"from 1 to {MOST_SENTENCES} sentences, of up to {MOST_WORDS} words"
+    if not 1 <= len(readings) <= MAX_SENTENCES or size > MAX_WORDS + 1:
+        limit = f"from 1 to {MAX_SENTENCES} sentences, of up to {MAX_WORDS} words"
         raise InputError(f"a plot holds {limit}; choose those that you want to see")
     with drawing(max(5, 1 + 0.6 * size), 0.4 + 2.2 * len(readings), path) as figure:
         panels = figure.subplots(len(readings), sharey=True, squeeze=False)[:, 0]

@@ -24,7 +24,7 @@ from lcparse.forest.sweeps import (
 )
 
 INNER = -1  # the outcome of a node that is no leaf
-MOST_LOOPING = 10_000  # nodes in one cycle, whose equations are a dense matrix
+MAX_LOOPING = 10_000  # nodes in one cycle, whose equations are a dense matrix
 
 
 class _Scratch(threading.local):
@@ -164,9 +164,9 @@ def pack(head: Any, left: Any, right: Any, outcome: Any, roots: Any) -> Packed:
     rows, cycles, outcomes, number = ordering.renumber(at, children, outcome, order, bounds)
     size = max(int(number.max()) + 1, LEAVES)
     edges = Edges(rows[0], rows[1], rows[2], cycles.reshape(-1, 2).copy(), size)
-    if len(cycles) and (looping := int(np.diff(bounds).max())) > MOST_LOOPING:
+    if len(cycles) and (looping := int(np.diff(bounds).max())) > MAX_LOOPING:
         raise InputError(
             f"{looping:,} symbols or subgoals, and parts of them, derive each other in one loop; "
-            f"at most {MOST_LOOPING:,} can be solved together, so make the loop smaller"
+            f"at most {MAX_LOOPING:,} can be solved together, so make the loop smaller"
         )
     return Packed(edges, outcomes.copy(), number[roots])

@@ -26,7 +26,7 @@ from lcparse.messages import report
 
 __all__ = ["format_grammar", "format_production", "format_symbol", "parse_grammar", "read_grammar"]
 
-MOST_CHARACTERS = 100_000_000  # about three million rules
+MAX_CHARACTERS = 100_000_000  # about three million rules
 
 _PROBABILITY = re.compile(r"\[\s*((?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)\s*\]")
 _GRAPH_LINE = re.compile(r"% (?:hrg|nlc|undirected|unknown)\b|[^\s(]+ \([\w\s,]*\)\s*(?:->|→)")
@@ -40,10 +40,10 @@ _GRAPHS = "a graph grammar goes with `lcparse graph`"
 
 def read_grammar(path: str | os.PathLike[str], encoding: str = "utf-8") -> Grammar:
     """Read a grammar file, with BitPar's lexicon if it is in that notation and has one."""
-    content, source = read_marked_text(path, encoding, MOST_CHARACTERS)
+    content, source = read_marked_text(path, encoding, MAX_CHARACTERS)
     lexicon = None
     if is_weighted(content) and (beside := lexicon_beside(os.fspath(path))):
-        lexicon = read_marked_text(beside, encoding, MOST_CHARACTERS)
+        lexicon = read_marked_text(beside, encoding, MAX_CHARACTERS)
         require_decoded(*lexicon)
     grammar = parse_grammar(content, source, lexicon)
     if not grammar.words and (undefined := len(grammar.nonterminals) - len(set(grammar.lhs))):

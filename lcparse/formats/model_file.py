@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from lcparse.errors import InputError
 
 VERSION = 2  # of the format that is written; every earlier one is read too
-MOST_BYTES = 4 << 30  # unpacked
+MAX_BYTES = 4 << 30  # unpacked
 
 Loaded = TypeVar("Loaded")
 
@@ -67,8 +67,8 @@ def read_model(path: str | os.PathLike[str], restore: Callable[[Stored], Loaded]
     """Read a model file. `restore` raises ValueError, LookupError or TypeError if it is unsound."""
     try:
         with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > MOST_BYTES:
-                raise InputError(f"it is past the limit of {MOST_BYTES >> 30} GiB for a model")
+            if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
+                raise InputError(f"it is past the limit of {MAX_BYTES >> 30} GiB for a model")
             arrays = dict(archive)
         fields = json.loads(arrays.pop("header").tobytes())
         require(fields.pop("format") == "lcparse")

@@ -26,8 +26,8 @@ _NOT_TEXT = (
     "this is not text; it may be a model, gzip data whose name does not end in .gz, "
     "or UTF-16 with no byte order mark, which needs --encoding utf-16-le"
 )
-MOST_TEXT = 1_000_000_000  # characters in a file that is read whole
-MOST_LINE = 100_000_000  # and in a line of one that is streamed
+MAX_TEXT = 1_000_000_000  # characters in a file that is read whole
+MAX_LINE = 100_000_000  # and in a line of one that is streamed
 _BLOCK = 1 << 20  # the most bytes of one read
 
 
@@ -46,7 +46,7 @@ def read_text(path: str | os.PathLike[str], encoding: str = "utf-8") -> Text:
 
 
 def read_marked_text(
-    path: str | os.PathLike[str], encoding: str = "utf-8", most: int = MOST_TEXT
+    path: str | os.PathLike[str], encoding: str = "utf-8", most: int = MAX_TEXT
 ) -> Text:
     """Like `read_text`, but only mark the bytes that do not decode.
 
@@ -83,8 +83,8 @@ def stream_lines(
             yield number, lines
             number += len(lines)
         unfinished.append(rest)
-        if not lines and sum(map(len, unfinished)) > MOST_LINE:
-            cause = f"it is past the limit of {MOST_LINE:,} characters; put each sentence on a line"
+        if not lines and sum(map(len, unfinished)) > MAX_LINE:
+            cause = f"it is past the limit of {MAX_LINE:,} characters; put each sentence on a line"
             raise InputError(cause, source_of(path), number)
     if last := "".join(unfinished):
         yield number, [last]

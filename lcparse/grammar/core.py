@@ -14,7 +14,7 @@ from lcparse.forest.packed import Packed
 from lcparse.grammar import analysis
 from lcparse.grammar.rules import Grammar, Rule
 
-MOST_NULLABLE = 4  # a rule with more is cut into pieces, since k of them make 2^k core rules
+MAX_NULLABLE = 4  # a rule with more is cut into pieces, since k of them make 2^k core rules
 PIECE = -1  # the source of a piece other than the first, which has probability 1
 _NEARLY_ONE = 1 - 1e-6
 
@@ -59,8 +59,8 @@ class Core:
 
     def _pieces(self, origin: Origin) -> Iterator[Origin]:
         lhs, rhs, source, _ = origin
-        while len(places := [i for i, x in enumerate(rhs) if x in self.nullable]) > MOST_NULLABLE:
-            cut, joint = places[MOST_NULLABLE - 1], self.size
+        while len(places := [i for i, x in enumerate(rhs) if x in self.nullable]) > MAX_NULLABLE:
+            cut, joint = places[MAX_NULLABLE - 1], self.size
             self.size += 1
             if self.nullable.issuperset(rhs[cut:]):
                 self.nullable.add(joint)
@@ -88,7 +88,7 @@ class Core:
         heads = builder.nodes(len(self.rules) + 1)  # the last takes the origins of no use
         nodes = dict(zip(self.rules, heads, strict=False))
         nodes |= {Rule(a, ()): node for a, node in enumerate(empty)}
-        factors = np.full((MOST_NULLABLE, len(leaves)), ONE)
+        factors = np.full((MAX_NULLABLE, len(leaves)), ONE)
         for o, origin in enumerate(self.origins):
             for place, i in enumerate(reversed(origin.dropped)):
                 factors[place, o] = empty[origin.rhs[i]]

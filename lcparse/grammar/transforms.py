@@ -13,7 +13,7 @@ from lcparse.tree import Tree, walk
 Parents = Literal["none", "goals", "all"]
 
 COMMON = 20  # a word needs this count to get a tag of its own, and a goal to carry its parent
-MOST_GOALS = 48  # that carry their parent: each is one more context in every chart of a PLCG
+MAX_GOALS = 48  # that carry their parent: each is one more context in every chart of a PLCG
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def tally(trees: Sequence[Tree], transform: Transform, lexical: bool = False) ->
     """
     words, goals = _census(trees)
     own_tags = {tagged for tagged, count in words.most_common(transform.words) if count >= COMMON}
-    own_goals = {pair for pair, count in goals.most_common(MOST_GOALS) if count >= COMMON}
+    own_goals = {pair for pair, count in goals.most_common(MAX_GOALS) if count >= COMMON}
     start = Symbol(trees[0].label, mark="G" if transform.copies else None)
     uses: list[tuple[Symbol, Expansion]] = []
     tokens: list[tuple[Symbol, str]] = []

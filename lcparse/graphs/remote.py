@@ -7,8 +7,8 @@ from lcparse.graphs.derivation import Derivation, Parse
 from lcparse.graphs.graph import Graph
 from lcparse.graphs.limits import BATCH
 from lcparse.graphs.parser import Parser
-from lcparse.learn.hosting import connected
 from lcparse.learn.settings import Scheduler
+from lcparse.run.hosting import connected
 
 
 def parse_on_cluster(

@@ -20,11 +20,11 @@ from lcparse.graphs.model import GraphModel, ModelLike, load
 from lcparse.graphs.search.forests import NO_DERIVATION, parse_batches
 from lcparse.graphs.sizes import by_size
 from lcparse.learn.em import Data, Step, learn
-from lcparse.learn.hosting import hosted
-from lcparse.learn.progress import Training, Watcher
+from lcparse.learn.progress import Callback, Training
 from lcparse.learn.settings import Options, Settings
-from lcparse.learn.threads import Batches
 from lcparse.messages import report
+from lcparse.run.hosting import hosted
+from lcparse.run.threads import Batches
 
 
 def train(
@@ -34,7 +34,7 @@ def train(
     held_out: GraphsLike | None = None,
     capped_at: int | None = None,
     budget: float = BUDGET,
-    watcher: Watcher | None = None,
+    callback: Callback | None = None,
     **options: Unpack[Options],
 ) -> GraphModel:
     """Learn probabilities from graphs, by EM. Those with no parse are logged and left out.
@@ -53,7 +53,7 @@ def train(
         Graphs above this size were dropped from the data. Failure-adjusted EM corrects for that.
     budget : float
         The work allowed for parsing each graph, in millions of steps.
-    watcher : Watcher, optional
+    callback : Callback, optional
         Is told of the progress.
     **options
         The fields of `Settings`, such as `method`, `prior` and `iterations`.
@@ -66,7 +66,7 @@ def train(
     if isinstance(graphs, GraphModel):
         raise InputError("the grammar comes before the graphs: write train(model, graphs)")
     settings, start, training = Settings(**options), load(grammar), Training()
-    watcher, threads = watcher or Watcher(), settings.threads
+    callback, threads = callback or Callback(), settings.threads
     seen, unseen = as_graphs(graphs), None if held_out is None else as_graphs(held_out)
     prior = PRIOR if settings.prior is None else settings.prior
     priors = np.where(start.probs > 0, prior, 0.0)
@@ -77,17 +77,17 @@ def train(
             if capped_at is not None:
                 condition = _data([by_size(start.grammar, capped_at)], threads)
                 _require_within(start, [*seen, *(unseen or [])], capped_at)
-            observed = _observed(start, seen, budget, threads, watcher)
+            observed = _observed(start, seen, budget, threads, callback)
             data, training.skipped = observed.data, observed.skipped
             if unseen is not None:
-                test = _observed(start, unseen, budget, threads, Watcher())
+                test = _observed(start, unseen, budget, threads, Callback())
         if condition and settings.iterations != 0:
             # Two settings can fit capped data equally well, and the plain estimate is near the
             # one whose derivations end.
             with training.timing("learn"):
                 switches = deque(learn(data, switches, Settings()), 1).pop().switches
         steps = learn(data, switches, settings, test.data if test else None, condition)
-        last = training.follow((_with_unknown_labels(s, observed, test) for s in steps), watcher)
+        last = training.follow((_with_unknown_labels(s, observed, test) for s in steps), callback)
     return replace(start, probs=last.switches.probs, training=training, style=None)
 
 
@@ -111,7 +111,7 @@ class _Observed(NamedTuple):
 
 
 def _observed(
-    model: GraphModel, graphs: list[Graph], budget: float, threads: int | None, watcher: Watcher
+    model: GraphModel, graphs: list[Graph], budget: float, threads: int | None, callback: Callback
 ) -> _Observed:
     """The forest of some graphs. Each one that has no derivation is reported."""
     if not (graphs := [graph for graph in graphs if graph.count]):
@@ -129,7 +129,7 @@ def _observed(
                 reasons.update(dict.fromkeys(compress(indices, impossible), NO_DERIVATION))
                 in_forest.extend(indices)
                 yield forest
-            watcher.built(done := done + batch.size, len(graphs))
+            callback.built(done := done + batch.size, len(graphs))
 
     data = _data(forests(), threads)
     if len(reasons) == len(graphs):

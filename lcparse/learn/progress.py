@@ -12,7 +12,7 @@ from lcparse.learn.em import Step
 from lcparse.messages import log
 
 
-class Watcher:
+class Callback:
     """Is told how training goes, and does nothing about it."""
 
     def built(self, done: int, total: int) -> None:
@@ -60,7 +60,7 @@ class Training:
             spent = time.perf_counter() - start - sum(compiling)
             self.seconds[name] = self.seconds.get(name, 0) + spent
 
-    def follow(self, steps: Iterable[Step], watcher: Watcher) -> Step:
+    def follow(self, steps: Iterable[Step], callback: Callback) -> Step:
         """Take all the steps, or those before a KeyboardInterrupt. The result is the last one."""
         last = None
         with self.timing("learn"):
@@ -73,7 +73,7 @@ class Training:
                             "on average. Training moves off it.",
                             step.number,
                         )
-                    watcher.stepped(step)
+                    callback.stepped(step)
             except KeyboardInterrupt:
                 if last is None:
                     raise

@@ -13,8 +13,7 @@ import numpy as np
 
 from lcparse.arrays import Floats
 from lcparse.errors import InputError
-from lcparse.learn.hosting import hosted
-from lcparse.learn.progress import Training, Watcher
+from lcparse.learn.progress import Callback, Training
 from lcparse.learn.settings import Options, Settings
 from lcparse.program.equivalence import Characters, Vocabulary
 from lcparse.program.explanation_graph import ExplanationGraph
@@ -25,6 +24,7 @@ from lcparse.program.runner import Call
 from lcparse.program.sampling import Sampler, seed_for
 from lcparse.program.tabling import SubgoalTable
 from lcparse.program.training import Observations, impossible, train
+from lcparse.run.hosting import hosted
 
 # Both defaults are rules of thumb, with no recorded tuning.
 LIMIT = 3_000_000  # steps of Python in a search, which take some seconds
@@ -273,7 +273,7 @@ class Program:
         held_out: Iterable[Any] | None = None,
         held_out_given: Any = None,
         noise: float = NOISE,
-        watcher: Watcher | None = None,
+        callback: Callback | None = None,
         **options: Unpack[Options],
     ) -> Training:
         """Set the switches to fit some observations, by EM.
@@ -289,7 +289,7 @@ class Program:
         noise : float
             Switches that were never set start this far from uniform, since EM cannot separate
             hidden states that start out alike.
-        watcher : Watcher, optional
+        callback : Callback, optional
             Is told of the progress.
         **options
             The fields of `Settings`, such as `method` and `iterations`. The default prior is 0.
@@ -312,7 +312,7 @@ class Program:
             forests, queries = self._prepared([*seen, *unseen])
             seen, unseen = _recounted(seen, queries), _recounted(unseen, queries[len(seen) :])
         with hosted(settings):
-            train(forests, seen, unseen, settings, noise, record, watcher or Watcher())
+            train(forests, seen, unseen, settings, noise, record, callback or Callback())
         return record
 
 

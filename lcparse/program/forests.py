@@ -12,7 +12,6 @@ from lcparse.forest.edges import LEAVES, ONE, ZERO
 from lcparse.forest.interface import Forest
 from lcparse.forest.levelled import levelled
 from lcparse.forest.packed import INNER, Packed, pack
-from lcparse.learn.threads import Batches, in_order
 from lcparse.messages import log
 from lcparse.program import search
 from lcparse.program.rules import rules_of
@@ -20,6 +19,7 @@ from lcparse.program.runner import Call
 from lcparse.program.search import MAX_SHARED_SPAN, MISSING, Rows, Sequences, Workspace
 from lcparse.program.switches import Parameters
 from lcparse.program.tabling import OUTCOME, SUM, SubgoalTable
+from lcparse.run.threads import Batches, in_order
 
 MAX_ROWS = 1 << 27  # of any array in the search of one batch
 # Measured on 650 symbols under S → S S, whose 46 million edges took 9 s of CPU and 2.9 GB.

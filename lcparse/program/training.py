@@ -11,7 +11,7 @@ from lcparse.arrays import Bools, Floats, Ints, ints
 from lcparse.errors import InputError
 from lcparse.forest.switches import FIXED, Switches
 from lcparse.learn.em import Data, Settings, learn
-from lcparse.learn.progress import Training, Watcher
+from lcparse.learn.progress import Callback, Training
 from lcparse.messages import log
 from lcparse.program.forests import ForestBuilder, Query
 from lcparse.program.runner import Call
@@ -104,13 +104,13 @@ def train(
     settings: Settings,
     noise: float,
     training: Training,
-    watcher: Watcher,
+    callback: Callback,
 ) -> None:
     """Learn, and leave the probabilities in the switches."""
     with training.timing("parse"):
         observations, held_out = Observations(forests, settings.threads), None
         queries, data = observations.data(seen)
-        watcher.built(len(queries), len(queries))
+        callback.built(len(queries), len(queries))
         switches = _switches(forests, settings, noise)
         left_out = data.log_probs(switches.probs) == -np.inf
         _report(forests, queries, left_out)
@@ -127,7 +127,7 @@ def train(
         switch = np.where(used, switches.switch, FIXED)
         probs = np.where(used, switches.probs, forests.probs())
         switches = Switches(switch, probs, switches.prior * used)
-    last = training.follow(learn(data, switches, settings, held_out, condition), watcher)
+    last = training.follow(learn(data, switches, settings, held_out, condition), callback)
     for group, start in zip(forests.groups, forests.at.tolist(), strict=False):
         if switch[start] != FIXED:
             group.set(last.switches.probs[start : start + len(group.probs)].copy(), training)

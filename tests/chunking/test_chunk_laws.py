@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lcparse
-from lcparse.chunking import chart
-from lcparse.chunking.api import ChunkModel
-from lcparse.chunking.asnf import to_asnf
-from lcparse.chunking.forests import Sequences, batches, observed
-from lcparse.chunking.structure import EDGE, Mixture, Structure, rows
 from lcparse.formats.grammar_text import parse_grammar
 from lcparse.formats.sequences import Reading
+from lcparse.models.chunks import chart
+from lcparse.models.chunks.asnf import to_asnf
+from lcparse.models.chunks.forests import Sequences, batches, observed
+from lcparse.models.chunks.model import ChunkModel
+from lcparse.models.chunks.structure import EDGE, Mixture, Structure, rows
 from lcparse.tree import leaves
 
 seeds = st.integers(0, 10**6)

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import lcparse
-from lcparse.chunking.forests import Sequences
-from lcparse.chunking.search import Search
 from lcparse.formats.grammar_text import parse_grammar
-from lcparse.learn.progress import Watcher
+from lcparse.learn.progress import Callback
 from lcparse.learn.settings import Settings
+from lcparse.models.chunks.forests import Sequences
+from lcparse.models.chunks.search.rounds import Search
 from lcparse.tree import leaves
 
 CORPORA = Path(__file__).parents[2] / "corpora"
@@ -100,12 +100,12 @@ def test_finds_words_whatever_the_threads(lines):
 
 
 def test_an_interrupt_keeps_the_model_so_far(lines):
-    class Impatient(Watcher):
+    class Impatient(Callback):
         def stepped(self, step):
             if step.number == 3:
                 raise KeyboardInterrupt
 
-    model = lcparse.train_chunks(lines, characters=True, watcher=Impatient())
+    model = lcparse.train_chunks(lines, characters=True, callback=Impatient())
     assert model.training.interrupted
     assert model.score(lines).log_probs.sum() == pytest.approx(model.training.log_likelihood[-1])
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import lcparse
-from lcparse.forest import shelves
 from lcparse.formats.grammar_text import parse_grammar
-from lcparse.learn import cluster
-from lcparse.learn.progress import Watcher
+from lcparse.learn.progress import Callback
+from lcparse.run import cluster
+from lcparse.run import spill as shelves
 
 
-class Killer(Watcher):
+class Killer(Callback):
     def __init__(self, number):
         self.number = number
 
@@ -61,7 +61,7 @@ def test_a_cluster_takes_the_steps_of_em(train, plain, client, monkeypatch):
 def test_a_killed_job_goes_on_from_its_checkpoint(train, plain, share, tmp_path, caplog):
     options = {"checkpoint": tmp_path / "state", "checkpoint_every": 0}
     with pytest.raises(SystemExit):
-        train(watcher=Killer(int(share * len(plain.training.log_likelihood))), **options)
+        train(callback=Killer(int(share * len(plain.training.log_likelihood))), **options)
     assert_same(resumed := train(**options), plain)
     with pytest.raises(lcparse.InputError):
         resumed.save(tmp_path / "missing" / "model")
@@ -73,7 +73,7 @@ def test_a_killed_job_goes_on_from_its_checkpoint(train, plain, share, tmp_path,
 def test_only_the_same_job_takes_a_checkpoint(train, tmp_path, caplog):
     options = {"checkpoint": tmp_path / "state", "checkpoint_every": 0}
     with pytest.raises(SystemExit):
-        train(watcher=Killer(5), **options)
+        train(callback=Killer(5), **options)
     assert_same(train(dependent=False, **options), train(dependent=False))
     assert "afresh" in caplog.text
     options["checkpoint"].write_text("notes")

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lcparse
-from lcparse.evaluate.mixtures import mixture_weights
-from lcparse.evaluate.results import interval, resampled_perplexities
+from lcparse.comparison.mixtures import mixture_weights
+from lcparse.comparison.results import interval, resampled_perplexities
 from lcparse.grammar.ngram import NGram
 
 TYPES = 4

@@ -7,9 +7,9 @@ from click.testing import CliRunner
 
 from lcparse import graphs
 from lcparse.cli import main
-from lcparse.forest.shelves import Shelved
 from lcparse.graphs.search import forests
-from lcparse.learn.progress import Watcher
+from lcparse.learn.progress import Callback
+from lcparse.run.spill import Shelved
 
 HRG = graphs.load(Path(__file__).resolve().parents[2] / "corpora/graphs/series-parallel.hrg")
 SAMPLE = HRG.sample(600, max_size=30)
@@ -30,11 +30,11 @@ def test_forests_past_the_memory_are_swept_from_disk(monkeypatch):
 
 
 def test_workers_give_the_local_numbers(client):
-    class Check(Watcher):
+    class Check(Callback):
         def stepped(self, step):
             assert any(client.run(lambda dask_worker: len(dask_worker.state.actors)).values())
 
-    assert figures(scheduler=client, watcher=Check()) == figures()
+    assert figures(scheduler=client, callback=Check()) == figures()
 
 
 def test_workers_give_the_local_parses(client, monkeypatch):
@@ -47,14 +47,14 @@ def test_workers_give_the_local_parses(client, monkeypatch):
 
 
 def test_a_run_goes_on_from_its_checkpoint(tmp_path, caplog):
-    class Crash(Watcher):
+    class Crash(Callback):
         def stepped(self, step):
             if step.number == 2:
                 raise SystemExit
 
     options = {"checkpoint": tmp_path / "state", "checkpoint_every": 0}
     with pytest.raises(SystemExit):
-        figures(watcher=Crash(), **options)
+        figures(callback=Crash(), **options)
     assert figures(**options) == figures()
     assert "Going on from step 2" in caplog.text
     assert options["checkpoint"].exists()  # until the model is saved

@@ -9,16 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lcparse
+from lcparse.chart.model import ChartModel
 from lcparse.forest.vectors import VectorForest
 from lcparse.formats.grammar_text import parse_grammar
 from lcparse.formats.treebank import read_treebank, sentence_of
-from lcparse.latent import api, decoding, expansion
-from lcparse.latent.api import LatentModel
-from lcparse.latent.binarising import ready
-from lcparse.latent.refinement import Refinement, Unsplit
-from lcparse.latent.tensors import Tensors, has_states
-from lcparse.model import as_sentence
-from lcparse.parsing.model import ChartModel
+from lcparse.models.latent import decoding, expansion
+from lcparse.models.latent import model as api
+from lcparse.models.latent.binarising import ready
+from lcparse.models.latent.model import LatentModel
+from lcparse.models.latent.refinement import Refinement, Unsplit
+from lcparse.models.latent.tensors import Tensors, has_states
+from lcparse.models.sentences import as_sentence
 
 # Left recursion, a unary cycle, a loop, and long rules that mix words and symbols.
 GRAMMAR = """
@@ -139,7 +140,7 @@ def test_pruning_costs_no_sentence_its_parse(trained, travel, monkeypatch):
 
 def test_leaving_rare_rules_out_is_said_and_keeps_a_distribution(trained, monkeypatch):
     for module in (api, expansion):
-        monkeypatch.setattr(module, "MOST_RULES", 50)
+        monkeypatch.setattr(module, "MAX_RULES", 50)
     model = LatentModel(trained.unsplit, trained.refinements)
     assert model.approximate
     assert model.log_prob(SENTENCE) > -math.inf

@@ -3,7 +3,7 @@
 import pytest
 
 import lcparse
-from lcparse.learn.progress import Watcher
+from lcparse.learn.progress import Callback
 
 
 @pytest.fixture
@@ -31,14 +31,14 @@ def test_the_others_are_refused(train, option):
 
 
 def test_a_round_goes_on_from_its_checkpoint(train, tmp_path, caplog):
-    class Crash(Watcher):
+    class Crash(Callback):
         def stepped(self, step):
             if step.number == 40:
                 raise SystemExit
 
     options = {"checkpoint": tmp_path / "state", "checkpoint_every": 0}
     with pytest.raises(SystemExit):
-        train(watcher=Crash(), **options)
+        train(callback=Crash(), **options)
     resumed = train(**options)
     assert "Going on from step 40" in caplog.text
     assert resumed.training.log_likelihood == train().training.log_likelihood

@@ -9,12 +9,12 @@ import pytest
 from click.testing import CliRunner
 
 import lcparse
+from lcparse.chart.corpus import Observed
 from lcparse.cli import main
 from lcparse.forest.layered import Layered
 from lcparse.learn.settings import METHODS
-from lcparse.learn.threads import Batches
-from lcparse.model import as_corpus
-from lcparse.parsing.corpus import Observed
+from lcparse.models.sentences import as_corpus
+from lcparse.run.threads import Batches
 
 TRAVEL = Path(__file__).parents[2] / "corpora" / "travel"
 GRAMMAR, TRAIN, TEST = (str(TRAVEL / name) for name in ("grammar.cfg", "train.txt", "test.txt"))

@@ -13,7 +13,7 @@ from lcparse.errors import InputError
 from lcparse.forest.builder import Builder
 from lcparse.forest.switches import FIXED, Switches
 from lcparse.learn.em import METHODS, Data, Settings, em, learn
-from lcparse.learn.progress import Training, Watcher
+from lcparse.learn.progress import Callback, Training
 
 TOSSES = 6
 TIMES = np.array([30.0, 41, 22, 12, 25, 38, 20])  # of 0, 1, … heads
@@ -152,7 +152,7 @@ def test_held_out_data_stop_learning_and_choose_the_step():
 
 
 def test_an_interrupt_keeps_the_best_run_so_far():
-    class Impatient(Watcher):
+    class Impatient(Callback):
         def stepped(self, step):
             if step.number == 21:
                 raise KeyboardInterrupt

@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 
 from lcparse.arrays import ints
-from lcparse.parsing.charts import Batch, Charts
+from lcparse.chart.planner import Batch, Charts
 
 FORMS = ("packed", "dense")
 

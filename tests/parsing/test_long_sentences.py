@@ -4,7 +4,7 @@ import nltk
 from storage import stored_as
 
 import lcparse
-from lcparse.parsing import progress
+from lcparse.chart import progress
 
 
 def test_a_slow_chart_says_how_far_it_has_come(monkeypatch, caplog):

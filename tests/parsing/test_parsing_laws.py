@@ -12,8 +12,8 @@ from pytest import approx
 from storage import FORMS, stored_as
 from strategies import SENTENCES, SHORT, defined, grammars, model_of, plain
 
+from lcparse.chart.corpus import Observed
 from lcparse.formats.corpus import Sentence
-from lcparse.parsing.corpus import Observed
 
 RANKS = 12
 
@@ -50,7 +50,7 @@ def test_a_sentence_has_the_sum_of_its_derivations(kind, data):
 def test_the_oracles_equations_agree_with_their_trees(kind, data):
     oracle = data.draw(defined(kind)).oracle(kind)
     words = some_parsed(data, oracle)
-    assume(words and oracle.shapes.count(words) <= oracles.MOST_TREES)
+    assume(words and oracle.shapes.count(words) <= oracles.MAX_TREES)
     listed = [oracle.tree_prob(tree) for tree in oracle.shapes.trees(words)]
     assert [sum(listed), max(listed)] == close(oracle.probs([words]) + oracle.best_probs([words]))
 
@@ -172,7 +172,7 @@ def test_a_pcfg_as_a_plcg_gives_sentences_their_probabilities(case, form):
 def test_a_pcfg_as_a_plcg_gives_trees_their_probabilities(case, data):
     oracle = case.oracle("pcfg")
     words = some_parsed(data, oracle)
-    assume(oracle.count(words) <= oracles.MOST_TREES)
+    assume(oracle.count(words) <= oracles.MAX_TREES)
     expected, found = Counter(), Counter()
     for tree in oracle.trees(words):
         expected[oracles.without_empty_nodes(tree)] += oracle.tree_prob(tree)

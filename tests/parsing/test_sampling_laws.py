@@ -12,10 +12,10 @@ from storage import FORMS, stored_as
 from strategies import SENTENCES, defined, grammars, model_of, plain
 
 import lcparse
+from lcparse.chart.dense.precision import DOUBLES
+from lcparse.chart.lattice import Observation
+from lcparse.chart.prefix.prefix_inside import OpenSpans
 from lcparse.grammar.mass import finite_mass
-from lcparse.parsing.lattice import Observation
-from lcparse.parsing.precision import DOUBLES
-from lcparse.parsing.wildcards import OpenSpans
 from lcparse.tree import leaves
 
 N = 600
@@ -123,7 +123,7 @@ def test_a_leaky_grammar_gives_the_derivations_that_end(kind, prefix):
     ],
 )
 def test_sampling_ends_where_derivations_do_not(grammar, cause, monkeypatch):
-    monkeypatch.setattr("lcparse.parsing.sampling._BUDGET", 1)
+    monkeypatch.setattr("lcparse.chart.decode.sampling._BUDGET", 1)
     with pytest.raises(lcparse.InputError, match=cause):
         model_of(grammar).generate()
 

@@ -13,9 +13,9 @@ from storage import FORMS, stored_as
 from strategies import SENTENCES, SHORT, brackets, defined, grammars, model_of
 
 import lcparse
+from lcparse.chart.family import EMPTY, NONEMPTY
 from lcparse.formats.corpus import Sentence
-from lcparse.learn.progress import Watcher
-from lcparse.parsing.family import EMPTY, NONEMPTY
+from lcparse.learn.progress import Callback
 
 PRIORS = st.sampled_from([0, 0.1, 2.5])
 
@@ -59,7 +59,7 @@ def test_bracketed_em_counts_the_trees_that_keep_to_the_brackets(kind, data, pri
     case = data.draw(defined(kind))
     oracle, corpus, tree_sets = case.oracle(kind), [], []
     for words in corpus_for(data, case.model(kind)):
-        if words and oracle.shapes.count(words) <= oracles.MOST_TREES:
+        if words and oracle.shapes.count(words) <= oracles.MAX_TREES:
             corpus.append(Sentence(words, brackets=data.draw(brackets(len(words)))))
             trees = filter(oracle.tree_prob, oracle.shapes.trees(words))
             tree_sets.append([x for x in trees if oracles.keeps_to(x, corpus[-1].brackets)])
@@ -75,7 +75,7 @@ def test_bracketed_em_counts_the_trees_that_keep_to_the_brackets(kind, data, pri
         assert_same_distribution(model, oracle)
 
 
-class Objectives(Watcher):
+class Objectives(Callback):
     def __init__(self):
         self.values = []
 
@@ -91,7 +91,7 @@ ANY_GRAMMAR = grammars() | grammars(weighted=False)
 def test_em_never_lowers_its_objective(kind, case, data, prior, form):
     corpus, seen = corpus_for(data, case.model(kind)), Objectives()
     with stored_as(form):
-        em(case.model(kind), corpus, prior=prior, iterations=8, watcher=seen)
+        em(case.model(kind), corpus, prior=prior, iterations=8, callback=seen)
     assert len(seen.values) == 9
     assert all(after >= before - 1e-9 for before, after in pairwise(seen.values))
 

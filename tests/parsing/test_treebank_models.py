@@ -15,7 +15,7 @@ from lcparse.formats.nltk_objects import tree_from_nltk
 from lcparse.formats.treebank import read_treebank, sentence_of
 from lcparse.grammar.extraction import read_off
 from lcparse.grammar.transforms import Transform
-from lcparse.model import as_sentence
+from lcparse.models.sentences import as_sentence
 from lcparse.tree import spans
 
 SENTENCE = "book a flight to kyoto on friday"

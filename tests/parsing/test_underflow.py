@@ -9,8 +9,9 @@ from pytest import approx
 from storage import FORMS, stored_as
 
 import lcparse
-from lcparse.parsing import dense, prefixes
-from lcparse.parsing.precision import ROOTS
+from lcparse.chart.dense import forest as dense
+from lcparse.chart.dense.precision import ROOTS
+from lcparse.chart.prefix import incremental as prefixes
 
 LATE = """
 S -> A 'x' [0.5] | B 'y' [0.5]

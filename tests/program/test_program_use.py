@@ -8,9 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from lcparse import InputError
-from lcparse.forest import shelves
-from lcparse.learn import cluster
-from lcparse.learn.progress import Watcher
+from lcparse.learn.progress import Callback
 from lcparse.learn.settings import METHODS
 from lcparse.program import (
     Family,
@@ -23,6 +21,8 @@ from lcparse.program import (
     require,
     tabled,
 )
+from lcparse.run import cluster
+from lcparse.run import spill as shelves
 
 
 def test_tied_switches_pool_their_counts_and_fixed_ones_stay():
@@ -200,14 +200,14 @@ def test_a_cluster_sweeps_the_forests(trained, client, monkeypatch):
 
 
 def test_a_job_goes_on_from_its_checkpoint(trained, tmp_path, caplog):
-    class Crash(Watcher):
+    class Crash(Callback):
         def stepped(self, step):
             if step.number == 2:
                 raise MemoryError
 
     options = {"checkpoint": tmp_path / "job", "checkpoint_every": 0}
     with pytest.raises(MemoryError):
-        trained(watcher=Crash(), **options)
+        trained(callback=Crash(), **options)
     assert trained(**options) == trained()
     assert "Going on from step 2" in caplog.text
 

@@ -9,11 +9,11 @@ import pytest
 import lcparse
 from lcparse.forest.builder import Builder
 from lcparse.forest.packed import Packed
-from lcparse.forest.shelves import Budget, Shelved
-from lcparse.learn import threads
-from lcparse.learn.hosting import hosted
 from lcparse.learn.settings import Settings
-from lcparse.learn.threads import Batches
+from lcparse.run import threads
+from lcparse.run.hosting import hosted
+from lcparse.run.spill import Budget, Shelved
+from lcparse.run.threads import Batches
 
 TRAVEL = Path(__file__).parents[2] / "corpora" / "travel"
 
@@ -36,7 +36,7 @@ def test_forests_past_the_budget_go_to_disk_until_room_is_given_back():
 
 @pytest.mark.parametrize("most", [3, 400])
 def test_batches_are_the_sum_of_their_forests(monkeypatch, most):
-    monkeypatch.setattr(threads, "MOST_PARTS", most)
+    monkeypatch.setattr(threads, "MAX_PARTS", most)
     with hosted(Settings(memory=30_000)):
         batches = Batches(map(pairs, range(8)), 2)
     weights, times = np.linspace(0.1, 1, 20), np.arange(40.0)

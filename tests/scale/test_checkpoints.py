@@ -10,7 +10,7 @@ import pytest
 
 import lcparse
 from lcparse.learn.objective import Data
-from lcparse.learn.progress import Watcher
+from lcparse.learn.progress import Callback
 from lcparse.learn.settings import METHODS
 
 LCPARSE = Path(sys.executable).with_name("lcparse")
@@ -23,7 +23,7 @@ class CrashError(Exception):
     pass
 
 
-class Crash(Watcher):
+class Crash(Callback):
     def __init__(self, number):
         self.number = number
 
@@ -51,7 +51,7 @@ def test_every_method_goes_on_exactly(tmp_path, caplog, options):
     steps = len(whole.training.log_likelihood)
     for number in sorted({0, 2, 5, steps // 2, steps - 3, steps - 2}):
         with pytest.raises(CrashError):
-            train(checkpoint=path, watcher=Crash(number), **options)
+            train(checkpoint=path, callback=Crash(number), **options)
     resumed = train(checkpoint=path, threads=1, **options)
     assert outcome(resumed) == outcome(whole)
     assert f"Going on from step {number}," in caplog.text
@@ -60,7 +60,7 @@ def test_every_method_goes_on_exactly(tmp_path, caplog, options):
 
 def test_a_processor_that_rounds_otherwise_goes_on(tmp_path, caplog, monkeypatch):
     with pytest.raises(CrashError):
-        train(checkpoint=tmp_path / "state", watcher=Crash(3))
+        train(checkpoint=tmp_path / "state", callback=Crash(3))
     expect = Data.expect
 
     def rounded_otherwise(*arguments):
@@ -77,7 +77,7 @@ def test_a_processor_that_rounds_otherwise_goes_on(tmp_path, caplog, monkeypatch
 )
 def test_another_job_starts_afresh(tmp_path, caplog, change):
     with pytest.raises(CrashError):
-        train(checkpoint=tmp_path / "state", watcher=Crash(3))
+        train(checkpoint=tmp_path / "state", callback=Crash(3))
     assert outcome(train(checkpoint=tmp_path / "state", **change)) == outcome(train(**change))
     assert "afresh" in caplog.text
 

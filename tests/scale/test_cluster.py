@@ -8,10 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 import lcparse
+from lcparse.chart import planner as charts
 from lcparse.cli import main
-from lcparse.learn import threads
-from lcparse.learn.progress import Watcher
-from lcparse.parsing import charts
+from lcparse.learn.progress import Callback
+from lcparse.run import threads
 
 TRAVEL = Path(__file__).parents[2] / "corpora" / "travel"
 GIVEN = TRAVEL / "grammar.cfg", TRAVEL / "train.txt"
@@ -39,15 +39,15 @@ def figures(**options):
     ],
 )
 def test_workers_give_the_local_numbers(client, options):
-    class Check(Watcher):
+    class Check(Callback):
         def stepped(self, step):
             assert all(client.run(lambda dask_worker: len(dask_worker.state.actors)).values())
 
-    assert figures(scheduler=client, watcher=Check(), **options) == figures(**options)
+    assert figures(scheduler=client, callback=Check(), **options) == figures(**options)
 
 
 def test_dense_charts_and_bundles_travel_too(client, monkeypatch):
-    monkeypatch.setattr(threads, "MOST_PARTS", 3)
+    monkeypatch.setattr(threads, "MAX_PARTS", 3)
     assert figures(scheduler=client.scheduler.address, memory=0) == figures()
     monkeypatch.setattr(charts, "_SHORT", 0)
     monkeypatch.setattr(charts, "_SWEEP", 1e9)
@@ -74,12 +74,12 @@ def test_parses_are_the_local_ones(client, tmp_path):
 
 
 def test_a_killed_worker_changes_nothing(client, caplog):
-    class Kill(Watcher):
+    class Kill(Callback):
         def stepped(self, step):
             if step.number == 2:
                 os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
 
-    assert figures(scheduler=client, watcher=Kill()) == figures()
+    assert figures(scheduler=client, callback=Kill()) == figures()
     assert "A worker was lost" in caplog.text
 
 

@@ -18,7 +18,7 @@ from lcparse.graphs.limits import BATCH
 from lcparse.graphs.search.compiler import CompiledGrammar, ports
 from lcparse.graphs.search.goals import IncidenceGraphs, search
 from lcparse.graphs.search.store import ARC, NODE, NONE, VERTEX, Exhausted, make_store
-from lcparse.learn.threads import in_order
+from lcparse.run.threads import in_order
 
 MAX_BUDGET = 20_000  # million steps; past that, the store would outgrow its 32-bit indices
 TOO_COSTLY = "this graph is too costly"

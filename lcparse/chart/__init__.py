@@ -1,0 +1,1 @@
+"""Charts over strings, which the PLCG and the PCFG share."""

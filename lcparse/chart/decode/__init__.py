@@ -1,0 +1,1 @@
+"""From charts to trees: the best, the k best, samples and span posteriors."""

@@ -1,0 +1,80 @@
+"""Labels that stand over themselves in one span, as in `NP → S → NP`.
+
+Inside times outside is a label's expected count in a span, which is more than the probability that
+it is there. Every occurrence but the lowest has a next one below it, so
+
+    P(label is in the span) = expected count − Σ outside[A] · Q[A, B] · inside[B]
+
+over the symbols `A` and `B` with that label. `Q[A, B]` is the weight of the unary chains from `A`
+down to `B` that do not pass through the label.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Ints, distinct, group, ints, sums
+from lcparse.chart.dense.outside import Returns
+from lcparse.chart.factored import NONE
+from lcparse.chart.model import ChartModel
+from lcparse.forest.ordering import components
+
+_BELOW_ONE = 1 - 1e-15  # keeps a cycle with no way out from making the system singular
+
+
+class Repeats(NamedTuple):
+    phrases: Returns
+    tags: Returns  # whose `lower` is a terminal, since a tag may have the label of a phrase
+
+
+def _on_cycles(above: Ints, below: Ints, size: int) -> Ints:
+    """The labels that lead back to themselves, where label `above[u]` can stand over `below[u]`."""
+    at, order = group(above, size)
+    labels, bounds = components(at, below[order].astype(np.uint32), distinct(above))
+    sizes = np.diff(bounds)
+    return distinct(np.append(labels[sizes.repeat(sizes) > 1], above[above == below]))
+
+
+def find_repeats(model: ChartModel, label: Ints) -> Repeats | None:
+    """The chains `Q` of a model whose symbols have these labels, or None if there are none.
+
+    A symbol whose label is NONE is not shown in trees.
+    """
+    rules, layout = model.family.rules, model.charts.layout
+    rule, context = np.divmod(layout.keys, model.family.contexts)
+    unary = (rules.rest[rule] == rules.empty) & (rules.corner[rule] != NONE)
+    parent, child = rules.lhs[rule[unary]], rules.corner[rule[unary]]
+    context, weight = context[unary], model.dense_weights[unary] * _BELOW_ONE
+    repeated = _on_cycles(label[parent] + 1, label[child] + 1, label.max() + 2) - 1
+    if not (repeated != NONE).any():
+        return None
+    from scipy.sparse import csc_array, eye_array  # slow to import, and most grammars do without
+    from scipy.sparse.linalg import splu
+
+    lanes, is_phrase = int(layout.lane_at[-1]), child < rules.spines
+    symbol_of = np.arange(rules.spines).repeat(np.diff(layout.lane_at))
+    upper = layout.origin[parent] + context
+    lower = layout.origin[np.where(is_phrase, child, 0)] + context
+    found = []
+    for own in repeated[repeated != NONE].tolist():
+        ends = label[child] == own
+        passes = is_phrase & ~ends
+        chains = csc_array((weight[passes], (upper[passes], lower[passes])), shape=(lanes, lanes))
+        # Contexts never meet, so one column serves a symbol in all of them.
+        symbols, column = np.unique(child[ends], return_inverse=True)
+        last = sums(upper[ends] * len(symbols) + column, weight[ends], lanes * len(symbols))
+        # With the diagonal as pivots nothing is subtracted, so zeros stay exact.
+        system = eye_array(lanes, format="csc") - chains
+        solved = splu(system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(
+            last.reshape(lanes, -1)
+        )
+        lane, column = np.nonzero((solved > 0) & (label[symbol_of] == own)[:, None])
+        found.append((lane, symbols[column], np.full(len(lane), own), solved[lane, column]))
+    lane, symbol, labels, weights = map(np.concatenate, zip(*found, strict=True))
+    phrase = symbol < rules.spines
+    below = lane + layout.origin[np.where(phrase, symbol, 0)] - layout.origin[symbol_of[lane]]
+    terminal = symbol - rules.nonterminals
+    return Repeats(
+        Returns(ints(lane[phrase]), below[phrase], labels[phrase], weights[phrase]),
+        Returns(lane[~phrase], terminal[~phrase], labels[~phrase], weights[~phrase]),
+    )

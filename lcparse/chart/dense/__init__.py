@@ -1,0 +1,1 @@
+"""Dense charts: CKY over rows of numbers, with no stored edges."""

@@ -1,0 +1,76 @@
+"""The probabilities of a family's outcomes, stored only for those that data have touched."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Floats, Ints, lookup, ratio, sums
+from lcparse.chart.family import Family
+from lcparse.forest.switches import Switches
+
+
+class Layer(NamedTuple):
+    """Probabilities for some `outcomes`. The others of `switches` keep what they had below, times
+    `spare`. `evidence` is the count, prior included, that a treebank gave each switch, or empty."""
+
+    outcomes: Ints
+    probs: Floats
+    switches: Ints
+    spare: Floats
+    evidence: Floats
+
+
+class Estimate(NamedTuple):
+    """Layers over uniform switches, or over those that make the family its grammar's PCFG."""
+
+    uniform: bool
+    layers: tuple[Layer, ...] = ()
+
+    def probs(self, family: Family, outcomes: Ints) -> Floats:
+        probs = 1 / family.choices(outcomes) if self.uniform else family.given(outcomes)
+        switch = family.switch(outcomes) if self.layers else outcomes
+        for layer in self.layers:
+            below = probs * lookup(layer.switches, layer.spare, switch, 1)
+            probs = lookup(layer.outcomes, layer.probs, outcomes, below)
+        return probs
+
+    @property
+    def counted(self) -> Estimate | None:
+        """The part of this estimate that was counted on a treebank, if any."""
+        if self.layers and len(self.layers[0].evidence):
+            return self._replace(layers=self.layers[:1])
+        return None
+
+
+class Pooled:
+    """The switches of some sorted `outcomes`, each with one more outcome for all its others.
+
+    Those others have no counts, so a prior of the shape `below` keeps their proportions.
+    """
+
+    def __init__(self, family: Family, outcomes: Ints, below: Estimate) -> None:
+        self.family, self.outcomes, self.below = family, outcomes, below
+        self.keys, first, self.switch = np.unique(
+            family.switch(outcomes), return_index=True, return_inverse=True
+        )
+        self.choices = family.choices(outcomes[first])
+        self.shape = self._probs(below)
+
+    def _probs(self, estimate: Estimate) -> Floats:
+        probs = estimate.probs(self.family, self.outcomes)
+        others = np.maximum(1 - sums(self.switch, probs, 0), 0)
+        return np.concatenate((probs, others * (np.bincount(self.switch) < self.choices)))
+
+    def switches(self, start: Estimate, strength: Floats) -> Switches:
+        """What the learner takes. `strength` is the total of each switch's prior counts."""
+        switch = np.concatenate((self.switch, np.arange(len(self.keys))))
+        probs = self.shape if start is self.below else self._probs(start)
+        return Switches(switch, probs, self.shape * strength[switch])
+
+    def estimate(self, learned: Switches) -> Estimate:
+        probs, others = np.split(learned.probs, [len(self.outcomes)])
+        spare = ratio(others, self.shape[len(probs) :])
+        layer = Layer(self.outcomes, probs, self.keys, spare, np.zeros(0))
+        return self.below._replace(layers=(*self.below.layers, layer))

@@ -1,0 +1,1 @@
+"""The search that builds a packed forest for a sentence."""

@@ -1,0 +1,1 @@
+"""Prefix probabilities: reading a sentence from left to right."""

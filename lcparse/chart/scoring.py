@@ -1,0 +1,73 @@
+"""The probabilities of sentences, and their numbers of parses."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lcparse.arrays import Floats, Ints
+from lcparse.chart.corpus import Observed
+from lcparse.chart.model import ChartModel
+from lcparse.chart.planner import Batch
+from lcparse.chart.vocabulary import LONGEST
+from lcparse.forest.derivations import count_derivations
+from lcparse.formats.corpus import Sentence
+from lcparse.models.sentences import Scores
+from lcparse.run.threads import in_order
+
+
+class Count(NamedTuple):
+    parses: int | float | None  # an exact integer or infinity; None if too large to find
+    reason: str | None = None
+
+
+def score(model: ChartModel, sentences: Sequence[Sentence], threads: int | None = None) -> Scores:
+    observed = Observed(model.charts, sentences)
+
+    def work(batch: Batch) -> list[tuple[Ints, Floats]]:
+        return [
+            (places, forest.log_probs(model.weights(forest.outcomes)))
+            for places, forest in observed.parts(batch)
+        ]
+
+    log_probs = np.full(len(observed.observations) + 1, -np.inf)
+    for parts in in_order(work, model.charts.plan(observed.observations, False), threads):
+        for places, values in parts:
+            log_probs[places] = values
+    return Scores(log_probs[observed.which], observed.failures(log_probs[:-1] > -np.inf))
+
+
+def for_counting(model: ChartModel) -> ChartModel:
+    """A PCFG with the same trees. Making it once saves `count_parses` the time."""
+    family = model.family
+    return model if family.kind == "pcfg" else ChartModel.of("pcfg", family.grammar, family.lexicon)
+
+
+def count_parses(
+    model: ChartModel, sentences: Sequence[Sentence], threads: int | None = None
+) -> list[Count]:
+    """The number of trees of each sentence, whatever their probabilities."""
+    model = for_counting(model)
+    observed = Observed(model.charts, sentences)
+
+    def work(batch: Batch) -> list[Count]:
+        counts = []
+        for part, forest in model.charts.packed_parts(observed.members(batch)):
+            if forest is None:
+                counts.append(Count(None, model.charts.refusal(len(part[0].tokens))))
+            else:
+                counts += map(
+                    Count, count_derivations(model.family.explain(forest, model.probs)[0])
+                )
+        return counts
+
+    batches = model.charts.plan(observed.observations, False, packed=True)
+    found = {-1: Count(0)}
+    for batch, counts in zip(batches, in_order(work, batches, threads), strict=True):
+        found.update(zip(batch.members.tolist(), counts, strict=True))
+    return [
+        Count(None if len(sentences[i].words) > LONGEST else 0, observed.reason(i))
+        if found[s].parses == 0
+        else found[s]
+        for i, s in enumerate(observed.which.tolist())
+    ]

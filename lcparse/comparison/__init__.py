@@ -1,0 +1,1 @@
+"""A fair comparison of grammars with n-grams."""

@@ -1,0 +1,108 @@
+"""The models of a comparison: trained on the same sentences, and scoring the same tokens."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import chain, compress
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from lcparse.arrays import Floats, Ints, ints, offsets
+from lcparse.formats.corpus import Corpus, Sentence
+from lcparse.grammar.ngram import NGram, Smoothing
+from lcparse.learn.progress import Training
+from lcparse.messages import report
+from lcparse.models.grammar_model import GrammarModel
+from lcparse.models.sentences import Failure, nothing_parses
+
+GRAMMARS = "PLCG", "PCFG"
+
+
+class Scored(NamedTuple):
+    probs: Floats  # of each token's type, which for an unknown word is its class
+    parameters: int
+    seconds: dict[str, float]
+
+
+class Tested(NamedTuple):
+    """The sentences that were scored, with a number for each."""
+
+    tokens: Ints  # words and the end
+    times: Ints  # that it occurs
+    unknown: Ints  # words
+    spelling: Floats  # the log-probability of those words given their classes, in every model
+
+
+def without(corpus: Corpus, failures: Sequence[Failure]) -> Corpus:
+    """A corpus less its failures, which are logged."""
+    failed = {sentence for sentence, _ in failures}
+    kept = [sentence for sentence in corpus.sentences if sentence not in failed]
+    if not kept:
+        raise nothing_parses(corpus, failures)
+    for sentence, reason in failures:
+        report(reason, corpus.source, sentence.line)
+    return Corpus(kept, corpus.source)
+
+
+class Baselines:
+    """Both grammars, which `train` makes by kind, and n-grams up to `order` over their types."""
+
+    def __init__(
+        self, train: Callable[[str], GrammarModel], sentences: Sequence[Sentence], order: int
+    ) -> None:
+        self.clocks = defaultdict[str, Training](Training)
+        self.grammars: dict[str, GrammarModel] = {}
+        self.ngrams: dict[str, NGram] = {}
+        for name in GRAMMARS:
+            with self.clocks[name].timing("train"):
+                self.grammars[name] = train(name.lower())
+        # Types depend on words and their tags alone, so both grammars have the same ones.
+        self.family = self.grammars["PLCG"].chart_model.family
+        types = self._types(sentences)
+        times = ints([sentence.times for sentence in sentences])
+        stand_in = self._stand_ins(types)
+        for smoothing in get_args(Smoothing):
+            for n in range(min(2, order), order + 1):
+                with self.clocks[name := f"{smoothing} {n}-gram"].timing("train"):
+                    self.ngrams[name] = NGram(types, n, smoothing, stand_in, times)
+
+    def _types(self, sentences: Sequence[Sentence]) -> list[tuple[int, ...]]:
+        return [self.family.vocabulary.observe(sentence).tokens for sentence in sentences]
+
+    def _stand_ins(self, types: list[tuple[int, ...]]) -> Ints:
+        """No class occurs in training, so an n-gram learns classes from the words seen once."""
+        stand_in = np.arange(self.family.vocabulary.size)
+        if lexicon := self.family.lexicon:
+            counts = np.bincount(np.fromiter(chain.from_iterable(types), np.int64))
+            for t in np.flatnonzero(counts == 1).tolist():
+                stand_in[t] = lexicon.class_types(lexicon.words[t])[0]
+        return stand_in
+
+    def score(self, corpus: Corpus, threads: int | None) -> tuple[dict[str, Scored], Tested]:
+        """The scores on the sentences that both grammars parse."""
+        readings, clocks = {}, self.clocks
+        for clock in clocks.values():
+            clock.seconds.pop("score", None)
+        for name, model in self.grammars.items():
+            with clocks[name].timing("score"):
+                readings[name] = model.readings(corpus, threads=threads)
+        reasons = [a.reason or b.reason for a, b in zip(*readings.values(), strict=True)]
+        failures = [Failure(s, r) for s, r in zip(corpus.sentences, reasons, strict=True) if r]
+        parsed = without(corpus, failures)
+        types, scored = self._types(parsed.sentences), {}
+        vocabulary, tokens = self.family.vocabulary, ints([len(sentence) + 1 for sentence in types])
+        spelling = np.zeros(tokens.sum())
+        if by_word := vocabulary.spelling(parsed.sentences):
+            spelling[:] = list(chain.from_iterable((*own, 0) for own in by_word))
+        for name, model in self.grammars.items():
+            kept = compress(readings[name], (not reason for reason in reasons))
+            bits = np.array([x for reading in kept for x in reading.surprisal], float)
+            probs = np.exp(-bits * np.log(2) - spelling)
+            scored[name] = Scored(probs, model.parameters, clocks[name].seconds)
+        for name, ngram in self.ngrams.items():
+            with clocks[name].timing("score"):
+                probs = ngram.probs(types)
+            scored[name] = Scored(probs, ngram.parameters, clocks[name].seconds)
+        unknown = [sum(not vocabulary.is_known(w) for w in one.words) for one in parsed.sentences]
+        by_sentence = np.add.reduceat(spelling, offsets(tokens)[:-1])
+        return scored, Tested(tokens, ints(parsed.times), ints(unknown), by_sentence)

@@ -1,0 +1,1 @@
+"""The models of sentences: the PLCG, the PCFG, their hidden states, and the chunker."""

@@ -1,0 +1,1 @@
+"""Structural EM: the search for a chunk model's rules."""

@@ -1,0 +1,38 @@
+"""What hidden states have learned: a tag's typical words, and a phrase's typical children."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lcparse.arrays import ratio
+from lcparse.errors import InputError
+from lcparse.models.latent.refinement import Refinement, Unsplit
+from lcparse.models.latent.tensors import Tensors, has_states
+from lcparse.models.sentences import Shown
+from lcparse.models.showing import Names, listing
+
+
+def show(
+    unsplit: Unsplit, refinement: Refinement, top: int | None, symbols: Sequence[str]
+) -> Iterator[Shown]:
+    """For each state, its share of its symbol and the shares of the outcomes drawn for it."""
+    family, axes, names = unsplit.model.family, unsplit.axes, Names(unsplit.model)
+    rules, grammar, tensors = family.rules, family.grammar, Tensors(axes, refinement.states)
+    titles = [*names.goals, *grammar.words]
+    labels = [*((grammar.labels or titles)[a] for a in rules.number.argsort()), *grammar.words]
+    for symbol in set(symbols).difference(labels, titles):
+        raise InputError(f"the model has no symbol '{symbol}'")
+    shares = tensors.shares(refinement.counts)
+    tags_first = np.roll(np.arange(rules.symbols), -rules.nonterminals)
+    for x in tags_first[has_states(family)[tags_first]].tolist():
+        if symbols and labels[x] not in symbols and titles[x] not in symbols:
+            continue
+        (own,) = np.nonzero((axes.symbols[:, 3] == x) & (axes.given > 0))
+        counts = [refinement.counts[tensors.at[o] : tensors.at[o + 1]] for o in own]
+        by_state = np.array([row.reshape(-1, tensors.states[x]).sum(axis=0) for row in counts]).T
+        for state, row in enumerate(ratio(by_state, by_state.sum(axis=-1, keepdims=True))):
+            order = np.argsort(-row, kind="stable")[:top]
+            shown = {names.of(axes.outcomes[own[o]])[2]: float(row[o]) for o in order}
+            share = float(shares[tensors.first[x] + state])
+            text, record = listing(f"{titles[x]}_{state}", shown, len(row) - len(shown))
+            yield Shown(text.replace("\n", f"  ({share:.1%})\n", 1), record | {"share": share})

@@ -1,0 +1,166 @@
+"""A family's outcomes as tensors over hidden states.
+
+Each outcome has four axes: up to two symbols of its rule's rest, its corner, and the symbol that
+it is drawn for. The switch is given the states on the last axes, and draws those on the others:
+
+    PCFG and tails   rule A → B β      given A,    draws β and B
+    PLCG             lc(G, B; A → B β) given B, G, draws β          first(G, B)  given G, draws B
+    lexicon          emit(T, word)     given T
+
+In a PLCG the states are those of goals, tails and tags. A goal's state holds for its whole spine,
+so a goal must never be a corner: it is a copy of its label that stands only at the top.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from lcparse.arrays import Bools, Floats, Ints, distinct, ints, offsets, ratio, sums
+from lcparse.chart.factored import NONE
+from lcparse.chart.family import EMISSIONS, Family
+from lcparse.models.plcg import PLCG
+
+ROOT = -1  # the outcome that draws the state of the start
+NO_FIRST = -2
+
+
+def has_states(family: Family) -> Bools:
+    """For each symbol, whether it may be split."""
+    rules = family.rules
+    found = np.arange(rules.symbols) < (rules.symbols if family.lexicon else rules.nonterminals)
+    if isinstance(family, PLCG):
+        found[: rules.spines] = np.isin(range(rules.spines), family.goals)
+    return found
+
+
+def factors(family: Family, keys: Ints) -> tuple[Ints, Ints]:
+    """The outcome of each of a chart's weights, and the `first` that goes with it or NO_FIRST."""
+    rules, ruled = family.rules, keys >= family.rule_keys
+    rule, context = np.divmod(np.maximum(keys - family.rule_keys, 0), family.contexts)
+    own, first = family.core.sources[rule], np.full(len(keys), NO_FIRST)
+    if isinstance(family, PLCG):
+        corner = rules.corner[rule]
+        base = np.where(corner == NONE, 0, family.goals[context]) * family.events
+        word = ruled & (corner >= rules.nonterminals)
+        own = base + rule
+        first[word] = (family.entries + base + family.firsts + corner - rules.nonterminals)[word]
+    return np.where(ruled, family.entries + own, np.maximum(keys - EMISSIONS, ROOT)), first
+
+
+def outcomes_of(family: Family, keys: Ints) -> Ints:
+    found = distinct(np.concatenate(([ROOT], *factors(family, keys))))
+    return ints(found[found != NO_FIRST])
+
+
+def _rule_axes(family: Family) -> Ints:
+    rules, splits = family.rules, np.append(has_states(family), False)
+    axes = np.full((len(rules.lhs), 4), NONE)
+    axes[:, 2], axes[:, 3] = np.where(splits[rules.corner], rules.corner, NONE), rules.lhs
+    rest = rules.rest
+    while (going := rest != rules.empty).any():
+        found = going & splits[rules.first[rest]]
+        axes[found, :2] = np.column_stack((axes[found, 1], rules.first[rest[found]]))
+        rest = np.where(going, rules.then[rest], rest)
+    return axes
+
+
+class Axes:
+    """For some sorted `outcomes`: their `symbols`, and how many of the last are `given`."""
+
+    def __init__(self, family: Family, outcomes: Ints) -> None:
+        self.family, self.outcomes, rules = family, outcomes, family.rules
+        self.symbols, self.given = np.full((len(outcomes), 4), NONE), np.ones(len(outcomes), int)
+        self.emitted = (outcomes >= 0) & (outcomes < family.entries)
+        self.symbols[self.emitted, 3] = rules.nonterminals + family.emitter[outcomes[self.emitted]]
+        self.symbols[0, 3], self.given[0] = 0, 0
+        ruled = outcomes >= family.entries
+        own, by_rule = outcomes[ruled] - family.entries, _rule_axes(family)
+        if isinstance(family, PLCG):
+            goal, event = np.divmod(own, family.events)
+            first, rule = event >= family.firsts, np.minimum(event, family.firsts - 1)
+            symbols, tail = by_rule[rule], ~first & (rules.corner[rule] == NONE)
+            symbols[first] = NONE
+            symbols[first, 2] = event[first] - family.firsts + rules.nonterminals
+            symbols[~tail, 3] = goal[~tail]
+            self.symbols[ruled], self.given[ruled] = symbols, np.where(first | tail, 1, 2)
+        else:
+            self.symbols[ruled] = by_rule[family.core.sources.searchsorted(own)]
+        self.switch = np.append(
+            0, 1 + np.unique(family.switch(outcomes[1:]), return_inverse=True)[1]
+        )
+
+
+class Tensors:
+    """The entries of all the tensors, end to end, where each symbol has `states[symbol]` states.
+
+    All symbols' states are numbered in one run, in which those of symbol `x` start at `first[x]`.
+    """
+
+    def __init__(self, axes: Axes, states: Ints) -> None:
+        self.axes, self.states, self.first = axes, states, offsets(states)
+        self.dims = np.append(states, 1)[axes.symbols]
+        self.sizes = self.dims.prod(axis=1)
+        self.at = offsets(self.sizes)
+        self.size = int(self.at[-1])
+        self.given = np.where(np.arange(4) >= 4 - axes.given[:, None], self.dims, 1).prod(axis=1)
+
+    def spread(self, values: Ints) -> Ints:
+        """A value for each outcome, as one for each of its entries."""
+        return values.repeat(self.sizes)
+
+    @cached_property
+    def _rows(self) -> tuple[Ints, Ints]:
+        return np.divmod(np.arange(self.size) - self.spread(self.at[:-1]), self.spread(self.given))
+
+    @cached_property
+    def switch(self) -> Ints:
+        """Each entry's switch: that of its outcome, in its given states."""
+        given = np.zeros(self.axes.switch.max() + 1, np.int64)
+        given[self.axes.switch] = self.given
+        return self.spread(offsets(given)[self.axes.switch]) + self._rows[1]
+
+    @cached_property
+    def row(self) -> Ints:
+        """The same number for the entries of an outcome that differ only in given states."""
+        return self.spread(offsets(self.sizes // self.given)[:-1]) + self._rows[0]
+
+    @cached_property
+    def state(self) -> list[Ints]:
+        """Each entry's state on each axis. An axis with no symbol has the one after the last."""
+        place, found = np.arange(self.size) - self.spread(self.at[:-1]), []
+        for axis in (3, 2, 1, 0):
+            place, own = np.divmod(place, self.spread(self.dims[:, axis]))
+            found.append(own + self.spread(self.first[self.axes.symbols[:, axis]]))
+        return found[::-1]
+
+    def index_in(self, other: Tensors, becomes: Ints) -> Ints:
+        """Each entry's place in `other`, where state `s` is its symbol's state `becomes[s]`."""
+        outcome = other.axes.outcomes.searchsorted(self.axes.outcomes)
+        place, becomes = np.zeros(self.size, np.int64), np.append(becomes, 0)
+        for axis, state in enumerate(self.state):
+            place = place * self.spread(other.dims[outcome, axis]) + becomes[state]
+        return place + self.spread(other.at[outcome])
+
+    @property
+    def own_states(self) -> Ints:
+        """Each state's number within its symbol."""
+        return ints(np.arange(self.first[-1]) - self.first[:-1].repeat(self.states))
+
+    def normalised(self, counts: Floats) -> Floats:
+        return ratio(counts, sums(self.switch, counts, 0)[self.switch])
+
+    def shares(self, counts: Floats) -> Floats:
+        """Each state's share of its symbol's count, and then 1 for an axis with no symbol."""
+        totals = sums(self.state[3], counts, int(self.first[-1])) + 1e-10
+        return np.append(totals / np.add.reduceat(totals, self.first[:-1]).repeat(self.states), 1)
+
+
+def is_ready(family: Family) -> bool:
+    """Whether a family's rules fit the four axes, and its goals are never its corners."""
+    rules, splits = family.rules, has_states(family)
+    words = bool(splits[-1]) and rules.symbols > rules.nonterminals
+    short = all(sum(x >= 0 or words for x in rhs) <= 2 for _, rhs in family.core.rules)
+    apart = not isinstance(family, PLCG) or not np.isin(rules.corner, family.goals).any()
+    return short and apart and not family.core.nullable

@@ -1,1 +1,0 @@
-"""The PLCG and the PCFG: their forests, their training and their parses."""
