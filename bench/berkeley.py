@@ -11,7 +11,7 @@ import click
 import lcparse
 from bench import inputs, timing
 from lcparse.evaluate.brackets import score_brackets
-from lcparse.formats.treebank import read_parses, read_treebank, sentence_of
+from lcparse.formats.treebanks.reading import read_parses, read_treebank, sentence_of
 from lcparse.formats.trees import format_tree
 
 _PACKAGE = "edu.berkeley.nlp.PCFGLA"

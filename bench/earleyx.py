@@ -10,7 +10,7 @@ import click
 import lcparse
 from bench import inputs, timing
 from lcparse.formats.tables import format_readings
-from lcparse.formats.treebank import read_treebank, sentence_of
+from lcparse.formats.treebanks.reading import read_treebank, sentence_of
 from lcparse.grammar.rules import START
 
 _TARGET, _WORDS_A_SECOND = 100, 2000

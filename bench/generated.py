@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from lcparse.formats.grammar_text import read_grammar
+from lcparse.formats.grammars.notation import read_grammar
 from lcparse.grammar.rules import START
 
 CORPORA = Path(__file__).resolve().parents[1] / "corpora"

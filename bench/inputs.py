@@ -9,7 +9,7 @@ from typing import NamedTuple
 import click
 
 from lcparse.formats.corpus import read_corpus
-from lcparse.formats.grammar_text import read_grammar
+from lcparse.formats.grammars.notation import read_grammar
 from lcparse.grammar.rules import Grammar
 
 data = click.option(

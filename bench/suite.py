@@ -12,7 +12,7 @@ import click
 
 from bench import timing
 from bench.generated import CORPORA, TRAVEL, distinct_sentences, large_grammar, long_proteins
-from lcparse.formats.treebank import read_treebank, sentence_of
+from lcparse.formats.treebanks.reading import read_treebank, sentence_of
 
 # The inputs of each size. Rows run in order, in a scratch folder, and may read what others wrote.
 SIZES = {

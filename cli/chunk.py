@@ -53,7 +53,7 @@ def segment(
     Example:
       lcparse chunk segment words.model unspaced.txt
     """
-    from lcparse.formats.sequences import format_chunks, headers
+    from lcparse.formats.sequences.reading import format_chunks, headers
     from lcparse.formats.text import read_text
 
     loaded = _load(model, column)
@@ -140,7 +140,7 @@ def show(
       lcparse chunk show fingers.model
       lcparse chunk show fingers.model --grammar > fingers.pcfg
     """
-    from lcparse.formats.grammar_text import format_grammar
+    from lcparse.formats.grammars.notation import format_grammar
 
     common.require_only_with(grammar, "--grammar", "sequences")
     loaded = _load(model, None)
@@ -166,7 +166,7 @@ def asnf(grammar: str, encoding: str) -> None:
     Example:
       lcparse chunk asnf grammar.pcfg > normal.pcfg
     """
-    from lcparse.formats.grammar_text import format_grammar
+    from lcparse.formats.grammars.notation import format_grammar
     from lcparse.loading import load
     from lcparse.models.chunks.asnf import to_asnf
 

@@ -87,7 +87,7 @@ def answers(
     Text is tokenized in the spelling of the `model`.
     """
     from lcparse.formats.corpus import stream_corpus
-    from lcparse.formats.tokenizer import no_vocabulary
+    from lcparse.formats.prose.tokenizer import no_vocabulary
 
     weight = model.word_weight if model else no_vocabulary
     for run in stream_corpus(file, encoding, form, weight=weight):

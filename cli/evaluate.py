@@ -80,7 +80,7 @@ def evaluate(
         )
     else:
         from lcparse.evaluate.brackets import score_brackets
-        from lcparse.formats.treebank import read_parses, read_treebank
+        from lcparse.formats.treebanks.reading import read_parses, read_treebank
 
         gold = read_treebank(treebank, options["encoding"], **reading)
         proposed = read_parses(str(parses), len(gold), options["encoding"], **reading)

@@ -53,8 +53,8 @@ def extract(
 
     from lcparse.formats.corpus import format_sentence
     from lcparse.formats.files import write_atomically
-    from lcparse.formats.grammar_text import format_grammar
-    from lcparse.formats.treebank import read_treebank, sentence_of, treebank_files
+    from lcparse.formats.grammars.notation import format_grammar
+    from lcparse.formats.treebanks.reading import read_treebank, sentence_of, treebank_files
     from lcparse.grammar.extraction import read_off, tags_as_words
     from lcparse.grammar.transforms import Transform
 

@@ -32,7 +32,7 @@ def generate(
     Example:
       lcparse generate travel.model -n 5 --prefix "i want" --seed 1
     """
-    from lcparse.formats.sequences import Reading, format_sequence
+    from lcparse.formats.sequences.reading import Reading, format_sequence
     from lcparse.formats.trees import format_tree
     from lcparse.loading import load_any
     from lcparse.tree import leaves

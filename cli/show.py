@@ -37,7 +37,7 @@ def show(
 
     from dataclasses import replace
 
-    from lcparse.formats.grammar_text import format_grammar
+    from lcparse.formats.grammars.notation import format_grammar
     from lcparse.loading import load, load_any
 
     if grammar:

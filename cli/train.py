@@ -104,7 +104,7 @@ def train(
     }
 
     from lcparse import training
-    from lcparse.formats.treebank import treebank_files
+    from lcparse.formats.treebanks.reading import treebank_files
 
     from .progress import Bars
 

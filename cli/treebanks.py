@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import click
 
-from lcparse.formats.conventions import Leaves
+from lcparse.formats.treebanks.conventions import Leaves
 
 from .common import PATH, Command
 

@@ -11,7 +11,7 @@ import numpy as np
 
 import lcparse
 from experiments.report import CORPORA, Report, experiment
-from lcparse.formats.treebank import read_treebank
+from lcparse.formats.treebanks.reading import read_treebank
 from lcparse.grammar.ngram import NGram
 from lcparse.tree import leaves
 

@@ -11,7 +11,7 @@ import click
 import lcparse
 from experiments.report import CORPORA, Report, experiment
 from lcparse.comparison.results import HEADING, Comparison
-from lcparse.formats.treebank import read_treebank, sentence_of
+from lcparse.formats.treebanks.reading import read_treebank, sentence_of
 
 _KINDS = ("pcfg", "plcg")
 _TRAVEL = CORPORA / "travel"

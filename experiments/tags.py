@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from lcparse.formats.grammar_text import format_grammar
-from lcparse.formats.treebank import read_treebank
+from lcparse.formats.grammars.notation import format_grammar
+from lcparse.formats.treebanks.reading import read_treebank
 from lcparse.grammar.extraction import tags_as_words
 from lcparse.grammar.rules import Grammar, Production, Word
 from lcparse.tree import Tree, leaves, walk

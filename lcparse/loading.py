@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 from lcparse.errors import InputError
-from lcparse.formats.conventions import NLTK_PREFIX, Conventions
 from lcparse.formats.model_file import Stored, is_model_file, opener, read_model
+from lcparse.formats.treebanks.conventions import NLTK_PREFIX, Conventions
 from lcparse.grammar.rules import Grammar
 from lcparse.models.sentences import Path, SentenceModel
 
@@ -71,7 +71,7 @@ def _grammar(source: GrammarLike, encoding: str) -> Grammar:
     if isinstance(source, Grammar):
         return source
     if isinstance(source, str | os.PathLike):
-        from lcparse.formats.grammar_text import read_grammar
+        from lcparse.formats.grammars.notation import read_grammar
 
         if isinstance(source, str) and source.startswith(NLTK_PREFIX):
             from lcparse.formats.nltk_data import read_named_grammar

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Literal, Unpack
 
 from lcparse.errors import InputError
-from lcparse.formats.conventions import Conventions, Leaves
-from lcparse.formats.treebank import TreebankSource, read_treebank
+from lcparse.formats.treebanks.conventions import Conventions, Leaves
+from lcparse.formats.treebanks.reading import TreebankSource, read_treebank
 from lcparse.grammar.transforms import Changes, Transform
 from lcparse.learn.progress import Callback
 from lcparse.learn.settings import Options, Scheduler, Settings

@@ -8,7 +8,7 @@ import oracles
 from hypothesis import strategies as st
 
 import lcparse
-from lcparse.formats.grammar_text import parse_grammar
+from lcparse.formats.grammars.notation import parse_grammar
 
 SENTENCES = [words for length in range(5) for words in product("ab", repeat=length)]
 SHORT = [words for words in SENTENCES if len(words) < 4]

@@ -13,9 +13,9 @@ from lcparse.comparison.baselines import GRAMMARS, Baselines, Scored, Tested, wi
 from lcparse.comparison.mixtures import mixture_weights
 from lcparse.comparison.results import Comparison, Row, interval, resampled_perplexities
 from lcparse.errors import InputError
-from lcparse.formats.conventions import Leaves
 from lcparse.formats.corpus import Corpus
-from lcparse.formats.treebank import TreebankSource, read_treebank, sentence_of
+from lcparse.formats.treebanks.conventions import Leaves
+from lcparse.formats.treebanks.reading import TreebankSource, read_treebank, sentence_of
 from lcparse.learn.settings import Options, Settings
 from lcparse.loading import GrammarLike, load
 from lcparse.models.grammar_model import GrammarModel

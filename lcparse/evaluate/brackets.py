@@ -16,8 +16,8 @@ from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
 from lcparse.errors import InputError
-from lcparse.formats.cleaning import under_top
-from lcparse.formats.conventions import TOP, category
+from lcparse.formats.treebanks.cleaning import under_top
+from lcparse.formats.treebanks.conventions import TOP, category
 from lcparse.tree import Tree, fold, leaves, spans
 
 # The tags that COLLINS.prm deletes, and their equivalents in CorpusSearch treebanks.

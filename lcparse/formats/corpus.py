@@ -9,10 +9,10 @@ from itertools import chain
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from lcparse.errors import InputError
-from lcparse.formats import hints
-from lcparse.formats.running_text import Passage, SentenceSplitter, split_sentences
+from lcparse.formats.prose import hints
+from lcparse.formats.prose.running_text import Passage, SentenceSplitter, split_sentences
+from lcparse.formats.prose.tokenizer import WordWeight, no_vocabulary, tokenize
 from lcparse.formats.text import excerpt, source_of, stream_lines
-from lcparse.formats.tokenizer import WordWeight, no_vocabulary, tokenize
 from lcparse.formats.trees import escape, split_brackets, unescape
 from lcparse.messages import report
 

@@ -16,9 +16,9 @@ from nltk.corpus import reader as readers
 from nltk.corpus.util import LazyCorpusLoader
 
 from lcparse.errors import InputError
-from lcparse.formats.conventions import NLTK_PREFIX, Leaves
 from lcparse.formats.nltk_objects import tree_from_nltk
-from lcparse.formats.tree_files import scan_file
+from lcparse.formats.treebanks.conventions import NLTK_PREFIX, Leaves
+from lcparse.formats.treebanks.scanning import scan_file
 from lcparse.formats.trees import JOINER, Scanned
 from lcparse.messages import log
 from lcparse.tree import Tree, fold

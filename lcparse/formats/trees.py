@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from lcparse.errors import InputError
-from lcparse.formats.conventions import COMMENTS, WRAPPER
 from lcparse.formats.text import excerpt
+from lcparse.formats.treebanks.conventions import COMMENTS, WRAPPER
 from lcparse.tree import Tree
 
 MAX_DEPTH = 10_000

@@ -18,9 +18,9 @@ from lcparse.chart.decode.parses import Decoder, Parse
 from lcparse.chart.model import ChartModel
 from lcparse.chart.vocabulary import LONGEST, Unreadable
 from lcparse.errors import InputError
-from lcparse.formats.conventions import Conventions, Leaves
 from lcparse.formats.corpus import Sentence
 from lcparse.formats.model_file import Stored
+from lcparse.formats.treebanks.conventions import Conventions, Leaves
 from lcparse.formats.trees import format_tree
 from lcparse.grammar.lexicon import has_second_routes
 from lcparse.grammar.mass import finite_mass
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from lcparse.chart.decode.constituents import Constituents
     from lcparse.chart.prefix.incremental import Prefix, Reader, Reading
     from lcparse.evaluate.brackets import BracketScores
-    from lcparse.formats.treebank import TreebankSource
+    from lcparse.formats.treebanks.reading import TreebankSource
     from lcparse.learn.settings import Scheduler
 
 
@@ -310,7 +310,7 @@ class GrammarModel(SentenceModel):
         those of `read_treebank`, and the first two default to what the model was trained with.
         """
         from lcparse.evaluate.brackets import score_brackets
-        from lcparse.formats.treebank import read_treebank, sentence_of
+        from lcparse.formats.treebanks.reading import read_treebank, sentence_of
 
         reading = vars(self.conventions.updated(leaves, drop))
         gold = read_treebank(

@@ -25,8 +25,8 @@ from lcparse.formats.corpus import (
 )
 from lcparse.formats.files import write_atomically
 from lcparse.formats.model_file import Stored, encode
+from lcparse.formats.prose.tokenizer import WordWeight, no_vocabulary
 from lcparse.formats.text import source_of
-from lcparse.formats.tokenizer import WordWeight, no_vocabulary
 from lcparse.messages import log
 from lcparse.tree import Tree
 

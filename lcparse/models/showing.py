@@ -9,7 +9,7 @@ from lcparse.chart.factored import NONE
 from lcparse.chart.family import EMPTY, NONEMPTY
 from lcparse.chart.model import ChartModel
 from lcparse.errors import InputError
-from lcparse.formats.grammar_text import format_production, format_symbol
+from lcparse.formats.grammars.notation import format_production, format_symbol
 from lcparse.grammar.rules import Production, Word
 from lcparse.models.plcg import PLCG
 from lcparse.models.sentences import Shown

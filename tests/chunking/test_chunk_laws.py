@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lcparse
-from lcparse.formats.grammar_text import parse_grammar
-from lcparse.formats.sequences import Reading
+from lcparse.formats.grammars.notation import parse_grammar
+from lcparse.formats.sequences.reading import Reading
 from lcparse.models.chunks import chart
 from lcparse.models.chunks.asnf import to_asnf
 from lcparse.models.chunks.forests import Sequences, batches, observed

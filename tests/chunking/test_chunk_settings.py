@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lcparse
-from lcparse.formats.grammar_text import parse_grammar
+from lcparse.formats.grammars.notation import parse_grammar
 from lcparse.learn.progress import Callback
 from lcparse.run import cluster
 from lcparse.run import spill as shelves

@@ -11,8 +11,8 @@ import pytest
 
 import lcparse
 from lcparse.errors import InputError
-from lcparse.formats.gold_chunks import read_gold
-from lcparse.formats.sequences import Reading, parse_sequences, split_symbols
+from lcparse.formats.sequences.gold_chunks import read_gold
+from lcparse.formats.sequences.reading import Reading, parse_sequences, split_symbols
 from lcparse.formats.text import Text
 from lcparse.grammar.spelling import CharacterSpelling
 

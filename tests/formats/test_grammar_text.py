@@ -4,7 +4,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from lcparse.errors import InputError
-from lcparse.formats.grammar_text import format_grammar, parse_grammar, read_grammar
+from lcparse.formats.grammars.notation import format_grammar, parse_grammar, read_grammar
 from lcparse.formats.nltk_objects import grammar_from_nltk, grammar_to_nltk
 from lcparse.grammar.rules import Grammar, Production, Word
 

@@ -9,7 +9,7 @@ import pytest
 
 import lcparse
 from lcparse.errors import InputError
-from lcparse.formats.treebank import read_treebank
+from lcparse.formats.treebanks.reading import read_treebank
 from lcparse.formats.trees import format_tree
 
 ALPINO = """<?xml version="1.0" encoding="ISO-8859-1"?>

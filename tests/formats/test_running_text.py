@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lcparse.formats import hints, running_text
 from lcparse.formats.corpus import parse_text, read_corpus
-from lcparse.formats.running_text import SentenceSplitter
-from lcparse.formats.tokenizer import tokenize
+from lcparse.formats.prose import hints, running_text
+from lcparse.formats.prose.running_text import SentenceSplitter
+from lcparse.formats.prose.tokenizer import tokenize
 
 STRAIGHT = str.maketrans("“”„‘’", '"""\'\'')
 PIECES = [

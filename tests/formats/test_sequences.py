@@ -4,8 +4,8 @@ import pytest
 
 from lcparse.errors import InputError
 from lcparse.evaluate.segmentation import score_segmentation
-from lcparse.formats.gold_chunks import read_gold
-from lcparse.formats.sequences import Reading, parse_sequences
+from lcparse.formats.sequences.gold_chunks import read_gold
+from lcparse.formats.sequences.reading import Reading, parse_sequences
 from lcparse.formats.text import read_text
 
 CONLL = "The DT B-NP\ndog NN I-NP\n, , O\nran VBD I-VP\n\n# # B-NP\n5 CD I-NP\n"

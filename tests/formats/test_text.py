@@ -8,7 +8,7 @@ import pytest
 
 from lcparse.errors import InputError
 from lcparse.formats import text
-from lcparse.formats.grammar_text import read_grammar
+from lcparse.formats.grammars.notation import read_grammar
 from lcparse.formats.text import read_text
 
 
@@ -55,8 +55,9 @@ def test_bad_paths_are_explained(tmp_path):
 
 
 def test_plain_formats_do_not_import_nltk():
-    modules = "corpus, files, grammar_text, pictures, treebank"
-    script = f"import sys; from lcparse.formats import {modules}; assert 'nltk' not in sys.modules"
+    names = ["corpus", "files", "grammars.notation", "pictures", "treebanks.reading"]
+    modules = ", ".join(f"lcparse.formats.{name}" for name in names)
+    script = f"import sys, {modules}; assert 'nltk' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

@@ -4,9 +4,9 @@ import nltk
 import pytest
 
 from lcparse.formats.corpus import read_corpus
-from lcparse.formats.grammar_text import read_grammar
+from lcparse.formats.grammars.notation import read_grammar
 from lcparse.formats.nltk_objects import grammar_to_nltk, tree_to_nltk
-from lcparse.formats.treebank import read_treebank
+from lcparse.formats.treebanks.reading import read_treebank
 
 TRAVEL = Path(__file__).parents[2] / "corpora/travel"
 

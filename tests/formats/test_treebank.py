@@ -3,7 +3,7 @@ import pytest
 from nltk.corpus.reader import BracketParseCorpusReader
 
 from lcparse.errors import InputError
-from lcparse.formats.treebank import read_parses, read_treebank
+from lcparse.formats.treebanks.reading import read_parses, read_treebank
 from lcparse.formats.trees import format_tree, parse_trees
 from lcparse.tree import leaves
 

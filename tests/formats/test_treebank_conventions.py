@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lcparse.errors import InputError
-from lcparse.formats.treebank import read_parses, read_treebank
+from lcparse.formats.treebanks.reading import read_parses, read_treebank
 from lcparse.formats.trees import format_tree
 from lcparse.tree import Tree, leaves, walk
 

@@ -4,7 +4,7 @@ import pytest
 
 import lcparse
 from lcparse.errors import InputError
-from lcparse.formats.grammar_text import format_grammar, parse_grammar, read_grammar
+from lcparse.formats.grammars.notation import format_grammar, parse_grammar, read_grammar
 
 OWLS = "ROOT -> NP VP [1.0]\nNP -> 'owls' [0.75]\nNP -> 'bats' [0.25]\nVP -> 'hunt' [1.0]\n"
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import lcparse
 from lcparse.chart.model import ChartModel
 from lcparse.forest.vectors import VectorForest
-from lcparse.formats.grammar_text import parse_grammar
-from lcparse.formats.treebank import read_treebank, sentence_of
+from lcparse.formats.grammars.notation import parse_grammar
+from lcparse.formats.treebanks.reading import read_treebank, sentence_of
 from lcparse.models.latent import decoding, expansion
 from lcparse.models.latent import model as api
 from lcparse.models.latent.binarising import ready

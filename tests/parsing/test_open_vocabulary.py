@@ -14,7 +14,7 @@ from pytest import approx
 
 import lcparse
 from lcparse.evaluate.perplexity import perplexities
-from lcparse.formats.treebank import read_treebank
+from lcparse.formats.treebanks.reading import read_treebank
 from lcparse.grammar import shapes
 from lcparse.grammar.unknown_words import UnknownWords
 

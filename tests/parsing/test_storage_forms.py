@@ -8,7 +8,7 @@ from strategies import model_of, plain
 
 import lcparse
 from lcparse.formats.corpus import Sentence
-from lcparse.formats.treebank import read_treebank
+from lcparse.formats.treebanks.reading import read_treebank
 from lcparse.tree import leaves, spans
 
 

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lcparse
-from lcparse.formats.grammar_text import format_grammar, parse_grammar
+from lcparse.formats.grammars.notation import format_grammar, parse_grammar
 from lcparse.formats.nltk_objects import tree_from_nltk
-from lcparse.formats.treebank import read_treebank, sentence_of
+from lcparse.formats.treebanks.reading import read_treebank, sentence_of
 from lcparse.grammar.extraction import read_off
 from lcparse.grammar.transforms import Transform
 from lcparse.models.sentences import as_sentence

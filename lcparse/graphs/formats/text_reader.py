@@ -11,7 +11,7 @@ from typing import NamedTuple
 import regex  # type: ignore[import-untyped]
 
 from lcparse.errors import InputError
-from lcparse.formats.grammar_symbols import ESCAPED, parse_symbol
+from lcparse.formats.grammars.symbols import ESCAPED, parse_symbol
 from lcparse.formats.text import excerpt, require_decoded
 from lcparse.grammar.rules import Word, canonical
 from lcparse.graphs.formats.records import ReadOptions, content_lines

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from lcparse.formats.grammar_symbols import format_symbol
+from lcparse.formats.grammars.symbols import format_symbol
 from lcparse.grammar.rules import Word
 from lcparse.graphs.hypergraph import Edge, Hypergraph
 

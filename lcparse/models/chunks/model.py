@@ -17,9 +17,10 @@ from lcparse.errors import InputError
 from lcparse.evaluate.segmentation import SegmentationScores, score_segmentation
 from lcparse.forest.posteriors import follow
 from lcparse.formats.corpus import Corpus, Sentence
-from lcparse.formats.gold_chunks import closest_gold, read_gold
 from lcparse.formats.model_file import Stored, is_model_file, require
-from lcparse.formats.sequences import (
+from lcparse.formats.prose.tokenizer import WordWeight
+from lcparse.formats.sequences.gold_chunks import closest_gold, read_gold
+from lcparse.formats.sequences.reading import (
     SYMBOLS,
     Reading,
     parse_sequences,
@@ -27,7 +28,6 @@ from lcparse.formats.sequences import (
     with_parts,
 )
 from lcparse.formats.text import Text, composed, excerpt, read_text
-from lcparse.formats.tokenizer import WordWeight
 from lcparse.grammar.rules import Grammar
 from lcparse.learn.progress import Training
 from lcparse.messages import report

@@ -11,9 +11,9 @@ import numpy as np
 
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Corpus
-from lcparse.formats.sequences import Reading
+from lcparse.formats.prose.tokenizer import no_vocabulary
+from lcparse.formats.sequences.reading import Reading
 from lcparse.formats.text import first_spellings
-from lcparse.formats.tokenizer import no_vocabulary
 from lcparse.learn.em import Settings, Step, learn
 from lcparse.learn.objective import Data
 from lcparse.learn.progress import Callback, Training

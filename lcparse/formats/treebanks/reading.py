@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from lcparse.errors import InputError
-from lcparse.formats.cleaning import Cleaner
-from lcparse.formats.conventions import NLTK_PREFIX, Conventions, Leaves
 from lcparse.formats.corpus import Sentence
 from lcparse.formats.text import read_text
-from lcparse.formats.tree_files import scan_file
+from lcparse.formats.treebanks.cleaning import Cleaner
+from lcparse.formats.treebanks.conventions import NLTK_PREFIX, Conventions, Leaves
+from lcparse.formats.treebanks.scanning import scan_file
 from lcparse.formats.trees import JOINER, Scanned
 from lcparse.messages import log, report
 from lcparse.tree import Tree, spans

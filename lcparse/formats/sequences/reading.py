@@ -8,10 +8,11 @@ from typing import NamedTuple
 from unicodedata import is_normalized
 
 from lcparse.errors import InputError
-from lcparse.formats import conll, fasta, hints
 from lcparse.formats.corpus import Corpus, Sentence, split_count
+from lcparse.formats.prose import hints
+from lcparse.formats.prose.tokenizer import WordWeight, no_vocabulary
+from lcparse.formats.sequences import conll, fasta
 from lcparse.formats.text import Text, composed
-from lcparse.formats.tokenizer import WordWeight, no_vocabulary
 from lcparse.formats.trees import escape
 from lcparse.messages import report
 

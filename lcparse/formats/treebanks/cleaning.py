@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lcparse.errors import InputError
-from lcparse.formats import conventions as table
-from lcparse.formats.conventions import ROOTS, TOP, Conventions, category
-from lcparse.formats.leaf_layouts import LAYOUTS, layout_of
 from lcparse.formats.text import excerpt
+from lcparse.formats.treebanks import conventions as table
+from lcparse.formats.treebanks.conventions import ROOTS, TOP, Conventions, category
+from lcparse.formats.treebanks.leaf_layouts import LAYOUTS, layout_of
 from lcparse.formats.trees import JOINER, format_tree, new_tree
 from lcparse.tree import Tree, leaves, walk
 

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from itertools import accumulate, chain, groupby, pairwise
 
 from lcparse.errors import InputError
-from lcparse.formats import conll, hints
 from lcparse.formats.corpus import Corpus, Sentence, parse_sentence
-from lcparse.formats.sequences import (
+from lcparse.formats.prose import hints
+from lcparse.formats.sequences import conll
+from lcparse.formats.sequences.reading import (
     Reading,
     column_of,
     headers,

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from lcparse.errors import InputError
-from lcparse.formats.conventions import BARE_PARENTHESIS, COMMENT_BLOCK, ROOTS
+from lcparse.formats.treebanks.conventions import BARE_PARENTHESIS, COMMENT_BLOCK, ROOTS
 from lcparse.formats.trees import Scanned, scan
 
 _OPENING = re.compile(r"^([ \t]*)(?:[^\s()]+\t)?\([ \t]*([^\s()]*)", re.M)  # indent and label

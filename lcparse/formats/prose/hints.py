@@ -6,8 +6,8 @@ import csv
 import re
 from collections.abc import Sequence
 
+from lcparse.formats.prose.tokenizer import WordWeight, no_vocabulary
 from lcparse.formats.text import excerpt
-from lcparse.formats.tokenizer import WordWeight, no_vocabulary
 
 MAX_LINES = 50  # only the beginning of a file is looked at
 

@@ -10,9 +10,9 @@ from unicodedata import is_normalized
 import numpy as np
 
 from lcparse.errors import InputError
-from lcparse.formats.grammar_symbols import format_symbol, parse_symbol
-from lcparse.formats.grammar_tokens import ARROWS, is_known, split_arrow, statements
-from lcparse.formats.grammar_weighted import NUMBER, is_weighted, lexicon_beside, parse_weighted
+from lcparse.formats.grammars.symbols import format_symbol, parse_symbol
+from lcparse.formats.grammars.tokens import ARROWS, is_known, split_arrow, statements
+from lcparse.formats.grammars.weighted import NUMBER, is_weighted, lexicon_beside, parse_weighted
 from lcparse.formats.text import (
     Text,
     composed,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lcparse.formats.tokenizer import DOUBLE_QUOTES, SINGLE_QUOTES
+from lcparse.formats.prose.tokenizer import DOUBLE_QUOTES, SINGLE_QUOTES
 from lcparse.messages import report
 
 MAX_PENDING = 20_000  # characters that may wait for the end of a sentence or of a parenthesis

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import regex  # type: ignore[import-untyped]
 
-from lcparse.formats.grammar_symbols import ESCAPED, NAME
+from lcparse.formats.grammars.symbols import ESCAPED, NAME
 from lcparse.formats.text import require_decoded
 
 ARROWS = ("->", "→")
