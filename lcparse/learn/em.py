@@ -9,10 +9,10 @@ from lcparse.errors import InputError
 from lcparse.forest.interface import Forest
 from lcparse.forest.switches import FIXED, Switches
 from lcparse.learn.checkpoints import Checkpoint
-from lcparse.learn.methods import BY_NAME, drawn
+from lcparse.learn.methods import BY_NAME, random_start
 from lcparse.learn.objective import Data, Objective, Step, chances
 from lcparse.learn.settings import METHODS, Settings
-from lcparse.learn.state import Judged, State
+from lcparse.learn.state import ScoredStep, State
 
 __all__ = ["METHODS", "Data", "Settings", "Step", "em", "learn"]
 
@@ -53,43 +53,43 @@ def learn(
     first = _judge(objective.first._replace(parameters=parameters), held_out, condition)
     checkpoint = Checkpoint(settings, first, data.times)
     state = checkpoint.read() or State()
-    if state.now:
-        objective.passes = state.now.step.passes
+    if state.current:
+        objective.passes = state.current.step.passes
         for number, (log_likelihood, unseen) in enumerate(state.history[:-1]):
-            yield state.now.step._replace(
+            yield state.current.step._replace(
                 number=number, log_likelihood=log_likelihood, held_out=unseen
             )
-        yield state.shown._replace(checkpoint=checkpoint.written)
+        yield state.last_step._replace(checkpoint=checkpoint.written)
     while state.run < settings.runs:
         for step in _run(objective, state, settings):
             number = len(state.history)
             step = step._replace(number=number, passes=objective.passes, parameters=parameters)
-            state.take(_judge(step, held_out, condition), settings)
-            checkpoint.offer(state)
-            yield state.shown._replace(checkpoint=checkpoint.written)
-        state.run, state.taken, state.best = state.run + 1, None, state.leader
-    if better := state.shown.better:
+            state.record(_judge(step, held_out, condition), settings)
+            checkpoint.write_if_due(state)
+            yield state.last_step._replace(checkpoint=checkpoint.written)
+        state.start_next_run()
+    if better := state.last_step.better:
         yield better._replace(number=len(state.history), passes=objective.passes)
 
 
 def _run(objective: Objective, state: State, settings: Settings) -> Iterator[Step]:
     """The steps of the present run that `state` has yet to take."""
-    if state.taken is None:
+    if state.steps_taken is None:
         state.random = np.random.default_rng([settings.seed, state.run or _FIRST_STREAM])
         start = objective.first
-        yield objective.measure(drawn(start.switches, state.random)) if state.run else start
-    steps = BY_NAME[settings.chosen](objective, state.shown, settings, state.random)
-    while not state.ended:
+        yield objective.measure(random_start(start.switches, state.random)) if state.run else start
+    steps = BY_NAME[settings.chosen](objective, state.last_step, settings, state.random)
+    while not state.run_ended:
         yield next(steps)
 
 
-def _judge(step: Step, held_out: Data | None, condition: Data | None) -> Judged:
+def _judge(step: Step, held_out: Data | None, condition: Data | None) -> ScoredStep:
     if held_out is None:
-        return Judged(step, None)
+        return ScoredStep(step, None)
     scores = held_out.log_probs(step.switches.probs)
     if condition:
         scores = scores - np.nan_to_num(chances(condition, held_out, step.switches.probs)[0])
     scores = held_out.times * scores
     if not np.isfinite(scores).any():
         raise InputError("every held-out observation has probability zero; check them, or smooth")
-    return Judged(step._replace(held_out=float(scores[np.isfinite(scores)].sum())), scores)
+    return ScoredStep(step._replace(held_out=float(scores[np.isfinite(scores)].sum())), scores)

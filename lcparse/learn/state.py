@@ -1,4 +1,4 @@
-"""Where learning stands between two steps: which run, which step is best, and whether to stop."""
+"""The learner's state between two steps: which run it is in, its best step, and whether to stop."""
 
 from __future__ import annotations
 
@@ -12,61 +12,78 @@ from lcparse.learn.objective import Step
 from lcparse.learn.settings import Settings
 
 
-class Judged(NamedTuple):
-    step: Step
-    scores: Floats | None  # each held-out observation's part of the log-likelihood
+class ScoredStep(NamedTuple):
+    """A step, with the log-likelihood of each held-out observation if there are any."""
 
-    def beats(self, other: Judged) -> bool:
-        if self.scores is None or other.scores is None:
-            # A run's start has the plain objective, which is no match for a method's own.
-            alike = (self.step.free_energy is None) == (other.step.free_energy is None)
-            return alike and self.step.objective > other.step.objective
-        # With no prior, one step can make held-out observations impossible for good.
-        both = np.isfinite(self.scores) & np.isfinite(other.scores)
-        return bool(self.scores[both].sum() > other.scores[both].sum())
+    step: Step
+    held_out_scores: Floats | None
+
+    def is_better_than(self, other: ScoredStep) -> bool:
+        """Compare on held-out data if there are any, and otherwise by the training objective."""
+        ours, theirs = self.held_out_scores, other.held_out_scores
+        if ours is None or theirs is None:
+            # A free energy cannot be compared with the log-likelihood with which a run starts.
+            comparable = (self.step.free_energy is None) == (other.step.free_energy is None)
+            return comparable and self.step.objective > other.step.objective
+        # With no prior, a step can give some held-out observations probability zero from then on.
+        possible = np.isfinite(ours) & np.isfinite(theirs)
+        return bool(ours[possible].sum() > theirs[possible].sum())
 
 
 @dataclass
 class State:
-    """All that the steps to come depend on."""
+    """Everything that later steps depend on, and so what a checkpoint must hold.
+
+    A *run* is the steps from one starting point. Each restart begins another.
+    """
 
     run: int = 0
-    taken: int | None = None  # steps in this run; None before its start
-    waited: int = 0  # steps since the last gain on held-out data
-    ended: bool = False  # whether this run has
-    now: Judged | None = None
-    own: Judged | None = None  # the best step of this run
-    best: Judged | None = None  # of the runs before it
+    steps_taken: int | None = None  # in this run; None before its starting point is measured
+    steps_without_gain: int = 0  # on held-out data, for early stopping
+    run_ended: bool = False
+    current: ScoredStep | None = None
+    best_of_run: ScoredStep | None = None
+    best_of_earlier_runs: ScoredStep | None = None
     random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
-    # The log-likelihood of every step, and that of its held-out data.
+    # For every step so far, the log-likelihood of the training data and of the held-out data.
     history: list[tuple[float, float | None]] = field(default_factory=list)
 
     @property
-    def leader(self) -> Judged:
-        assert self.own is not None
-        return self.own if self.best is None or self.own.beats(self.best) else self.best
+    def best(self) -> ScoredStep:
+        """The best step of all the runs so far."""
+        assert self.best_of_run is not None
+        earlier = self.best_of_earlier_runs
+        if earlier is None or self.best_of_run.is_better_than(earlier):
+            return self.best_of_run
+        return earlier
 
     @property
-    def shown(self) -> Step:
-        """The last step, which points to the best one if that is another."""
-        assert self.now is not None
-        step, leader = self.now.step, self.leader.step
-        return step if leader.number == step.number else step._replace(better=leader)
+    def last_step(self) -> Step:
+        """The latest step. If an earlier one was better, its field `better` holds that."""
+        assert self.current is not None
+        step, best = self.current.step, self.best.step
+        return step if best.number == step.number else step._replace(better=best)
 
-    def take(self, now: Judged, settings: Settings) -> None:
-        step, converged = now.step, False
-        if self.taken is None or self.now is None or self.own is None:
-            self.taken, self.own, self.waited = 0, now, 0
+    def record(self, scored: ScoredStep, settings: Settings) -> None:
+        """Note a new step, and decide whether the run ends with it."""
+        step, converged = scored.step, False
+        if self.steps_taken is None or self.current is None or self.best_of_run is None:
+            self.steps_taken, self.best_of_run, self.steps_without_gain = 0, scored, 0
         else:
-            self.taken, last = self.taken + 1, self.now.step
-            if now.scores is None or now.beats(self.own):
-                self.own, self.waited = now, 0
+            self.steps_taken, previous = self.steps_taken + 1, self.current.step
+            if scored.held_out_scores is None or scored.is_better_than(self.best_of_run):
+                self.best_of_run, self.steps_without_gain = scored, 0
             elif not step.warming:
-                self.waited += 1
-            if not (last.critical or last.warming or step.warming):
-                converged = settings.stops(step.log_likelihood, step.objective - last.objective)
-        self.now = now
+                self.steps_without_gain += 1
+            if not (previous.critical or previous.warming or step.warming):
+                converged = settings.stops(step.log_likelihood, step.objective - previous.objective)
+        self.current = scored
         self.history.append((step.log_likelihood, step.held_out))
-        self.ended = (
-            converged or self.taken == settings.iterations or self.waited >= settings.patience
+        self.run_ended = (
+            converged
+            or self.steps_taken == settings.iterations
+            or self.steps_without_gain >= settings.patience
         )
+
+    def start_next_run(self) -> None:
+        self.run, self.steps_taken, self.best_of_earlier_runs = self.run + 1, None, self.best

@@ -11,11 +11,11 @@ import numpy as np
 from lcparse.formats.model_file import Stored
 from lcparse.learn.checkpoints import KIND, Checkpoint
 from lcparse.learn.settings import Settings
-from lcparse.learn.state import Judged, State
+from lcparse.learn.state import ScoredStep, State
 from lcparse.models.chunks import saving
 from lcparse.models.chunks.search.evidence import Fit, Start
 
-_PLAIN = ("run", "waited", "history", "boldness")
+_PLAIN = ("run", "steps_without_gain", "history", "boldness")
 
 
 @dataclass
@@ -40,7 +40,7 @@ class SearchCheckpoint(Checkpoint):
     ) -> None:
         sequences = first.sample.sequences
         job = np.concatenate((aims, sequences.times, sequences.lengths, *sequences.atomics))
-        super().__init__(settings, Judged(first.step, None), job)
+        super().__init__(settings, ScoredStep(first.step, None), job)
         self._words, self._fit = sequences.words, fit
         random, history = np.random.default_rng(settings.seed), [(first.step.log_likelihood, None)]
         self._fresh = Progress(random=random, history=[*history], fits=[first] * 4)

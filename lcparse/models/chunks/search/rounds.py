@@ -86,10 +86,14 @@ class Search:
             before = progress.fits[-1].objective
             yield from self._turn(self._stages[progress.run], progress)
             gained = progress.fits[-1].objective - before > _LITTLE * abs(before)
-            progress.waited = 0 if gained else progress.waited + 1
-            if progress.waited == _PATIENCE:
-                progress.run, progress.waited, progress.boldness = progress.run + 1, 0, []
-            self.checkpoint.offer(progress)
+            progress.steps_without_gain = 0 if gained else progress.steps_without_gain + 1
+            if progress.steps_without_gain == _PATIENCE:
+                progress.run, progress.steps_without_gain, progress.boldness = (
+                    progress.run + 1,
+                    0,
+                    [],
+                )
+            self.checkpoint.write_if_due(progress)
 
     def _turn(self, rounds: Sequence[Round], progress: Progress) -> Iterator[Step]:
         """Try each round once. One that fails makes fewer moves next time."""
