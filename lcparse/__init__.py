@@ -1,7 +1,10 @@
 """Probabilistic left-corner grammars and PCFGs: train, parse, score and save."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from lcparse.lazy import lazy_exports
+
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from lcparse.comparison.compare import compare as compare
@@ -14,32 +17,25 @@ if TYPE_CHECKING:
     from lcparse.models.chunks.training import train_chunks as train_chunks
     from lcparse.models.grammar_model import GrammarModel as GrammarModel
     from lcparse.models.nltk_parser import LeftCornerParser as LeftCornerParser
+    from lcparse.samples import sample_path as sample_path
     from lcparse.training import train as train
     from lcparse.training import train_treebank as train_treebank
-
-# Names are imported when first used, so that `lcparse --help` need not wait for Numba.
-_HOMES = {
-    "ChunkModel": "models.chunks.model",
-    "GrammarModel": "models.grammar_model",
-    "InputError": "errors",
-    "LeftCornerParser": "models.nltk_parser",
-    "compare": "comparison.compare",
-    "load": "loading",
-    "plot_learning": "evaluate.plots",
-    "plot_surprisal": "evaluate.plots",
-    "load_chunks": "models.chunks.model",
-    "train": "training",
-    "train_chunks": "models.chunks.training",
-    "train_treebank": "training",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'lcparse' has no attribute '{name}'")
-    return getattr(import_module(f"lcparse.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+else:
+    __getattr__, __dir__, __all__ = lazy_exports(
+        __name__,
+        {
+            "ChunkModel": "models.chunks.model",
+            "GrammarModel": "models.grammar_model",
+            "InputError": "errors",
+            "LeftCornerParser": "models.nltk_parser",
+            "compare": "comparison.compare",
+            "load": "loading",
+            "load_chunks": "models.chunks.model",
+            "plot_learning": "evaluate.plots",
+            "plot_surprisal": "evaluate.plots",
+            "sample_path": "samples",
+            "train": "training",
+            "train_chunks": "models.chunks.training",
+            "train_treebank": "training",
+        },
+    )
