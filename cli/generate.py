@@ -32,13 +32,15 @@ def generate(
     Example:
       lcparse generate travel.model -n 5 --prefix "i want" --seed 1
     """
-    from lcparse.formats.sequences.reading import Reading, format_sequence
+    from lcparse.formats.sequences.reading import SequenceFormat, format_sequence
     from lcparse.formats.trees import format_tree
     from lcparse.loading import load_any
     from lcparse.tree import leaves
 
     loaded = load_any(model, encoding)
-    symbols = getattr(loaded, "reading", Reading()).symbols  # only chunk models have other symbols
+    symbols = getattr(
+        loaded, "reading", SequenceFormat()
+    ).symbols  # only chunk models have other symbols
     for tree in loaded.sample(n, seed, prefix.split(), length):
         if as_json:
             common.write_json(words=leaves(tree), tree=format_tree(tree))

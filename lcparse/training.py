@@ -10,7 +10,7 @@ from typing import Literal, Unpack
 from lcparse.errors import InputError
 from lcparse.formats.treebanks.conventions import Conventions, Leaves
 from lcparse.formats.treebanks.reading import TreebankSource, read_treebank
-from lcparse.grammar.transforms import Changes, Transform
+from lcparse.grammar.transforms import Transform, TransformOptions
 from lcparse.learn.progress import Callback
 from lcparse.learn.settings import Options, Scheduler, Settings
 from lcparse.loading import GrammarLike, load
@@ -95,7 +95,7 @@ def train_treebank(
     encoding: str = "utf-8",
     plain: bool = False,
     callback: Callback | None = None,
-    **changes: Unpack[Changes],
+    **changes: Unpack[TransformOptions],
 ) -> GrammarModel:
     """Count a smoothed "plcg" or "pcfg" on a file, folder, glob, NLTK corpus reader or trees.
 

@@ -23,7 +23,7 @@ from lcparse.forest.builder import Builder
 from lcparse.forest.packed import Packed
 from lcparse.grammar import analysis
 from lcparse.grammar.core import Core
-from lcparse.grammar.corners import close_corners
+from lcparse.grammar.left_corners import close_corners
 from lcparse.grammar.lexicon import Lexicon
 from lcparse.grammar.rules import Grammar
 

@@ -14,7 +14,7 @@ from lcparse.chart.family import EMPTY, NONEMPTY, Family
 from lcparse.chart.planner import Charts
 from lcparse.errors import InputError
 from lcparse.grammar.lexicon import Lexicon
-from lcparse.grammar.mass import normalised
+from lcparse.grammar.partition import normalised
 from lcparse.grammar.rules import Grammar
 from lcparse.models.annotation import goal_annotated
 from lcparse.models.pcfg import PCFG

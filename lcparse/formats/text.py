@@ -7,9 +7,8 @@ import gzip
 import os
 import re
 import sys
-import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from io import BufferedReader
 from pathlib import Path
@@ -124,19 +123,6 @@ def require_decoded(content: str, source: str | None, line: int = 1) -> None:
             source,
             line + content.count("\n", 0, mark.start()),
         )
-
-
-def composed(text: str) -> str:
-    """One spelling (NFC) for all canonically equivalent texts, such as both codings of é."""
-    return unicodedata.normalize("NFC", text)
-
-
-def first_spellings(words: Iterable[str]) -> dict[str, str]:
-    """How each of the words was first written, by its `composed` spelling."""
-    spellings: dict[str, str] = {}
-    for word in dict.fromkeys(words):
-        spellings.setdefault(composed(word), word)
-    return spellings
 
 
 def excerpt(text: str, limit: int = 40) -> str:

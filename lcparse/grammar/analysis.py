@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from lcparse.grammar.rules import START, Rule
 
 
-def _derivers(needs: Iterable[tuple[int, set[int]]]) -> set[int]:
-    """The least set that holds `a` for each `(a, symbols)` whose symbols it all holds."""
+def _closure(needs: Iterable[tuple[int, set[int]]]) -> set[int]:
+    """Forward chaining: for each `(lhs, symbols)`, `lhs` is derived once all its symbols are."""
     waiting = defaultdict(list)
     agenda = []
     for lhs, symbols in needs:
@@ -15,26 +15,26 @@ def _derivers(needs: Iterable[tuple[int, set[int]]]) -> set[int]:
             waiting[symbol].append((lhs, symbols))
         if not symbols:
             agenda.append(lhs)
-    found: set[int] = set()
+    derived: set[int] = set()
     while agenda:
-        found.add(symbol := agenda.pop())
+        derived.add(symbol := agenda.pop())
         for lhs, symbols in waiting.pop(symbol, ()):
             symbols.remove(symbol)
             if not symbols:
                 agenda.append(lhs)
-    return found
+    return derived
 
 
 def productive(rules: Iterable[Rule]) -> set[int]:
     """The nonterminals that derive a sentence, which may be empty."""
-    return _derivers((lhs, {x for x in rhs if x >= 0}) for lhs, rhs in rules)
+    return _closure((lhs, {x for x in rhs if x >= 0}) for lhs, rhs in rules)
 
 
 def nullable(rules: Sequence[Rule]) -> set[int]:
     """The nonterminals that derive the empty sentence."""
     if all(rhs for _, rhs in rules):
         return set()
-    return _derivers((lhs, set(rhs)) for lhs, rhs in rules)
+    return _closure((lhs, set(rhs)) for lhs, rhs in rules)
 
 
 def reachable(rules: Iterable[Rule]) -> set[int]:
@@ -42,16 +42,16 @@ def reachable(rules: Iterable[Rule]) -> set[int]:
     below: dict[int, set[int]] = defaultdict(set)
     for lhs, rhs in rules:
         below[lhs].update(rhs)
-    found, agenda = {START}, [START]
+    reached, agenda = {START}, [START]
     while agenda:
-        new = below.pop(agenda.pop(), set()) - found
-        found |= new
+        new = below.pop(agenda.pop(), set()) - reached
+        reached |= new
         agenda += new
-    return found
+    return reached
 
 
 def useful(rules: Sequence[Rule]) -> list[int]:
-    """The places of the rules that occur in the tree of some sentence."""
+    """The indices of the useful rules: those that occur in the tree of some sentence."""
     dead = {x for _, rhs in rules for x in rhs if x >= 0} - productive(rules)
     alive = [r for r, rule in enumerate(rules) if dead.isdisjoint(rule.rhs)]
     reached = reachable(rules[r] for r in alive)

@@ -9,7 +9,7 @@ from lcparse.arrays import distinct, group, ints
 from lcparse.forest.ordering import components
 from lcparse.grammar import analysis
 from lcparse.grammar.core import Core
-from lcparse.grammar.mass import finite_mass
+from lcparse.grammar.partition import finite_mass
 from lcparse.grammar.rules import START, Grammar, Rule
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from lcparse.grammar.rules import Grammar, Production, Word
-from lcparse.grammar.transforms import Expansion, Symbol, Tally, Transform, tally
+from lcparse.grammar.transforms import Expansion, RuleCounts, Symbol, Transform, count_rules
 from lcparse.tree import Tree, fold
 
 TO_PLAIN = 3.0  # the weight, for each distinct rule, of the same symbol with no parent
@@ -87,7 +87,7 @@ def _with_word_tags(masses: dict[Expansion, float]) -> dict[Expansion, float]:
     return found
 
 
-def extract(tallied: Tally, smooth: bool) -> Extracted:
+def extract(tallied: RuleCounts, smooth: bool) -> Extracted:
     counts: dict[Symbol, Counter[tuple[Symbol, ...]]] = defaultdict(Counter)
     for (_, (lhs, rhs)), count in tallied.rules.items():
         counts[lhs][rhs] += count
@@ -130,5 +130,5 @@ def tags_as_words(tree: Tree) -> Tree:
 
 def read_off(trees: Sequence[Tree], transform: Transform) -> Grammar:
     """The trees' own rules, down to their words, with their relative frequencies."""
-    counts = tally(trees, transform, lexical=True)
+    counts = count_rules(trees, transform, lexical=True)
     return extract(counts, smooth=False).grammar

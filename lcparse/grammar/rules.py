@@ -1,4 +1,4 @@
-"""The interned grammar."""
+"""Context-free grammars whose symbols are interned: replaced by numbers."""
 
 from __future__ import annotations
 
@@ -19,12 +19,20 @@ _EXACT = 1e-12  # sums this close to 1 are left alone, so that an export reads b
 
 
 def canonical(text: str) -> str:
-    """The one spelling of all text that Unicode holds to be the same, as é and e with an accent."""
+    """Unicode's composed form (NFC), in which é is the same as e with a combining accent."""
     return normalize("NFC", text)
 
 
+def first_spellings(words: Iterable[str]) -> dict[str, str]:
+    """Map the canonical spelling of each word to the way in which it was first written."""
+    spellings: dict[str, str] = {}
+    for word in dict.fromkeys(words):
+        spellings.setdefault(canonical(word), word)
+    return spellings
+
+
 def numbered(words: Sequence[str]) -> dict[str, int]:
-    """The number of each word, by its own spelling and by its canonical one."""
+    """Map each word to its index, under both its own spelling and its canonical one."""
     numbers = {word: number for number, word in enumerate(words)}
     return {canonical(w): number for w, number in numbers.items() if not w.isascii()} | numbers
 
@@ -36,7 +44,7 @@ class Word(NamedTuple):
 
 
 class Production(NamedTuple):
-    """A rule by names, with its line where it came from a file."""
+    """A rule whose symbols are names, with its line if it came from a file."""
 
     lhs: str
     rhs: Sequence[str | Word]
@@ -45,7 +53,7 @@ class Production(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """A rule by numbers. Nonterminal `a` is `a`, and word `w` is `~w`, which is negative."""
+    """A rule whose symbols are numbers. Nonterminal `a` is `a`, and word `w` is `~w` = -w - 1."""
 
     lhs: int
     rhs: tuple[int, ...]
@@ -53,12 +61,14 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Grammar:
-    """A CFG with distinct rules, and their probabilities if it has any. Symbol 0 is the start.
+    """A CFG with distinct rules, or a PCFG if it has `probs`. Nonterminal 0 is the start.
 
-    `tails` are the symbols that markovisation adds. A tail stands only last in a rule, never
-    alone, and is expanded from the top down in every model, so it is never a goal or a corner.
-    `labels` are what trees show for the nonterminals, if not their names; a node whose label is
-    empty gives way to its children.
+    `tails` are the intermediate symbols that markovisation adds, such as `VP<VBD>` for the rest
+    of a VP after its verb. A tail stands only last in a rule, and never alone. Every model expands
+    it from the top down, so in a PLCG it is never a goal or a left corner.
+
+    `labels` are what trees show for the nonterminals, if that is not their names. A node whose
+    label is empty is replaced by its children.
     """
 
     nonterminals: tuple[str, ...]
@@ -72,7 +82,7 @@ class Grammar:
     def intern(
         cls, start: str, productions: Iterable[Production], source: str | None = None
     ) -> Grammar:
-        """Number the symbols, merge repeated rules and normalise rounding away.
+        """Number the symbols, merge repeated rules, and make rounded probabilities sum to 1.
 
         Either every production has a probability or none has. `source` names the file in errors.
         """

@@ -38,7 +38,7 @@ class Transform:
             raise InputError("markov and words cannot be negative")
 
 
-class Changes(TypedDict, total=False):
+class TransformOptions(TypedDict, total=False):
     """Some of the fields of a `Transform`."""
 
     parents: Parents
@@ -67,7 +67,7 @@ class Symbol(NamedTuple):
 Expansion = tuple[Symbol, tuple[Symbol, ...]]
 
 
-class Tally(NamedTuple):
+class RuleCounts(NamedTuple):
     """How often each rule is used under each goal, and each tag has each word."""
 
     start: Symbol
@@ -122,7 +122,7 @@ def _markovised(lhs: Symbol, rhs: list[Symbol], transform: Transform) -> Iterato
     yield lhs, tuple(rhs[last:])
 
 
-def tally(trees: Sequence[Tree], transform: Transform, lexical: bool = False) -> Tally:
+def count_rules(trees: Sequence[Tree], transform: Transform, lexical: bool = False) -> RuleCounts:
     """Count the transformed rules of trees that have one root label and no empty nodes.
 
     The terminals are tags or, in a `lexical` tally, the words themselves.
@@ -158,4 +158,4 @@ def tally(trees: Sequence[Tree], transform: Transform, lexical: bool = False) ->
             rhs.append(symbol)
         for expansion in _markovised(lhs, rhs, transform):
             uses.append((goal if expansion[0] is lhs else start, expansion))
-    return Tally(start, Counter(uses), Counter(tokens), uses, tokens)
+    return RuleCounts(start, Counter(uses), Counter(tokens), uses, tokens)

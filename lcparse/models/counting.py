@@ -15,7 +15,7 @@ from lcparse.chart.family import Family
 from lcparse.chart.model import ChartModel
 from lcparse.grammar.emissions import estimate_lexicon
 from lcparse.grammar.extraction import Extracted, extract
-from lcparse.grammar.transforms import Parents, Tally, Transform, branches_left, tally
+from lcparse.grammar.transforms import Parents, RuleCounts, Transform, branches_left, count_rules
 from lcparse.tree import Tree
 
 TO_PCFG = 6.0  # the weight of the PCFG, for each distinct outcome that a switch was seen to have
@@ -32,7 +32,7 @@ def usual_transform(trees: Sequence[Tree], kind: str) -> Transform:
     return Transform(parents, tag_parents=True, markov=1, words=100)
 
 
-def weight_keys(family: Family, counts: Tally, extracted: Extracted) -> Ints:
+def weight_keys(family: Family, counts: RuleCounts, extracted: Extracted) -> Ints:
     """The chart's weight for each of a tally's rules under its goal."""
     # Every rule of a treebank is useful and none is empty, so the core numbers them alike.
     number = {rule: r for r, rule in enumerate(extracted.rules)}
@@ -42,11 +42,11 @@ def weight_keys(family: Family, counts: Tally, extracted: Extracted) -> Ints:
 
 
 def count(trees: Sequence[Tree], kind: str, transform: Transform) -> ChartModel:
-    counts = tally(trees, transform)
+    counts = count_rules(trees, transform)
     return estimate(kind, counts, extract(counts, smooth=True))
 
 
-def estimate(kind: str, counts: Tally, extracted: Extracted) -> ChartModel:
+def estimate(kind: str, counts: RuleCounts, extracted: Extracted) -> ChartModel:
     lexicon, emitted = estimate_lexicon(counts.words, extracted.terminals)
     model = ChartModel.of(kind, extracted.grammar, lexicon)
     family = model.family

@@ -23,7 +23,7 @@ from lcparse.formats.model_file import Stored
 from lcparse.formats.treebanks.conventions import Conventions, Leaves
 from lcparse.formats.trees import format_tree
 from lcparse.grammar.lexicon import has_second_routes
-from lcparse.grammar.mass import finite_mass
+from lcparse.grammar.partition import finite_mass
 from lcparse.grammar.rules import Grammar
 from lcparse.learn.progress import Training
 from lcparse.messages import log, report

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import lcparse
 from lcparse.formats.grammars.notation import parse_grammar
-from lcparse.formats.sequences.reading import Reading
+from lcparse.formats.sequences.reading import SequenceFormat
 from lcparse.models.chunks import chart
 from lcparse.models.chunks.asnf import to_asnf
 from lcparse.models.chunks.forests import Sequences, batches, observed
@@ -35,7 +35,7 @@ def random_model(seed):
     links = [link for link in links if random.random() < 0.3 * (seed % 2)]
     structure = Structure(("a", "b"), rows(pairs), rows(members), generators, rows(links))
     probs = structure.switches(random.uniform(0.2, 1, structure.layout.size)).probs
-    return ChunkModel(Mixture(structure, probs), Reading("characters"), {})
+    return ChunkModel(Mixture(structure, probs), SequenceFormat("characters"), {})
 
 
 def trees(mixture, symbol, words, i, j):

@@ -12,7 +12,7 @@ import pytest
 import lcparse
 from lcparse.errors import InputError
 from lcparse.formats.sequences.gold_chunks import read_gold
-from lcparse.formats.sequences.reading import Reading, parse_sequences, split_symbols
+from lcparse.formats.sequences.reading import SequenceFormat, parse_sequences, split_symbols
 from lcparse.formats.text import Text
 from lcparse.grammar.spelling import CharacterSpelling
 
@@ -97,7 +97,7 @@ def test_sequences_get_independent_draws_from_one_seed():
 
 def gold_words(tmp_path, text, symbols="characters"):
     (path := tmp_path / "gold").write_text(text, "utf-8")
-    sentences = read_gold(path, Reading(symbols)).sentences
+    sentences = read_gold(path, SequenceFormat(symbols)).sentences
     return [["".join(one.words[i:j]) for i, j in one.brackets] for one in sentences]
 
 
@@ -126,7 +126,7 @@ def test_any_comment_of_conll_u():
     text = Text(
         f"# checked\n# sent_id=1\n# text_en = \n#{rest}\t_\n1\tOwls{rest}\n2\t#{rest}\n", "c"
     )
-    corpus, _ = parse_sequences(text, Reading(column=2))
+    corpus, _ = parse_sequences(text, SequenceFormat(column=2))
     assert [sentence.words for sentence in corpus.sentences] == [("Owls", "#")]
     with pytest.raises(InputError, match="CoNLL-U; give --column 2"):
-        parse_sequences(text, Reading())
+        parse_sequences(text, SequenceFormat())

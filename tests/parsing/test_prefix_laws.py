@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from strategies import SENTENCES, SHORT, defined, grammars, model_of
 
 import lcparse
-from lcparse.grammar.mass import finite_mass
+from lcparse.grammar.partition import finite_mass
 from lcparse.tree import Tree
 
 

@@ -15,7 +15,7 @@ import lcparse
 from lcparse.chart.dense.precision import DOUBLES
 from lcparse.chart.lattice import Observation
 from lcparse.chart.prefix.prefix_inside import OpenSpans
-from lcparse.grammar.mass import finite_mass
+from lcparse.grammar.partition import finite_mass
 from lcparse.tree import leaves
 
 N = 600

@@ -16,7 +16,7 @@ from lcparse.chart.factored import NONE
 from lcparse.chart.lattice import Lattice, Observation
 from lcparse.chart.model import ChartModel
 from lcparse.errors import InputError
-from lcparse.grammar.mass import least_solution
+from lcparse.grammar.partition import least_solution
 
 
 class Spans:

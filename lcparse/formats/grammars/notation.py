@@ -15,13 +15,11 @@ from lcparse.formats.grammars.tokens import ARROWS, is_known, split_arrow, state
 from lcparse.formats.grammars.weighted import NUMBER, is_weighted, lexicon_beside, parse_weighted
 from lcparse.formats.text import (
     Text,
-    composed,
     excerpt,
-    first_spellings,
     read_marked_text,
     require_decoded,
 )
-from lcparse.grammar.rules import START, Grammar, Production, Word
+from lcparse.grammar.rules import START, Grammar, Production, Word, canonical, first_spellings
 from lcparse.messages import report
 
 __all__ = ["format_grammar", "format_production", "format_symbol", "parse_grammar", "read_grammar"]
@@ -77,10 +75,10 @@ def _merge_equivalents(start: str, productions: list[Production]) -> tuple[str, 
         return start, productions
 
     def merged(x: str | Word) -> str | Word:
-        return Word(words[composed(x.text)]) if isinstance(x, Word) else names[composed(x)]
+        return Word(words[canonical(x.text)]) if isinstance(x, Word) else names[canonical(x)]
 
     return start, [
-        Production(names[composed(lhs)], list(map(merged, rhs)), prob, line)
+        Production(names[canonical(lhs)], list(map(merged, rhs)), prob, line)
         for lhs, rhs, prob, line in productions
     ]
 

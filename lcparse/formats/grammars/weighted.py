@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lcparse.errors import InputError
-from lcparse.formats.text import Text, composed, excerpt, require_decoded
-from lcparse.grammar.rules import Production, Word
+from lcparse.formats.text import Text, excerpt, require_decoded
+from lcparse.grammar.rules import Production, Word, canonical
 from lcparse.messages import report
 
 _ARROWS = ("-->", "->", "→")
@@ -76,7 +76,7 @@ def parse_weighted(
         cause = "a rule's second number is a pseudo-count, which is ignored; see train --prior"
         report(cause, source, with_prior[0])
     entries = list(_entries(lexicon)) if lexicon else []
-    defined = {composed(rule.lhs) for rule in rows} | {composed(entry.lhs) for entry in entries}
+    defined = {canonical(rule.lhs) for rule in rows} | {canonical(entry.lhs) for entry in entries}
     rows = [_without_comment(row, defined, source) for row in rows]
     phrasal = {row.lhs for row in rows if row.rhs != [row.lhs]}
     words = {} if lexicon else _words(rows, defined, source)
@@ -134,7 +134,7 @@ def _without_comment(row: _Row, defined: set[str], source: str | None) -> _Row:
 
 def _words(rows: list[_Row], defined: set[str], source: str | None) -> dict[str, Word]:
     """The symbols that have no rule. If all are in quotes, those are no part of them."""
-    spelled = {symbol for row in rows for symbol in row.rhs if composed(symbol) not in defined}
+    spelled = {symbol for row in rows for symbol in row.rhs if canonical(symbol) not in defined}
     if all(map(_QUOTED.fullmatch, spelled)):
         return {symbol: Word(symbol[1:-1]) for symbol in spelled}
     if rows[0].has_arrow and all(_CLAUSE_END.search(" ".join(row.rhs)) for row in rows):

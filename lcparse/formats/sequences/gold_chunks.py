@@ -12,14 +12,15 @@ from lcparse.formats.corpus import Corpus, Sentence, parse_sentence
 from lcparse.formats.prose import hints
 from lcparse.formats.sequences import conll
 from lcparse.formats.sequences.reading import (
-    Reading,
+    SequenceFormat,
     column_of,
     headers,
     lines_of,
     split_cells,
     split_symbols,
 )
-from lcparse.formats.text import Text, composed, excerpt, read_text
+from lcparse.formats.text import Text, excerpt, read_text
+from lcparse.grammar.rules import canonical
 
 _TOKEN_GOLD = (
     "write chunks of tokens as (the dog) (barks), "
@@ -30,7 +31,9 @@ _LABELLED = re.compile(r"(.+?):\S+")  # Morpho Challenge's morph:label
 Found = Sequence[Sequence[str]] | None
 
 
-def read_gold(path: str | os.PathLike[str], reading: Reading, encoding: str = "utf-8") -> Corpus:
+def read_gold(
+    path: str | os.PathLike[str], reading: SequenceFormat, encoding: str = "utf-8"
+) -> Corpus:
     """Sequences with their chunks as `brackets`.
 
     A line with several right answers gives a sentence for each, all with that `line`.
@@ -72,7 +75,7 @@ def closest_gold(
     return [sentence for sentence, _ in chosen], [chunks for _, chunks in chosen]
 
 
-def _gold_column(text: Text, reading: Reading, beginning: list[str]) -> int | None:
+def _gold_column(text: Text, reading: SequenceFormat, beginning: list[str]) -> int | None:
     """Where there are only symbols and tags, there is no column to choose."""
     is_tagged = conll.has_chunk_tags(text.content) or conll.mostly_tagged(beginning)
     if is_tagged and not reading.forced and conll.width(text.content) == 2:
@@ -127,7 +130,7 @@ def _analyses(row: str) -> list[list[str]]:
         bare = [
             found[1] for found in map(_LABELLED.fullmatch, written) if found and found[1] != "~"
         ]
-        fitting = [one for one in (written, bare) if composed("".join(one)) == composed(word)]
+        fitting = [one for one in (written, bare) if canonical("".join(one)) == canonical(word)]
         if not fitting:
             return []
         analyses.append(fitting[0])

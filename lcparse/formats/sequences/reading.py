@@ -12,14 +12,15 @@ from lcparse.formats.corpus import Corpus, Sentence, split_count
 from lcparse.formats.prose import hints
 from lcparse.formats.prose.tokenizer import WordWeight, no_vocabulary
 from lcparse.formats.sequences import conll, fasta
-from lcparse.formats.text import Text, composed
+from lcparse.formats.text import Text
 from lcparse.formats.trees import escape
+from lcparse.grammar.rules import canonical
 from lcparse.messages import report
 
 SYMBOLS = ("tokens", "characters", "residues")
 
 
-class Reading(NamedTuple):
+class SequenceFormat(NamedTuple):
     """How sequences are written."""
 
     symbols: str = "tokens"  # what a line is split into: one of `SYMBOLS`
@@ -43,11 +44,11 @@ def _characters(word: str) -> Iterator[str]:
     import regex  # type: ignore[import-untyped]
 
     for cluster in regex.findall(r"\X", word):
-        characters = composed(cluster)
+        characters = canonical(cluster)
         yield from [cluster] if len(characters) == 1 else characters
 
 
-def column_of(text: Text, reading: Reading) -> int | None:
+def column_of(text: Text, reading: SequenceFormat) -> int | None:
     """The column to read, if the text has columns."""
     (_, column, forced), content = reading, text.content
     if column is None:
@@ -78,7 +79,7 @@ def with_parts(sentence: Sentence, parts: Sequence[Sequence[str]]) -> Sentence:
     return sentence._replace(words=tuple(chain.from_iterable(parts)), brackets=brackets)
 
 
-def _is_fasta(text: Text, reading: Reading) -> bool:
+def _is_fasta(text: Text, reading: SequenceFormat) -> bool:
     """Rows may start with `>` too."""
     if not fasta.is_fasta(text.content) or (reading.column and conll.has_columns(text.content, 2)):
         return False
@@ -92,15 +93,15 @@ def lines_of(text: Text) -> list[tuple[int, str]]:
     return [(line, row) for line, row in enumerate(text.content.split("\n"), 1) if row.strip()]
 
 
-def headers(text: Text, reading: Reading) -> dict[int | None, str]:
+def headers(text: Text, reading: SequenceFormat) -> dict[int | None, str]:
     """If the text is FASTA, each header by its line, which is also that of its sequence."""
     rows = lines_of(text) if _is_fasta(text, reading) else []
     return {line: row.strip() for line, row in rows if row.lstrip().startswith(">")}
 
 
 def parse_sequences(
-    text: Text, reading: Reading, counts: bool = False, weight: WordWeight = no_vocabulary
-) -> tuple[Corpus, Reading]:
+    text: Text, reading: SequenceFormat, counts: bool = False, weight: WordWeight = no_vocabulary
+) -> tuple[Corpus, SequenceFormat]:
     """The sequences of a text, and how they were written. FASTA is known by its content.
 
     With `counts`, each line begins with how often it occurs. `weight` tells a model's symbols.
@@ -115,7 +116,7 @@ def parse_sequences(
             if times
         ]
     elif _is_fasta(text, reading):
-        sentences, reading = fasta.parse_fasta(text), Reading("residues")
+        sentences, reading = fasta.parse_fasta(text), SequenceFormat("residues")
     elif column := column_of(text, reading):
         sentences = [split_cells(one, reading.symbols) for one in conll.parse_conll(text, column)]
     else:

@@ -10,9 +10,8 @@ import numpy as np
 
 from lcparse.arrays import ints
 from lcparse.errors import InputError
-from lcparse.formats.text import composed
 from lcparse.grammar.core import Core
-from lcparse.grammar.rules import START, Grammar, Production, Word
+from lcparse.grammar.rules import START, Grammar, Production, Word, canonical
 from lcparse.models.chunks.structure import EDGE, UNKNOWN, Mixture, Structure, rows
 
 UNKNOWN_WORD = "<unk>"
@@ -28,7 +27,7 @@ class Names:
         made += [f"P{p + 1}" for p in range(len(structure.pairs))]
         made += [f"A{a + 1}" for a in range(structure.size - structure.first_class)]
         self.symbols = [given.get(s) or self.fresh(name) for s, name in enumerate(made)]
-        self._numbers = {composed(word): w for w, word in enumerate(self.words)}
+        self._numbers = {canonical(word): w for w, word in enumerate(self.words)}
         self._numbers |= {word: w for w, word in enumerate(self.words)}
         self._numbers |= {name: s for s, name in enumerate(self.symbols) if s >= len(self.words)}
 
@@ -43,7 +42,7 @@ class Names:
         return self.words[symbol] if symbol < len(self.words) else self.symbols[symbol]
 
     def number(self, label: str) -> int:
-        number = self._numbers.get(label, self._numbers.get(composed(label)))
+        number = self._numbers.get(label, self._numbers.get(canonical(label)))
         if number is None:
             raise InputError(f"the model has no symbol '{label}'; `lcparse chunk show` lists them")
         return number

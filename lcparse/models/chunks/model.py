@@ -22,13 +22,13 @@ from lcparse.formats.prose.tokenizer import WordWeight
 from lcparse.formats.sequences.gold_chunks import closest_gold, read_gold
 from lcparse.formats.sequences.reading import (
     SYMBOLS,
-    Reading,
+    SequenceFormat,
     parse_sequences,
     split_symbols,
     with_parts,
 )
-from lcparse.formats.text import Text, composed, excerpt, read_text
-from lcparse.grammar.rules import Grammar
+from lcparse.formats.text import Text, excerpt, read_text
+from lcparse.grammar.rules import Grammar, canonical
 from lcparse.learn.progress import Training
 from lcparse.messages import report
 from lcparse.models.chunks import asnf, saving, showing
@@ -70,8 +70,13 @@ def as_sequence(given: SentenceLike, symbols: str, line: int | None = None) -> S
 
 
 def as_sequences(
-    given: CorpusLike, reading: Reading, form: str, encoding: str, counts: bool, weight: WordWeight
-) -> tuple[Corpus, Reading]:
+    given: CorpusLike,
+    reading: SequenceFormat,
+    form: str,
+    encoding: str,
+    counts: bool,
+    weight: WordWeight,
+) -> tuple[Corpus, SequenceFormat]:
     """A corpus, and how it turned out to be written."""
     if isinstance(given, Corpus):
         return given, reading
@@ -90,7 +95,7 @@ def as_sequences(
     return Corpus(sentences, None), reading
 
 
-def as_known(corpus: Corpus, reading: Reading, known: Atomics) -> Corpus:
+def as_known(corpus: Corpus, reading: SequenceFormat, known: Atomics) -> Corpus:
     """Decompose the characters that a model knows only in parts, such as `e` and an accent."""
     if reading.symbols != "characters" or all(map(str.isascii, known)):
         return corpus
@@ -135,7 +140,7 @@ class ChunkModel(SentenceModel):
     def __init__(
         self,
         mixture: Mixture,
-        reading: Reading,
+        reading: SequenceFormat,
         names: dict[int, str],
         level: str = "generators",
         units: Mixture | None = None,
@@ -167,15 +172,15 @@ class ChunkModel(SentenceModel):
         from lcparse.grammar.spelling import CharacterSpelling, Spelling
 
         kind = Spelling if self.reading.symbols == "tokens" else CharacterSpelling
-        return kind(map(composed, self.mixture.structure.words))
+        return kind(map(canonical, self.mixture.structure.words))
 
     def _spellings(self, words: Sequence[str]) -> Floats:
         """For each word, the log-probability that its atomic is spelled so: 0 if it is known."""
-        unknown = [composed(word) for word in set(words) if not self.is_known(word)]
+        unknown = [canonical(word) for word in set(words) if not self.is_known(word)]
         if not unknown:
             return np.zeros(len(words))
         costs = dict(zip(unknown, self._spelling.log_probs(unknown).tolist(), strict=True))
-        return np.array([costs.get(composed(word), 0.0) for word in words])
+        return np.array([costs.get(canonical(word), 0.0) for word in words])
 
     def spelling_log_probs(self, sentences: Sequence[Sentence]) -> Floats:
         """The part of each sentence's log-probability that spells its unknown symbols."""
@@ -219,7 +224,7 @@ class ChunkModel(SentenceModel):
         """`read`, for a file that has been read already."""
         return self._checked(*parse_sequences(text, self.reading, weight=self.word_weight))
 
-    def _checked(self, corpus: Corpus, reading: Reading) -> Corpus:
+    def _checked(self, corpus: Corpus, reading: SequenceFormat) -> Corpus:
         if reading.symbols != self.reading.symbols:
             cause = f"this is FASTA, but the model was trained on {self.reading.symbols}"
             report(f"{cause}; check that the two go together", corpus.source, None)
@@ -345,7 +350,7 @@ class ChunkModel(SentenceModel):
 def restore(stored: Stored) -> ChunkModel:
     fields, arrays = stored.fields, stored.arrays
     words, names = tuple(fields["words"]), {int(s): name for s, name in fields["names"]}
-    reading = Reading(fields["symbols"], fields["column"])
+    reading = SequenceFormat(fields["symbols"], fields["column"])
     for texts in (words, names.values()):
         require(len(set(map(str.encode, texts))) == len(texts))  # distinct, and fit to print
     require(fields["level"] in LEVELS and reading.symbols in SYMBOLS)

@@ -10,7 +10,7 @@ import numpy as np
 
 from lcparse.arrays import Floats, Ints, distinct, ints, offsets, sums
 from lcparse.forest.switches import Switches
-from lcparse.formats.text import composed
+from lcparse.grammar.rules import canonical
 
 UNKNOWN = 0  # the atomic of every word that the model lacks
 PRIOR = 0.1  # added to each expected count, in the search and by default after it
@@ -27,10 +27,10 @@ class Atomics(dict[str, int]):
 
     def __init__(self, words: tuple[str, ...]) -> None:
         super().__init__((word, w) for w, word in enumerate(words, 1))
-        self._composed = {composed(word): w for word, w in self.items()}
+        self._composed = {canonical(word): w for word, w in self.items()}
 
     def __missing__(self, word: str) -> int:
-        return self._composed.get(composed(word), UNKNOWN)
+        return self._composed.get(canonical(word), UNKNOWN)
 
 
 class Layout(NamedTuple):

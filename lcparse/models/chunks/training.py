@@ -12,8 +12,8 @@ import numpy as np
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Corpus
 from lcparse.formats.prose.tokenizer import no_vocabulary
-from lcparse.formats.sequences.reading import Reading
-from lcparse.formats.text import first_spellings
+from lcparse.formats.sequences.reading import SequenceFormat
+from lcparse.grammar.rules import first_spellings
 from lcparse.learn.em import Settings, Step, learn
 from lcparse.learn.objective import Data
 from lcparse.learn.progress import Callback, Training
@@ -145,7 +145,9 @@ def train_chunks(
         raise InputError("a penalty is for a search, and there is none when a grammar is given")
     if penalty is not None and not 0 < penalty < math.inf:
         raise InputError(f"penalty must be a number above 0, not {penalty}")
-    reading = Reading("characters" if characters else "tokens", column, forced=column is not None)
+    reading = SequenceFormat(
+        "characters" if characters else "tokens", column, forced=column is not None
+    )
     start = None if grammar is None else load(grammar, encoding)
     written = form, encoding, counts, start.word_weight if start else no_vocabulary
     sentences, reading = as_sequences(corpus, reading, *written)

@@ -14,7 +14,7 @@ from lcparse.arrays import Bools, Floats, Ints, ints, offsets, ranges, ratio, su
 from lcparse.chart.factored import NONE
 from lcparse.chart.model import ChartModel
 from lcparse.grammar.lexicon import Lexicon
-from lcparse.grammar.mass import least_solution
+from lcparse.grammar.partition import least_solution
 from lcparse.grammar.rules import Grammar, Rule
 from lcparse.models.latent.refinement import Refinement, Unsplit
 from lcparse.models.latent.tensors import Tensors

@@ -7,13 +7,13 @@ from lcparse.chart.family import EMISSIONS, NONEMPTY, Family
 from lcparse.forest.edges import LEAVES, ONE
 from lcparse.forest.packed import INNER, Packed, pack
 from lcparse.grammar.extraction import Extracted
-from lcparse.grammar.transforms import Tally
+from lcparse.grammar.transforms import RuleCounts
 from lcparse.models.counting import weight_keys
 
 _TREES = 32  # in a forest, so that its vectors stay in the cache
 
 
-def gold_forests(family: Family, tally: Tally, extracted: Extracted) -> list[Packed]:
+def gold_forests(family: Family, tally: RuleCounts, extracted: Extracted) -> list[Packed]:
     lexicon = family.lexicon
     assert lexicon is not None  # it was counted on these trees
     terminal = {symbol: t for t, symbol in enumerate(extracted.terminals)}

@@ -14,7 +14,7 @@ from lcparse.forest.pruning import likely
 from lcparse.formats.corpus import Corpus
 from lcparse.grammar.extraction import extract
 from lcparse.grammar.rules import Grammar
-from lcparse.grammar.transforms import Transform, tally
+from lcparse.grammar.transforms import Transform, count_rules
 from lcparse.learn.progress import Callback, Training
 from lcparse.learn.settings import Settings
 from lcparse.messages import log
@@ -72,7 +72,9 @@ def _learn(
 
 def _tree_splitter(trees: Sequence[Tree], kind: str, transform: Transform) -> Splitter:
     markov = transform.markov or 0
-    counts = tally(trees, replace(transform, markov=markov, binary=True, copies=kind == "plcg"))
+    counts = count_rules(
+        trees, replace(transform, markov=markov, binary=True, copies=kind == "plcg")
+    )
     extracted = extract(counts, smooth=True)
     model = counting.estimate(kind, counts, extracted)
     forests = gold_forests(model.family, counts, extracted)

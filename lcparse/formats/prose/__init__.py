@@ -1,0 +1,1 @@
+"""Ordinary text: splitting it into sentences and tokens."""

@@ -1,0 +1,1 @@
+"""Input for the chunker: lines, CoNLL columns, FASTA, and gold segmentations."""
