@@ -63,7 +63,7 @@ def _recovery(report: Report, seeds: int) -> None:
         right, wrong = min(len(f & classes) for f in found), max(len(f - classes) for f in found)
         rows.append([kind, worst, right, wrong])
     report.say(f"## A planted grammar: the worst of {seeds} seeds")
-    report.table(["SentenceModel", "Held-out perplexity", "True classes", "Other classes"], rows)
+    report.table(["Model", "Held-out perplexity", "True classes", "Other classes"], rows)
 
 
 def _segmented(name: str, train: Path, gold: Path, seeds: int = 1, **options: Any) -> list[object]:

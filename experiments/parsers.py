@@ -126,7 +126,7 @@ def latent(report: Report, data: Path | None, rounds: int) -> None:
             else:
                 yield [*row, "", ""]
 
-    heading = ["Treebank", "SentenceModel", "Grammars", "Seeds", "F1", "Training, s"]
+    heading = ["Treebank", "Model", "Grammars", "Seeds", "F1", "Training, s"]
     report.table([*heading, "Word perplexity by default", "With states"], parsers())
     grammar, corpus, test = _corpus(data)
 

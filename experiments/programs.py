@@ -75,7 +75,7 @@ def _growth(report, threads, quick):
             axes.minorticks_off()
         axes.legend()
     heading = [
-        "SentenceModel",
+        "Model",
         "Sizes",
         "Search, s",
         "A step, s",
@@ -118,7 +118,7 @@ def programs(report, data, upprism, threads):
     report.say("## Cost by size")
     _growth(report, threads, not data)
     report.say(f"## Search and {bench.STEPS} steps of EM")
-    heading = ["SentenceModel", "System", "Log-likelihood", "Search, s", "A step, ms"]
+    heading = ["Model", "System", "Log-likelihood", "Search, s", "A step, ms"]
     heading += ["Ratio, a step", "Ratio, in all"]
     report.table(heading, _speeds(folder, threads, upprism, not data))
     report.say(

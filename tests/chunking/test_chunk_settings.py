@@ -7,7 +7,7 @@ import lcparse
 from lcparse.formats.grammars.notation import parse_grammar
 from lcparse.learn.progress import Callback
 from lcparse.run import cluster
-from lcparse.run import spill as shelves
+from lcparse.run import spill
 
 
 class Killer(Callback):
@@ -46,7 +46,7 @@ def calls(monkeypatch, owner, name):
 
 
 def test_forests_past_the_memory_go_to_disk(train, plain, monkeypatch):
-    mapped = calls(monkeypatch, shelves.Shelved, "packed")
+    mapped = calls(monkeypatch, spill.Shelved, "packed")
     assert_same(train(memory=0), plain)
     assert len(mapped) >= len(plain.training.log_likelihood)
 

@@ -22,7 +22,7 @@ from lcparse.program import (
     tabled,
 )
 from lcparse.run import cluster
-from lcparse.run import spill as shelves
+from lcparse.run import spill
 
 
 def test_tied_switches_pool_their_counts_and_fixed_ones_stay():
@@ -186,7 +186,7 @@ def spied(monkeypatch, owner, name):
 
 
 def test_forests_past_the_memory_go_to_disk(trained, monkeypatch):
-    sweeps = spied(monkeypatch, shelves.Shelved, "expect")
+    sweeps = spied(monkeypatch, spill.Shelved, "expect")
     usual = trained()
     assert not sweeps
     assert trained(memory=0) == pytest.approx(usual, rel=1e-12)
