@@ -18,6 +18,7 @@ from lcparse.chart.corpus import Observed
 from lcparse.forest.packed import Packed
 from lcparse.formats.corpus import read_corpus
 from lcparse.learn.settings import Settings
+from lcparse.models.formalisms import converted
 from lcparse.run.hosting import hosted
 from lcparse.run.threads import Batches
 
@@ -29,7 +30,7 @@ def _seconds(work: Callable[[], object], repeats: int) -> float:
 
 
 def _steps(corpus: Path, kind: str, first: int | None, repeats: int, scheduler: str) -> None:
-    model = lcparse.load(corpus.with_name("grammar.cfg")).chart_model.converted(kind)
+    model = converted(lcparse.load(corpus.with_name("grammar.cfg")).chart_model, kind)
     observed = Observed(model.charts, read_corpus(corpus).sentences[:first])
     forests = [forest for _, forest in observed.forests(None)]
     whole = Batches(forests)

@@ -68,10 +68,11 @@ def check(
     from lcparse.grammar import checks
     from lcparse.loading import load
     from lcparse.messages import report
+    from lcparse.models.formalisms import exported
 
     with _collected_warnings() as problems:
         model = load(grammar, encoding)
-    rules = model.chart_model.family.grammar if model.is_grammar else model.chart_model.exported()
+    rules = model.chart_model.formalism.grammar if model.is_grammar else exported(model.chart_model)
     found = checks.check(rules)
     record: dict[str, Any] = {"rules": len(rules.rules), **found._asdict()}
     problems += [

@@ -75,7 +75,7 @@ def _dense_charts(corpus: str) -> None:
 
     loaded = load("m")
     model, sentence = loaded.chart_model, loaded.read(corpus).sentences[0]
-    forest = model.charts.dense([model.family.vocabulary.observe(sentence)])
+    forest = model.charts.dense([model.formalism.vocabulary.observe(sentence)])
     for sweep in (forest.expect, forest.best_counts):
         sweep(model.weights(forest.outcomes), np.ones(1))
 

@@ -27,10 +27,11 @@ def count(
     Example:
       lcparse count grammar.cfg sentences.txt
     """
-    from lcparse.chart.scoring import count_parses, for_counting
+    from lcparse.chart.scoring import count_parses
     from lcparse.formats.text import source_of
     from lcparse.loading import load
     from lcparse.messages import report
+    from lcparse.models.formalisms import for_counting
 
     loaded, source = load(grammar, encoding), source_of(file)
     loaded.warn_of_repeated_trees()

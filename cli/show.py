@@ -39,13 +39,14 @@ def show(
 
     from lcparse.formats.grammars.notation import format_grammar
     from lcparse.loading import load, load_any
+    from lcparse.models.formalisms import exported
 
     if grammar:
         if as_json or symbols:
             raise click.UsageError("--grammar prints the whole grammar, as text")
         summed = load(model, encoding).summed_model
-        rules = replace(summed.exported(), probs=None) if no_probs else summed.exported(probs=True)
-        if summed.family.kind == "plcg" and not no_probs:
+        rules = replace(exported(summed), probs=None) if no_probs else exported(summed, probs=True)
+        if summed.grammar().probs is None and not no_probs:
             common.say(
                 "A PLCG's probabilities depend on the goal, so this PCFG has a symbol A/G for each "
                 "A on the left spine of a goal G. --no-probs prints the plain rules."

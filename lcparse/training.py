@@ -15,6 +15,7 @@ from lcparse.learn.progress import Callback
 from lcparse.learn.settings import Options, Scheduler, Settings
 from lcparse.loading import GrammarLike, load
 from lcparse.models import counting, training
+from lcparse.models.formalisms import converted, formalism_named
 from lcparse.models.grammar_model import GrammarModel
 from lcparse.models.sentences import CorpusLike, as_stream
 from lcparse.run.hosting import hosted
@@ -58,13 +59,13 @@ def train(
         if not start.is_grammar or held_out is not None or capped_at is not None:
             raise InputError("hidden states start from a grammar, with no held-out data or cap")
         written, sentences = (
-            start.chart_model.family.grammar,
+            start.chart_model.formalism.grammar,
             start.read(corpus, form, encoding, counts),
         )
         with hosted(settings):
             return on_sentences(written, kind, sentences, latent, product, settings, callback)
     reading = form, encoding, counts, start.word_weight
-    chart_model, seen = start.chart_model.converted(kind), as_stream(corpus, *reading)
+    chart_model, seen = converted(start.chart_model, kind), as_stream(corpus, *reading)
     unseen = None if held_out is None else as_stream(held_out, *reading)
     with hosted(settings):
         trained = GrammarModel(
@@ -126,7 +127,7 @@ def train_treebank(
         drop=drop,
         skip_broken=skip_broken,
     )
-    usual = Transform() if plain or latent else counting.usual_transform(trees, model)
+    usual = Transform() if plain or latent else formalism_named(model).default_transform(trees)
     transform = replace(usual, **changes)
     trained: GrammarModel
     if _is_latent(latent, product):

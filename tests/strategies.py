@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import lcparse
 from lcparse.formats.grammars.notation import parse_grammar
+from lcparse.models.formalisms import converted
 
 SENTENCES = [words for length in range(5) for words in product("ab", repeat=length)]
 SHORT = [words for words in SENTENCES if len(words) < 4]
@@ -68,7 +69,7 @@ class Case(NamedTuple):
 
 
 def model_of(text, kind="pcfg"):
-    return lcparse.GrammarModel(lcparse.load(parse_grammar(text)).chart_model.converted(kind))
+    return lcparse.GrammarModel(converted(lcparse.load(parse_grammar(text)).chart_model, kind))
 
 
 def _listed(shapes):

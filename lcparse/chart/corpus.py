@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lcparse.arrays import Bools, Floats, Ints, ints, sums
-from lcparse.chart.family import Family
+from lcparse.chart.formalism import Formalism
 from lcparse.chart.lattice import Observation
 from lcparse.chart.planner import Batch, Charts
 from lcparse.chart.vocabulary import Unreadable
@@ -27,7 +27,7 @@ class Observed:
         self.unreadable: dict[int, str] = {}
         self.too_large: set[Observation] = set()
         places: dict[Observation, int] = {}
-        which, observe = [], charts.family.vocabulary.observe
+        which, observe = [], charts.formalism.vocabulary.observe
         self._counts: dict[int, int] = {}  # of the sentences that do not occur just once
         for i, sentence in enumerate(sentences):
             if sentence.times != 1:
@@ -70,7 +70,7 @@ class Observed:
 
     @cached_property
     def _no_parse(self) -> str:
-        hint = start_hint(self.charts.family.grammar)
+        hint = start_hint(self.charts.formalism.grammar)
         return "no parse: the grammar does not derive these words" + (f"; {hint}" if hint else "")
 
     def reason(self, i: int) -> str:
@@ -93,9 +93,9 @@ class Observed:
         return [Failure(self.sentences[i], self.reason(i)) for i in self.failed(possible)]
 
 
-def word_weight(family: Family, word: str) -> float:
+def word_weight(formalism: Formalism, word: str) -> float:
     """`Model.word_weight`. In a lexicon it is the sum over tags of the word's probability."""
-    type_, lexicon = family.vocabulary.known.get(word), family.lexicon
+    type_, lexicon = formalism.vocabulary.known.get(word), formalism.lexicon
     if type_ is None or lexicon is None:
         return float(type_ is not None)
     return float(lexicon.probs[lexicon.at[type_] : lexicon.at[type_ + 1]].sum())

@@ -1,4 +1,4 @@
-"""The probabilities of a family's outcomes, stored only for those that data have touched."""
+"""The probabilities of a formalism's outcomes, stored only for those that data have touched."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lcparse.arrays import Floats, Ints, lookup, ratio, sums
-from lcparse.chart.family import Family
+from lcparse.chart.formalism import Formalism
 from lcparse.forest.switches import Switches
 
 
@@ -23,14 +23,14 @@ class Layer(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    """Layers over uniform switches, or over those that make the family its grammar's PCFG."""
+    """Layers over uniform switches, or over those that make the formalism its grammar's PCFG."""
 
     uniform: bool
     layers: tuple[Layer, ...] = ()
 
-    def probs(self, family: Family, outcomes: Ints) -> Floats:
-        probs = 1 / family.choices(outcomes) if self.uniform else family.given(outcomes)
-        switch = family.switch(outcomes) if self.layers else outcomes
+    def probs(self, formalism: Formalism, outcomes: Ints) -> Floats:
+        probs = 1 / formalism.choices(outcomes) if self.uniform else formalism.pcfg_probs(outcomes)
+        switch = formalism.switch(outcomes) if self.layers else outcomes
         for layer in self.layers:
             below = probs * lookup(layer.switches, layer.spare, switch, 1)
             probs = lookup(layer.outcomes, layer.probs, outcomes, below)
@@ -50,16 +50,16 @@ class Pooled:
     Those others have no counts, so a prior of the shape `below` keeps their proportions.
     """
 
-    def __init__(self, family: Family, outcomes: Ints, below: Estimate) -> None:
-        self.family, self.outcomes, self.below = family, outcomes, below
+    def __init__(self, formalism: Formalism, outcomes: Ints, below: Estimate) -> None:
+        self.formalism, self.outcomes, self.below = formalism, outcomes, below
         self.keys, first, self.switch = np.unique(
-            family.switch(outcomes), return_index=True, return_inverse=True
+            formalism.switch(outcomes), return_index=True, return_inverse=True
         )
-        self.choices = family.choices(outcomes[first])
+        self.choices = formalism.choices(outcomes[first])
         self.shape = self._probs(below)
 
     def _probs(self, estimate: Estimate) -> Floats:
-        probs = estimate.probs(self.family, self.outcomes)
+        probs = estimate.probs(self.formalism, self.outcomes)
         others = np.maximum(1 - sums(self.switch, probs, 0), 0)
         return np.concatenate((probs, others * (np.bincount(self.switch) < self.choices)))
 

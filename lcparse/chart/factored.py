@@ -31,6 +31,7 @@ class Factored:
     def __init__(self, core: Core) -> None:
         grammar = core.grammar
         order = sorted(range(core.size), key=grammar.tails.__contains__)
+        self.core_symbol = ints(order)
         self.number = np.argsort(order)  # the symbol of each of the core's nonterminals
         self.spines = core.size - len(grammar.tails)
         self.nonterminals = self.empty = core.size

@@ -1,107 +1,78 @@
-"""A family with the probabilities of its outcomes, and the weights that they give to charts."""
-
-from __future__ import annotations
+"""A formalism with the probabilities of its outcomes, and the weights that they give to charts."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints
-from lcparse.chart.dense.layout import Weights
+from lcparse.arrays import Floats, Ints, distinct
+from lcparse.chart.dense.layout import DenseWeights
 from lcparse.chart.estimate import Estimate
-from lcparse.chart.family import EMPTY, NONEMPTY, Family
+from lcparse.chart.formalism import EMPTY, NONEMPTY, Formalism
 from lcparse.chart.planner import Charts
-from lcparse.errors import InputError
-from lcparse.grammar.lexicon import Lexicon
-from lcparse.grammar.partition import normalised
 from lcparse.grammar.rules import Grammar
-from lcparse.models.annotation import goal_annotated
-from lcparse.models.pcfg import PCFG
-from lcparse.models.plcg import PLCG
-
-FAMILIES: dict[str, type[Family]] = {"plcg": PLCG, "pcfg": PCFG}
-
-
-def family_of(kind: str, grammar: Grammar, lexicon: Lexicon | None = None) -> Family:
-    if kind not in FAMILIES:
-        raise InputError(f"there is no model '{kind}'; choose {' or '.join(FAMILIES)}")
-    return FAMILIES[kind](grammar, lexicon)
 
 
 @dataclass(frozen=True, eq=False)
 class ChartModel:
+    """A PLCG or a PCFG as chart algorithms see it. `models.formalisms` makes and converts them."""
+
     charts: Charts
     estimate: Estimate
 
-    @classmethod
-    def of(cls, kind: str, grammar: Grammar, lexicon: Lexicon | None = None) -> ChartModel:
-        """The model that is this PCFG, or that has uniform switches if it has no probabilities."""
-        return cls(Charts(family_of(kind, grammar, lexicon)), Estimate(grammar.probs is None))
-
     @property
-    def family(self) -> Family:
-        return self.charts.family
+    def formalism(self) -> Formalism:
+        return self.charts.formalism
 
     def probs(self, outcomes: Ints) -> Floats:
-        return self.estimate.probs(self.family, outcomes)
+        """The probabilities of the outcomes with these keys."""
+        return self.estimate.probs(self.formalism, outcomes)
 
     def weights(self, keys: Ints) -> Floats:
-        lower = self.family.weights(keys)
-        return lower.probs(self.probs(lower.outcomes))
+        """The chart's weights with these keys."""
+        forest = self.formalism.weights(keys)
+        return forest.probs(self.probs(forest.outcomes))
 
     @cached_property
     def emissions(self) -> Floats:
         """The probability of each entry of the lexicon, and then 1 for an arc that is CERTAIN."""
-        return np.append(self.probs(np.arange(self.family.entries)), 1)
+        return np.append(self.probs(np.arange(self.formalism.entries)), 1)
 
     @cached_property
-    def dense_weights(self) -> Floats:
-        """The weights of the dense layout's keys."""
-        return self.weights(self.family.rule_keys + self.charts.layout.keys)
+    def rule_weights(self) -> Floats:
+        """The weight of every rule in every context that it occurs in: those of `layout.keys`."""
+        return self.weights(self.charts.layout.keys)
 
     @cached_property
-    def summing(self) -> Weights:
-        """Weights for dense charts that sum over derivations."""
-        return self.charts.layout.weigh(self.dense_weights)
+    def inside_weights(self) -> DenseWeights:
+        """DenseWeights for dense charts that sum over derivations."""
+        return self.charts.layout.weigh(self.rule_weights)
 
     @cached_property
-    def maximising(self) -> Weights:
-        """Weights for dense charts that find the best derivation."""
-        family, layout = self.family, self.charts.layout
-        if not family.core.nullable:
-            return layout.weigh(self.dense_weights, best=True)
-        lower = family.weights(family.rule_keys + layout.keys)
-        scores = lower.best_edges(self.probs(lower.outcomes))[0]
-        return layout.weigh(np.exp(scores[lower.roots]), best=True)
+    def viterbi_weights(self) -> DenseWeights:
+        """DenseWeights for dense charts that find the best derivation."""
+        layout = self.charts.layout
+        if not self.formalism.core.nullable:
+            return layout.weigh(self.rule_weights, best=True)
+        # A weight sums over the derivations of empty constituents, of which only the best counts.
+        forest = self.formalism.weights(layout.keys)
+        scores = forest.best_edges(self.probs(forest.outcomes))[0]
+        return layout.weigh(np.exp(scores[forest.roots]), best=True)
 
     def grammar(self) -> Grammar:
-        """The grammar, with this model's probabilities if it is a PCFG, and otherwise with none."""
-        family = self.family
-        probs = family.rule_probs(self.probs) if isinstance(family, PCFG) else None
-        return replace(family.grammar, probs=probs)
+        """The grammar. It has the model's probabilities, unless those depend on the goal."""
+        return replace(self.formalism.grammar, probs=self.formalism.rule_probs(self.probs))
 
-    def weighted(self) -> Grammar:
-        """A weighted grammar in which every sentence has the model's probability."""
-        family = self.family
-        if isinstance(family, PCFG):
-            return self.grammar()
-        keys, ends = self.charts.required_layout().keys, self.weights(ints([EMPTY, NONEMPTY]))
-        return goal_annotated(family, keys, self.dense_weights, ends)
+    @property
+    def parameters(self) -> int:
+        """The number of probabilities that the model stores."""
+        uniform, layers = self.estimate
+        return self.formalism.parameters(len(layers[-1].outcomes) if layers else 0, uniform)
 
-    def exported(self, probs: bool = False) -> Grammar:
-        """`grammar`, with rules for a treebank model's words. With `probs` it is always a PCFG."""
-        grammar, lexicon = self.grammar(), self.family.lexicon
-        if probs and grammar.probs is None:
-            grammar = normalised(self.weighted())
-        return lexicon.under(grammar, self.emissions[:-1]) if lexicon else grammar
-
-    def converted(self, kind: str) -> ChartModel:
-        """The same model in the family `kind`. Uniform switches become that family's own."""
-        family = self.family
-        if kind == family.kind:
-            return self
-        if not isinstance(family, PCFG):
-            raise InputError("a PLCG cannot go on as a PCFG; train from its grammar instead")
-        lexicon = family.lexicon and replace(family.lexicon, probs=self.emissions[:-1])
-        return self.of(kind, self.grammar() if self.estimate.layers else family.grammar, lexicon)
+    def used_outcomes(self) -> Ints:
+        """The lexicon and the outcomes that training met, or before training all that can occur."""
+        used = [layer.outcomes for layer in self.estimate.layers]
+        if not used:
+            keys = np.append([EMPTY, NONEMPTY], self.charts.layout.keys)
+            used = [self.formalism.weights(keys).outcomes]
+        return distinct(np.concatenate((np.arange(self.formalism.entries), *used)))

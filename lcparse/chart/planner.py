@@ -10,11 +10,11 @@ import numpy as np
 from lcparse.arrays import Bools, Floats, Ints, ints
 from lcparse.chart.dense.forest import Dense, chart_size
 from lcparse.chart.dense.layout import Layout
-from lcparse.chart.family import Family
+from lcparse.chart.formalism import Formalism
 from lcparse.chart.lattice import Lattice, Observation
 from lcparse.chart.packed.items import Items, tabulate
 from lcparse.chart.packed.search import search
-from lcparse.chart.vocabulary import LONGEST
+from lcparse.chart.vocabulary import MAX_WORDS
 from lcparse.errors import InputError
 from lcparse.forest.edges import ZERO
 from lcparse.forest.interface import Forest
@@ -47,23 +47,23 @@ def _work(lengths: Ints) -> Floats:
 
 
 class Charts:
-    """Makes the forests of one family."""
+    """Makes the forests of one formalism."""
 
-    def __init__(self, family: Family) -> None:
-        self.family = family
+    def __init__(self, formalism: Formalism) -> None:
+        self.formalism = formalism
         self._edges = self._probed = 0.0
 
     @cached_property
     def items(self) -> Items:
-        return tabulate(self.family.rules, self.family.context)
+        return tabulate(self.formalism.rules, self.formalism.context)
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.family.rules, self.family.context, self.family.occurs)
+        return Layout(self.formalism)
 
     @property
     def has_layout(self) -> bool:
-        return len(self.family.core.rules) * self.family.contexts <= MAX_WEIGHTS
+        return len(self.formalism.core.rules) * self.formalism.contexts <= MAX_WEIGHTS
 
     def required_layout(self) -> Layout:
         """The layout, for a job that only dense charts do."""
@@ -86,7 +86,7 @@ class Charts:
     @cached_property
     def longest(self) -> int:
         """The longest sentence that `fits`. A longer one is taken only if its forest is small."""
-        return bisect(range(1, LONGEST + 1), False, key=lambda length: not self.fits(length))
+        return bisect(range(1, MAX_WORDS + 1), False, key=lambda length: not self.fits(length))
 
     def refusal(self, length: int) -> str:
         """Why a sentence of this length got no chart."""
@@ -103,10 +103,10 @@ class Charts:
 
     def allowed(self, observation: Observation) -> Bools:
         """The joints of cut rules are no constituents, and may cross brackets."""
-        rules = self.family.rules
+        rules = self.formalism.rules
         if not observation.brackets:
             return np.zeros((0, rules.spines), np.bool_)
-        joint = np.arange(rules.spines) >= rules.spines - self.family.core.joints
+        joint = np.arange(rules.spines) >= rules.spines - self.formalism.core.joints
         return observation.open_spans()[:, None] | joint
 
     def search(
@@ -122,19 +122,19 @@ class Charts:
         )
         if all(len(mask) for mask in allowed):
             guess = min(60 * sum(map(np.count_nonzero, allowed)), 2000 * lengths.sum())
-        elif self.family.lexicon and (too_long or guess > 3 * MAX_EDGES):
+        elif self.formalism.lexicon and (too_long or guess > 3 * MAX_EDGES):
             return None  # under a treebank's grammar nearly any words form a phrase
         if too_long:
             most = min(most, KEPT_EDGES)
         room = int(min(guess, KEPT_EDGES)) + 10_000
-        forest = search(self.items, lattice, allowed, self.family.rule_keys, room, most)
-        if forest and START not in self.family.core.nullable:
+        forest = search(self.items, lattice, allowed, self.formalism.rule_keys, room, most)
+        if forest and START not in self.formalism.core.nullable:
             forest.roots[lengths == 0] = ZERO  # no derivation, rather than one of weight zero
         return forest
 
     def packed(self, observations: Sequence[Observation], most: int = MAX_EDGES) -> Packed | None:
         allowed = [self.allowed(observation) for observation in observations]
-        return self.search(self.family.vocabulary.lattice(observations), allowed, most)
+        return self.search(self.formalism.vocabulary.lattice(observations), allowed, most)
 
     def packed_parts(
         self, observations: Sequence[Observation]
@@ -146,7 +146,7 @@ class Charts:
             yield from (([one], self.packed([one])) for one in observations)
 
     def dense(self, observations: Sequence[Observation]) -> Forest:
-        return Dense(self.family, self.layout, observations, self.search)
+        return Dense(self.formalism, self.layout, observations, self.search)
 
     def _probe(self, observations: Sequence[Observation], lengths: Ints) -> None:
         """Learn how many edges a split brings, from a few sentences that are not long."""
@@ -162,13 +162,13 @@ class Charts:
 
     def _dense_times(self, observations: Sequence[Observation], lengths: Ints) -> Floats:
         """The time to fill each sentence's dense chart, or infinity if it cannot have one."""
-        family = self.family
+        formalism = self.formalism
         if not self.has_layout:
             return np.full(len(lengths), np.inf)
         sizes, which = np.unique(lengths, return_inverse=True)
         by_size = [self._fill_time(n) if n and self.fits(n) else np.inf for n in sizes.tolist()]
         times = np.array(by_size)[which]
-        if family.core.joints:
+        if formalism.core.joints:
             times[[bool(brackets) for _, brackets in observations]] = np.inf
         return np.asarray(times + 30_000)
 

@@ -9,7 +9,7 @@ from lcparse.arrays import Floats, Ints
 from lcparse.chart.corpus import Observed
 from lcparse.chart.model import ChartModel
 from lcparse.chart.planner import Batch
-from lcparse.chart.vocabulary import LONGEST
+from lcparse.chart.vocabulary import MAX_WORDS
 from lcparse.forest.derivations import count_derivations
 from lcparse.formats.corpus import Sentence
 from lcparse.models.sentences import Scores
@@ -37,17 +37,10 @@ def score(model: ChartModel, sentences: Sequence[Sentence], threads: int | None 
     return Scores(log_probs[observed.which], observed.failures(log_probs[:-1] > -np.inf))
 
 
-def for_counting(model: ChartModel) -> ChartModel:
-    """A PCFG with the same trees. Making it once saves `count_parses` the time."""
-    family = model.family
-    return model if family.kind == "pcfg" else ChartModel.of("pcfg", family.grammar, family.lexicon)
-
-
 def count_parses(
     model: ChartModel, sentences: Sequence[Sentence], threads: int | None = None
 ) -> list[Count]:
-    """The number of trees of each sentence, whatever their probabilities."""
-    model = for_counting(model)
+    """The number of trees of each sentence, under a model from `for_counting`."""
     observed = Observed(model.charts, sentences)
 
     def work(batch: Batch) -> list[Count]:
@@ -57,7 +50,7 @@ def count_parses(
                 counts.append(Count(None, model.charts.refusal(len(part[0].tokens))))
             else:
                 counts += map(
-                    Count, count_derivations(model.family.explain(forest, model.probs)[0])
+                    Count, count_derivations(model.formalism.tree_forest(forest, model.probs)[0])
                 )
         return counts
 
@@ -66,7 +59,7 @@ def count_parses(
     for batch, counts in zip(batches, in_order(work, batches, threads), strict=True):
         found.update(zip(batch.members.tolist(), counts, strict=True))
     return [
-        Count(None if len(sentences[i].words) > LONGEST else 0, observed.reason(i))
+        Count(None if len(sentences[i].words) > MAX_WORDS else 0, observed.reason(i))
         if found[s].parses == 0
         else found[s]
         for i, s in enumerate(observed.which.tolist())

@@ -13,7 +13,7 @@ from lcparse.formats.corpus import Sentence
 from lcparse.grammar.lexicon import Lexicon
 from lcparse.grammar.rules import Grammar, canonical, numbered
 
-LONGEST = 10_000  # words in a sentence
+MAX_WORDS = 10_000  # words in a sentence
 
 # Treebanks write these for the brackets of their own notation.
 _BRACKETS = dict(zip("(){}[]", ("-LRB-", "-RRB-", "-LCB-", "-RCB-", "-LSB-", "-RSB-"), strict=True))
@@ -60,9 +60,9 @@ class Terminals:
         return tuple(self.known[self._listed(word)] for word in sentence.words)
 
     def observe(self, sentence: Sentence) -> Observation:
-        if len(sentence.words) > LONGEST:
+        if len(sentence.words) > MAX_WORDS:
             raise Unreadable(
-                f"{len(sentence.words):,} words is past the limit of {LONGEST:,}; "
+                f"{len(sentence.words):,} words is past the limit of {MAX_WORDS:,}; "
                 "put each sentence on a line of its own"
             )
         return Observation(self._tokens(sentence), tuple(sentence.brackets))

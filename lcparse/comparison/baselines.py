@@ -57,7 +57,7 @@ class Baselines:
             with self.clocks[name].timing("train"):
                 self.grammars[name] = train(name.lower())
         # Types depend on words and their tags alone, so both grammars have the same ones.
-        self.family = self.grammars["PLCG"].chart_model.family
+        self.formalism = self.grammars["PLCG"].chart_model.formalism
         types = self._types(sentences)
         times = ints([sentence.times for sentence in sentences])
         stand_in = self._stand_ins(types)
@@ -67,12 +67,12 @@ class Baselines:
                     self.ngrams[name] = NGram(types, n, smoothing, stand_in, times)
 
     def _types(self, sentences: Sequence[Sentence]) -> list[tuple[int, ...]]:
-        return [self.family.vocabulary.observe(sentence).tokens for sentence in sentences]
+        return [self.formalism.vocabulary.observe(sentence).tokens for sentence in sentences]
 
     def _stand_ins(self, types: list[tuple[int, ...]]) -> Ints:
         """No class occurs in training, so an n-gram learns classes from the words seen once."""
-        stand_in = np.arange(self.family.vocabulary.size)
-        if lexicon := self.family.lexicon:
+        stand_in = np.arange(self.formalism.vocabulary.size)
+        if lexicon := self.formalism.lexicon:
             counts = np.bincount(np.fromiter(chain.from_iterable(types), np.int64))
             for t in np.flatnonzero(counts == 1).tolist():
                 stand_in[t] = lexicon.class_types(lexicon.words[t])[0]
@@ -90,7 +90,10 @@ class Baselines:
         failures = [Failure(s, r) for s, r in zip(corpus.sentences, reasons, strict=True) if r]
         parsed = without(corpus, failures)
         types, scored = self._types(parsed.sentences), {}
-        vocabulary, tokens = self.family.vocabulary, ints([len(sentence) + 1 for sentence in types])
+        vocabulary, tokens = (
+            self.formalism.vocabulary,
+            ints([len(sentence) + 1 for sentence in types]),
+        )
         spelling = np.zeros(tokens.sum())
         if by_word := vocabulary.spelling(parsed.sentences):
             spelling[:] = list(chain.from_iterable((*own, 0) for own in by_word))

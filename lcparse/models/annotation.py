@@ -1,45 +1,45 @@
-"""A PLCG as a weighted context-free grammar whose symbols carry their goal."""
+"""A PLCG as a weighted context-free grammar whose symbols are annotated with their goal."""
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints
+from lcparse.arrays import ints
 from lcparse.chart.factored import NONE
-from lcparse.chart.family import Family
+from lcparse.chart.formalism import EMPTY, NONEMPTY
+from lcparse.chart.model import ChartModel
 from lcparse.grammar.rules import START, Grammar, Rule
 
 
-def goal_annotated(family: Family, keys: Ints, weights: Floats, ends: Floats) -> Grammar:
-    """The grammar with a rule for each chart weight `keys[k] = rule · contexts + context`.
+def goal_annotated(model: ChartModel) -> Grammar:
+    """The weighted grammar that has a copy of each rule for each goal that it occurs under.
 
-    `A/G` is `A` on the left spine of the goal `G`, and a goal keeps its plain name. `ends` are the
-    probabilities of the empty sentence and of any other. If the first is not zero, a new start
-    symbol chooses between them.
+    `A/G` is `A` on the left spine of the goal `G`, and a goal keeps its plain name. If the empty
+    sentence is possible, a new start symbol chooses between it and the old start.
     """
-    core, rules = family.core, family.rules
-    titles = [*family.grammar.nonterminals, *(f"joint<{n}>" for n in range(core.joints))]
-    goals = rules.number.argsort()[rules.goals]
-    goal_of = dict(zip(family.context[rules.goals].tolist(), goals.tolist(), strict=True))
-    numbers: dict[tuple[int, int], int] = {(START, NONE): START} if ends[0] else {}
+    formalism, keys = model.formalism, model.charts.required_layout().keys
+    core, goals, titles = formalism.core, formalism.rules.goals, formalism.nonterminal_names
+    core_goals = formalism.rules.core_symbol[goals].tolist()
+    goal_of = dict(zip(formalism.context[goals].tolist(), core_goals, strict=True))
+    ends = model.weights(ints([EMPTY, NONEMPTY]))
+    numbers: dict[tuple[int, int], int] = {(START, NONE): START} if ends[EMPTY] else {}
 
-    def symbol(a: int, goal: int) -> int:
-        return a if a < 0 else numbers.setdefault((a, goal), len(numbers))
+    def annotated(symbol: int, goal: int) -> int:
+        return symbol if symbol < 0 else numbers.setdefault((symbol, goal), len(numbers))
 
-    start = symbol(START, START)
-    found = [Rule(START, ()), Rule(START, (start,))] if ends[0] else []
-    for key in keys.tolist():
-        number, context = divmod(key, family.contexts)
-        lhs, rhs = core.rules[number]
-        below = [symbol(x, x) for x in rhs]
-        if lhs in family.grammar.tails:
-            found.append(Rule(symbol(lhs, lhs), tuple(below)))
+    start = annotated(START, START)
+    rules = [Rule(START, ()), Rule(START, (start,))] if ends[EMPTY] else []
+    for rule, context in zip(*(x.tolist() for x in formalism.rule_and_context(keys)), strict=True):
+        lhs, rhs = core.rules[rule]
+        as_goals = [annotated(symbol, symbol) for symbol in rhs]
+        if lhs in formalism.grammar.tails:
+            rules.append(Rule(annotated(lhs, lhs), tuple(as_goals)))
         else:
             goal = goal_of[context]
-            found.append(Rule(symbol(lhs, goal), (symbol(rhs[0], goal), *below[1:])))
+            rules.append(Rule(annotated(lhs, goal), (annotated(rhs[0], goal), *as_goals[1:])))
     names: dict[str, None] = {}
-    for a, goal in numbers:
-        name = titles[a] if goal in (a, NONE) else f"{titles[a]}/{titles[goal]}"
+    for symbol, goal in numbers:
+        name = titles[symbol] if goal in (symbol, NONE) else f"{titles[symbol]}/{titles[goal]}"
         while name in names:
             name += "^"
         names[name] = None
-    probs = np.append(ends, weights) if ends[0] else weights
-    return Grammar(tuple(names), family.grammar.words, tuple(found), probs)
+    probs = np.append(ends, model.rule_weights) if ends[EMPTY] else model.rule_weights
+    return Grammar(tuple(names), formalism.grammar.words, tuple(rules), probs)

@@ -11,34 +11,24 @@ import numpy as np
 
 from lcparse.arrays import Ints, ints, sums
 from lcparse.chart.estimate import Layer, Pooled
-from lcparse.chart.family import Family
+from lcparse.chart.formalism import Formalism
 from lcparse.chart.model import ChartModel
 from lcparse.grammar.emissions import estimate_lexicon
 from lcparse.grammar.extraction import Extracted, extract
-from lcparse.grammar.transforms import Parents, RuleCounts, Transform, branches_left, count_rules
+from lcparse.grammar.transforms import RuleCounts, Transform, count_rules
+from lcparse.models.formalisms import chart_model_of
 from lcparse.tree import Tree
 
 TO_PCFG = 6.0  # the weight of the PCFG, for each distinct outcome that a switch was seen to have
 
 
-def usual_transform(trees: Sequence[Tree], kind: str) -> Transform:
-    """In a PLCG a first child has its goal in place of a parent, which makes charts much smaller.
-
-    That is not enough in a treebank that branches to the left, where most spines are long.
-    """
-    if kind == "pcfg":
-        return Transform("all", tag_parents=True, markov=1, unary=True, words=100)
-    parents: Parents = "all" if branches_left(trees) else "goals"
-    return Transform(parents, tag_parents=True, markov=1, words=100)
-
-
-def weight_keys(family: Family, counts: RuleCounts, extracted: Extracted) -> Ints:
+def weight_keys(formalism: Formalism, counts: RuleCounts, extracted: Extracted) -> Ints:
     """The chart's weight for each of a tally's rules under its goal."""
     # Every rule of a treebank is useful and none is empty, so the core numbers them alike.
     number = {rule: r for r, rule in enumerate(extracted.rules)}
-    goal = dict(zip(extracted.nonterminals, family.rules.number.tolist(), strict=True))
+    goal = dict(zip(extracted.nonterminals, formalism.rules.number.tolist(), strict=True))
     rule, goals = ints([(number[rule], goal[symbol]) for symbol, rule in counts.rules]).T
-    return ints(family.rule_keys + rule * family.contexts + family.context[goals])
+    return formalism.rule_key(rule, formalism.context[goals])
 
 
 def count(trees: Sequence[Tree], kind: str, transform: Transform) -> ChartModel:
@@ -48,14 +38,14 @@ def count(trees: Sequence[Tree], kind: str, transform: Transform) -> ChartModel:
 
 def estimate(kind: str, counts: RuleCounts, extracted: Extracted) -> ChartModel:
     lexicon, emitted = estimate_lexicon(counts.words, extracted.terminals)
-    model = ChartModel.of(kind, extracted.grammar, lexicon)
-    family = model.family
-    lower = family.weights(weight_keys(family, counts, extracted))
+    model = chart_model_of(kind, extracted.grammar, lexicon)
+    formalism = model.formalism
+    lower = formalism.weights(weight_keys(formalism, counts, extracted))
     times = np.array(list(counts.rules.values()), np.float64)
     outcomes, places = np.unique(lower.outcomes, return_inverse=True)
     seen = sums(places, lower.expect(np.ones(len(places)), times).counts, 0)
 
-    pooled = Pooled(family, outcomes, model.estimate)
+    pooled = Pooled(formalism, outcomes, model.estimate)
     strength = TO_PCFG * np.bincount(pooled.switch).astype(np.float64)
     switches = pooled.switches(model.estimate, strength)
     masses = np.pad(seen, (0, len(strength))) + switches.prior

@@ -16,7 +16,7 @@ from lcparse.chart import scoring
 from lcparse.chart.corpus import Observed, word_weight
 from lcparse.chart.decode.parses import Decoder, Parse
 from lcparse.chart.model import ChartModel
-from lcparse.chart.vocabulary import LONGEST, Unreadable
+from lcparse.chart.vocabulary import MAX_WORDS, Unreadable
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Sentence
 from lcparse.formats.model_file import Stored
@@ -28,6 +28,7 @@ from lcparse.grammar.rules import Grammar
 from lcparse.learn.progress import Training
 from lcparse.messages import log, report
 from lcparse.models import saving
+from lcparse.models.formalisms import chart_model_of, exported, for_counting, weighted_grammar
 from lcparse.models.sentences import CorpusLike, Scores, SentenceLike, SentenceModel, Shown
 from lcparse.tree import Tree
 
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     import nltk
 
     from lcparse.chart.decode.constituents import Constituents
-    from lcparse.chart.prefix.incremental import Prefix, Reader, Reading
+    from lcparse.chart.prefix.incremental import IncrementalParser, Prefix, Reading
     from lcparse.evaluate.brackets import BracketScores
     from lcparse.formats.treebanks.reading import TreebankSource
     from lcparse.learn.settings import Scheduler
@@ -67,24 +68,21 @@ class GrammarModel(SentenceModel):
 
     @classmethod
     def of(cls, grammar: Grammar) -> GrammarModel:
-        model = cls(ChartModel.of("pcfg", grammar))
+        model = cls(chart_model_of("pcfg", grammar))
         model.is_grammar = True
         return model
 
     def __repr__(self) -> str:
-        return f"<{self.kind.upper()} with {len(self.chart_model.family.grammar.rules):,} rules>"
+        return f"<{self.kind.upper()} with {len(self.chart_model.formalism.grammar.rules):,} rules>"
 
     @property
     def kind(self) -> str:
         """Which model this is: "plcg" or "pcfg"."""
-        return self.chart_model.family.kind
+        return self.chart_model.formalism.kind
 
     @property
     def parameters(self) -> int:
-        """A PLCG stores the outcomes that training met, and any PCFG that it backs off to."""
-        family, (uniform, layers) = self.chart_model.family, self.chart_model.estimate
-        own = len(layers[-1].outcomes) if layers and family.kind == "plcg" else 0
-        return own + family.entries + (0 if own and uniform else len(family.grammar.rules))
+        return self.chart_model.parameters
 
     @property
     def summed_model(self) -> ChartModel:
@@ -97,7 +95,7 @@ class GrammarModel(SentenceModel):
         return False
 
     def word_weight(self, word: str) -> float:
-        return word_weight(self.chart_model.family, word)
+        return word_weight(self.chart_model.formalism, word)
 
     @cached_property
     def decoder(self) -> Decoder:
@@ -105,7 +103,7 @@ class GrammarModel(SentenceModel):
 
     def is_known(self, word: str) -> bool:
         """Whether a word is in the vocabulary. A treebank model spells out any other."""
-        return self.chart_model.family.vocabulary.is_known(word)
+        return self.chart_model.formalism.vocabulary.is_known(word)
 
     def grammar(self) -> nltk.CFG:
         """The grammar. For a PCFG it is an `nltk.PCFG` with the model's probabilities.
@@ -114,7 +112,7 @@ class GrammarModel(SentenceModel):
         """
         from lcparse.formats.nltk_objects import grammar_to_nltk
 
-        return grammar_to_nltk(self.summed_model.exported())
+        return grammar_to_nltk(exported(self.summed_model))
 
     def pcfg(self) -> nltk.PCFG:
         """The PCFG that gives each sentence this model's probability.
@@ -123,7 +121,7 @@ class GrammarModel(SentenceModel):
         """
         from lcparse.formats.nltk_objects import grammar_to_nltk
 
-        return grammar_to_nltk(self.summed_model.exported(probs=True))
+        return grammar_to_nltk(exported(self.summed_model, probs=True))
 
     @cached_property
     def mass(self) -> float:
@@ -132,9 +130,9 @@ class GrammarModel(SentenceModel):
         A model that was estimated on whole trees loses none (Chi & Geman 1998).
         """
         model = self.chart_model
-        if model.family.lexicon or self.has_states or not model.charts.has_layout:
+        if model.formalism.lexicon or self.has_states or not model.charts.has_layout:
             return 1.0
-        return finite_mass(model.weighted())
+        return finite_mass(weighted_grammar(model))
 
     @cached_property
     def constituents(self) -> Constituents:
@@ -143,10 +141,10 @@ class GrammarModel(SentenceModel):
         return Constituents(self.decoder)
 
     @cached_property
-    def reader(self) -> Reader:
-        from lcparse.chart.prefix.incremental import Reader
+    def reader(self) -> IncrementalParser:
+        from lcparse.chart.prefix.incremental import IncrementalParser
 
-        return Reader(self.summed_model)
+        return IncrementalParser(self.summed_model)
 
     def _best(
         self, sentences: Sequence[Sentence], threads: int | None, summed: bool
@@ -182,7 +180,7 @@ class GrammarModel(SentenceModel):
 
     def _spelling(self, sentences: Sequence[Sentence]) -> Floats:
         """Charts score an unknown word's class. This is what its spelling adds, by sentence."""
-        by_word = self.chart_model.family.vocabulary.spelling(sentences)
+        by_word = self.chart_model.formalism.vocabulary.spelling(sentences)
         return np.array(list(map(sum, by_word))) if by_word else np.zeros(len(sentences))
 
     def parse(
@@ -244,8 +242,10 @@ class GrammarModel(SentenceModel):
 
     @cached_property
     def _repeats_trees(self) -> bool:
-        family = self.chart_model.family
-        return bool(family.lexicon and has_second_routes(family.lexicon, family.grammar.words))
+        formalism = self.chart_model.formalism
+        return bool(
+            formalism.lexicon and has_second_routes(formalism.lexicon, formalism.grammar.words)
+        )
 
     def parses(
         self, sentence: SentenceLike, n: int | None = None, *, form: str = "tokens"
@@ -316,7 +316,7 @@ class GrammarModel(SentenceModel):
         gold = read_treebank(
             treebank, encoding, function_tags=function_tags, skip_broken=skip_broken, **reading
         )
-        if gold_tags and not self.chart_model.family.lexicon:
+        if gold_tags and not self.chart_model.formalism.lexicon:
             raise InputError("gold tags need a model trained on a treebank")
         sentences = [sentence_of(tree, gold_tags) for tree in gold]
         parses = list(self.decode(sentences, decode, threads, probs=False))
@@ -347,15 +347,17 @@ class GrammarModel(SentenceModel):
     ) -> Iterator[Tree]:
         from lcparse.chart.decode.sampling import Sampler
 
-        if n < 0 or seed < 0 or not 0 <= (length or 0) <= LONGEST:
-            raise InputError(f"n and seed must be from 0 up, and length from 0 to {LONGEST:,}")
+        if n < 0 or seed < 0 or not 0 <= (length or 0) <= MAX_WORDS:
+            raise InputError(f"n and seed must be from 0 up, and length from 0 to {MAX_WORDS:,}")
         sampler = Sampler(self.summed_model, np.random.default_rng(seed))
         return islice(sampler.trees_given(Sentence(tuple(prefix)), length), n)
 
     def count(self, sentence: SentenceLike, *, form: str = "tokens") -> int | float:
         """The number of trees of a sentence under the grammar, which may be `math.inf`."""
         self.warn_of_repeated_trees()
-        parses, reason = scoring.count_parses(self.chart_model, [self.sentence(sentence, form)])[0]
+        parses, reason = scoring.count_parses(
+            for_counting(self.chart_model), [self.sentence(sentence, form)]
+        )[0]
         if parses is None:
             raise InputError(str(reason))
         if reason:

@@ -37,15 +37,15 @@ class LeftCornerParser(nltk.parse.ParserI):  # type: ignore[misc]
     ) -> Iterator[Any]:
         """As in NLTK, a word that the grammar lacks raises a ValueError."""
         sentence = self.model.sentence(sent, form)
-        self.model.chart_model.family.vocabulary.observe(sentence)
+        self.model.chart_model.formalism.vocabulary.observe(sentence)
         trees = self.model.parses(sentence, self.n_best)
         return map(self._weighed, trees) if self._log_probs else trees
 
     @cached_property
     def _log_probs(self) -> dict[tuple[Any, ...], float]:
         """Of each rule, in bits, if trees are made of a PCFG's own rules."""
-        family = self.model.chart_model.family
-        if family.kind != "pcfg" or family.lexicon or self.model.has_states:
+        model = self.model.chart_model
+        if model.formalism.lexicon or self.model.has_states or model.grammar().probs is None:
             return {}
         rules = (rule for rule in self.model.grammar().productions() if rule.prob())
         return {(rule.lhs(), *rule.rhs()): rule.logprob() for rule in rules}

@@ -7,18 +7,19 @@ import numpy as np
 
 from lcparse.arrays import Floats, Ints, ints, offsets
 from lcparse.chart.estimate import Estimate, Layer
-from lcparse.chart.family import Family
-from lcparse.chart.model import ChartModel, family_of
+from lcparse.chart.formalism import Formalism
+from lcparse.chart.model import ChartModel
 from lcparse.chart.planner import Charts
 from lcparse.formats.model_file import Stored, require
 from lcparse.grammar.lexicon import Lexicon
 from lcparse.grammar.rules import Grammar, Rule
 from lcparse.grammar.shapes import widening
 from lcparse.grammar.unknown_words import UnknownWords
+from lcparse.models.formalisms import formalism_named
 
 
 def store(model: ChartModel) -> Stored:
-    grammar, lexicon = model.family.grammar, model.family.lexicon
+    grammar, lexicon = model.formalism.grammar, model.formalism.lexicon
     fields: dict[str, Any] = {
         "nonterminals": grammar.nonterminals,
         "terminals": grammar.words,
@@ -43,10 +44,10 @@ def store(model: ChartModel) -> Stored:
         arrays["lexicon.class_masses"] = lexicon.unknown.masses
     for number, layer in enumerate(model.estimate.layers):
         arrays |= {f"layer{number}.{name}": array for name, array in layer._asdict().items()}
-    return Stored(model.family.kind, fields, arrays)
+    return Stored(model.formalism.kind, fields, arrays)
 
 
-class Reader:
+class CheckedArrays:
     """Kernels do not check their indices, so whatever becomes one is checked here."""
 
     def __init__(self, stored: Stored) -> None:
@@ -96,12 +97,14 @@ class Reader:
         tags, unknown = self.names(fields["tags"], terminals), UnknownWords(words, classes, masses)
         return Lexicon(words, classes, tags, at, terminal, probs, unknown)
 
-    def layer(self, name: str, family: Family) -> Layer:
+    def layer(self, name: str, formalism: Formalism) -> Layer:
         outcomes, switches = self.ints(f"{name}.outcomes"), self.ints(f"{name}.switches")
         probs = self.floats(f"{name}.probs", len(outcomes))
         for sound in (np.diff(outcomes) > 0, np.diff(switches) > 0, probs < 1 + 1e-9):
             require(sound)
-        require(family.choices(outcomes[-1:]))  # an IndexError if the family has no such outcome
+        require(
+            formalism.choices(outcomes[-1:])
+        )  # an IndexError if the formalism has no such outcome
         counted = len(self.arrays[f"{name}.evidence"]) > 0
         return Layer(
             outcomes,
@@ -113,8 +116,8 @@ class Reader:
 
 
 def restore(stored: Stored) -> ChartModel:
-    reader = Reader(stored)
+    reader = CheckedArrays(stored)
     grammar = reader.grammar()
-    family = family_of(stored.kind, grammar, reader.lexicon(len(grammar.words)))
-    layers = tuple(reader.layer(f"layer{n}", family) for n in range(stored.fields["layers"]))
-    return ChartModel(Charts(family), Estimate(bool(stored.fields["uniform"]), layers))
+    formalism = formalism_named(stored.kind)(grammar, reader.lexicon(len(grammar.words)))
+    layers = tuple(reader.layer(f"layer{n}", formalism) for n in range(stored.fields["layers"]))
+    return ChartModel(Charts(formalism), Estimate(bool(stored.fields["uniform"]), layers))

@@ -28,10 +28,10 @@ MAX_CAP = 200  # words
 def _prior(model: ChartModel, outcomes: Ints, prior: float | None) -> tuple[Pooled, Floats]:
     """The shape of each switch's prior counts, and their total."""
     if prior is None and (counted := model.estimate.counted):
-        pooled, layer = Pooled(model.family, outcomes, counted), counted.layers[0]
+        pooled, layer = Pooled(model.formalism, outcomes, counted), counted.layers[0]
         return pooled, lookup(layer.switches, layer.evidence, pooled.keys, 1)
     prior = PRIOR if prior is None else float(prior)
-    pooled = Pooled(model.family, outcomes, Estimate(uniform=True) if prior else model.estimate)
+    pooled = Pooled(model.formalism, outcomes, Estimate(uniform=True) if prior else model.estimate)
     return pooled, prior * pooled.choices.astype(np.float64)
 
 
@@ -52,7 +52,7 @@ class _Sentences:
         self.order = np.concatenate(self._places)  # of the forest's observations, among all
         if not len(batches):
             self.report(np.zeros(0, np.bool_))
-        self.forest = Layered(batches, model.family.weights(batches.outcomes))
+        self.forest = Layered(batches, model.formalism.weights(batches.outcomes))
 
     def _read(self, cap: int | None) -> Iterator[Sentence]:
         for sentence in self.corpus.sentences:
@@ -92,7 +92,7 @@ def _any_sentence(model: ChartModel, cap: int) -> Layered:
     """A forest with an observation for each length up to `cap`: all sentences of that length."""
     if not 1 <= cap <= MAX_CAP:
         raise InputError(f"the cap on length must be from 1 to {MAX_CAP}, not {cap}")
-    starts, words = offsets(np.arange(cap + 1)), len(model.family.grammar.words)
+    starts, words = offsets(np.arange(cap + 1)), len(model.formalism.grammar.words)
     size = int(starts[-1])
     terminal = np.tile(np.arange(words), size)
     at, certain = np.arange(size + 1) * words, np.full(len(terminal), CERTAIN)
@@ -100,7 +100,7 @@ def _any_sentence(model: ChartModel, cap: int) -> Layered:
     forest = model.charts.search(lattice, [model.charts.allowed(Observation(()))] * (cap + 1))
     if forest is None:
         raise InputError(f"the chart of all sentences of {cap} words is too large; lower the cap")
-    return Layered(forest, model.family.weights(forest.outcomes))
+    return Layered(forest, model.formalism.weights(forest.outcomes))
 
 
 def train(

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lcparse
-from lcparse.chart.model import ChartModel
 from lcparse.forest.vectors import VectorForest
 from lcparse.formats.grammars.notation import parse_grammar
 from lcparse.formats.treebanks.reading import read_treebank, sentence_of
+from lcparse.models.formalisms import chart_model_of
 from lcparse.models.latent import decoding, expansion
 from lcparse.models.latent import model as api
 from lcparse.models.latent.binarising import ready
@@ -34,8 +34,8 @@ sentences = st.lists(st.sampled_from("ab"), min_size=1, max_size=6)
 def random_model(kind, seed):
     """Any number of states for each symbol, so that vectors end inside and between blocks."""
     random = np.random.default_rng(seed)
-    unsplit = Unsplit(ChartModel.of(kind, ready(parse_grammar(GRAMMAR), kind == "plcg")))
-    splits = has_states(unsplit.model.family)
+    unsplit = Unsplit(chart_model_of(kind, ready(parse_grammar(GRAMMAR), kind == "plcg")))
+    splits = has_states(unsplit.model.formalism)
     states = np.where(splits, random.choice([1, 2, 3, 9], len(splits)), 1)
     tensors = Tensors(unsplit.axes, states)
     counts = random.uniform(0.1, 1, tensors.size)
@@ -44,7 +44,7 @@ def random_model(kind, seed):
 
 def vector_forest(model, words):
     charts = model.chart_model.charts
-    forest = charts.packed([charts.family.vocabulary.observe(as_sentence(words))])
+    forest = charts.packed([charts.formalism.vocabulary.observe(as_sentence(words))])
     weights, values = model.pruning.fine[0]
     return VectorForest([weights.nodes(forest).shaped], weights.size), values
 
@@ -87,7 +87,7 @@ def test_counts_are_the_gradient(kind, seed, words):
 def test_vectors_do_not_underflow():
     grammar = nltk.PCFG.fromstring("S -> S 'a' [0.001] | 'a' [0.999]")
     unsplit = Unsplit(
-        ChartModel.of("pcfg", ready(lcparse.load(grammar).chart_model.grammar(), False))
+        chart_model_of("pcfg", ready(lcparse.load(grammar).chart_model.grammar(), False))
     )
     tensors = Tensors(unsplit.axes, np.array([3, 1]))
     alike = np.array([1, 0.001 / 3, 0.999]).repeat(tensors.sizes)

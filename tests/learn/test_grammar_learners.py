@@ -50,7 +50,7 @@ def test_best_counts_and_selections_agree_in_both_forms(kind):
     best = np.array([tree.logprob() * math.log(2) for tree in model.parse_all(sentences)])
     for build in (charts.packed, charts.dense):
         upper = Batches([build(observed.observations[:5]), build(observed.observations[5:])])
-        forest = Layered(upper, charts.family.weights(upper.outcomes))
+        forest = Layered(upper, charts.formalism.weights(upper.outcomes))
         weights = model.chart_model.probs(forest.outcomes)
         log_probs, counts = forest.best_counts(weights, times)
         assert log_probs[observed.which] == pytest.approx(best)

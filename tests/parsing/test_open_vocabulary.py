@@ -127,7 +127,7 @@ def test_canonically_equivalent_words_are_one_word(written, typed):
     grammar = lcparse.load(nltk.CFG.fromstring(f"S -> '{known}' | 'tea'"))
     trees = [f"(S (N {text}))" for text in (known, word, "tea")]
     counted = lcparse.train_treebank(list(map(nltk.Tree.fromstring, trees)))
-    assert len(counted.chart_model.family.lexicon.words) == 2
+    assert len(counted.chart_model.formalism.lexicon.words) == 2
     for model in (grammar, counted):
         assert model.is_known(word)
         assert model.log_prob(word) == model.log_prob(known) > -2

@@ -64,7 +64,7 @@ class OpenPLCG(oracles.PLCG):
 
 
 def always_ends(case):
-    return finite_mass(case.model("pcfg").chart_model.family.grammar) == 1
+    return finite_mass(case.model("pcfg").chart_model.formalism.grammar) == 1
 
 
 def states(model):

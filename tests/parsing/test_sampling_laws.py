@@ -42,7 +42,10 @@ def sentence_probs(model):
 @given(case=grammars(), prefix=st.sampled_from([(), (), *SENTENCES[1:7]]))
 def test_sentences_with_any_prefix(kind, case, prefix):
     model = case.model(kind)
-    probs, mass = sentence_probs(model), finite_mass(case.model("pcfg").chart_model.family.grammar)
+    probs, mass = (
+        sentence_probs(model),
+        finite_mass(case.model("pcfg").chart_model.formalism.grammar),
+    )
     probs = {words: prob * (words[: len(prefix)] == prefix) for words, prob in probs.items()}
     # A PLCG has no switch for the rules of useless symbols, whose mass a PCFG loses.
     assume(sum(probs.values()) > 0 and (mass == 1 or (kind == "pcfg" and not prefix)))
@@ -59,8 +62,8 @@ def test_a_prefix_ends_there_or_goes_on(kind, case, prefix):
     """The mass that sampling divides by is exact, also where not all derivations end."""
     model = case.model(kind)
     chart_model = model.chart_model
-    known = chart_model.family.vocabulary.known
-    assume(chart_model.family.core.rules and set(prefix) <= set(known))
+    known = chart_model.formalism.vocabulary.known
+    assume(chart_model.formalism.core.rules and set(prefix) <= set(known))
     nonempty = chart_model.weights(np.array([1]))[0]
 
     def mass(words):

@@ -13,7 +13,7 @@ from storage import FORMS, stored_as
 from strategies import SENTENCES, SHORT, brackets, defined, grammars, model_of
 
 import lcparse
-from lcparse.chart.family import EMPTY, NONEMPTY
+from lcparse.chart.formalism import EMPTY, NONEMPTY
 from lcparse.formats.corpus import Sentence
 from lcparse.learn.progress import Callback
 
@@ -99,13 +99,13 @@ def test_em_never_lowers_its_objective(kind, case, data, prior, form):
 def switch_totals(model):
     """The sum of each switch, over every outcome that any sentence could use."""
     model = model.chart_model
-    family = model.family
-    if family.kind == "pcfg":
-        outcomes = np.arange(family.entries + len(family.grammar.rules))
+    formalism = model.formalism
+    if formalism.kind == "pcfg":
+        outcomes = np.arange(formalism.entries + len(formalism.grammar.rules))
     else:
-        keys = np.append([EMPTY, NONEMPTY], family.rule_keys + model.charts.layout.keys)
-        outcomes = np.union1d(np.arange(family.entries), family.weights(keys).outcomes)
-    switch = np.unique(family.switch(outcomes), return_inverse=True)[1]
+        keys = np.append([EMPTY, NONEMPTY], model.charts.layout.keys)
+        outcomes = np.union1d(np.arange(formalism.entries), formalism.weights(keys).outcomes)
+    switch = np.unique(formalism.switch(outcomes), return_inverse=True)[1]
     return np.bincount(switch, model.probs(outcomes))
 
 

@@ -58,8 +58,8 @@ def test_the_next_word_has_a_distribution_under_any_transform(trees, kind, chang
 
 
 def test_each_tag_has_a_distribution_over_words_and_classes(model):
-    family = model.chart_model.family
-    assert np.bincount(family.emitter, model.chart_model.emissions[:-1]) == pytest.approx(1)
+    formalism = model.chart_model.formalism
+    assert np.bincount(formalism.emitter, model.chart_model.emissions[:-1]) == pytest.approx(1)
 
 
 def test_unknown_words_are_tagged_by_their_spelling():

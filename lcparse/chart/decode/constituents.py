@@ -56,11 +56,15 @@ class Constituents:
     """Sums a chart's symbols into the labels that trees show."""
 
     def __init__(self, decoder: Decoder) -> None:
-        self.decoder, self.family, self.rules = decoder, decoder.family, decoder.family.rules
-        family, labels = decoder.family, decoder.trees.labels
-        spines = family.rules.number.argsort()[: family.rules.spines]
+        self.decoder, self.formalism, self.rules = (
+            decoder,
+            decoder.formalism,
+            decoder.formalism.rules,
+        )
+        formalism, labels = decoder.formalism, decoder.trees.labels
+        spines = formalism.rules.core_symbol[: formalism.rules.spines]
         self.phrases, self.phrase = _numbered([labels[a] for a in spines])
-        self.tags, self.tag = _numbered(family.lexicon.tags if family.lexicon else ())
+        self.tags, self.tag = _numbered(formalism.lexicon.tags if formalism.lexicon else ())
 
     @cached_property
     def _repeats(self) -> Repeats | None:
@@ -112,7 +116,9 @@ class Constituents:
         sweeper = decoder.sweeper(fitting) if fitting else None
         for which in observed.which:
             s = places.get(observed.observations[which]) if which >= 0 else None
-            total = None if s is None or not sweeper else sweeper.sum(s, decoder.model.summing)
+            total = (
+                None if s is None or not sweeper else sweeper.sum(s, decoder.model.inside_weights)
+            )
             if total is None or not sweeper:
                 yield None
                 continue
@@ -164,7 +170,7 @@ class Constituents:
         rules, size = self.rules, len(self.phrases)
         unary = (rules.rest == rules.empty) & (rules.corner < rules.spines)
         pairs = self.phrase[rules.lhs[unary]] * size + self.phrase[rules.corner[unary]]
-        probs = self.family.core.conditioned(self.family.grammar.weights)[0]
+        probs = self.formalism.core.conditioned(self.formalism.grammar.weights)[0]
         mass = sums(pairs, probs[unary], size * size).reshape(size, size)
         return np.sign(mass - mass.T)
 

@@ -16,7 +16,7 @@ from lcparse.arrays import Bools, ints, log
 from lcparse.chart.corpus import Observed
 from lcparse.chart.decode.trees import TreeMaker
 from lcparse.chart.dense.forest import Sweeper
-from lcparse.chart.family import NONEMPTY, Explained
+from lcparse.chart.formalism import NONEMPTY, TreeForest
 from lcparse.chart.lattice import Observation
 from lcparse.chart.model import ChartModel
 from lcparse.chart.planner import Batch
@@ -56,20 +56,20 @@ class _Best(NamedTuple):
 
 class Decoder:
     def __init__(self, model: ChartModel) -> None:
-        self.model, self.charts, self.family = model, model.charts, model.family
-        self.trees = TreeMaker(model.family)
+        self.model, self.charts, self.formalism = model, model.charts, model.formalism
+        self.trees = TreeMaker(model.formalism)
 
     @cached_property
     def log_nonempty(self) -> float:
         return float(log(self.model.weights(ints([NONEMPTY])))[0])
 
     def sweeper(self, observations: Sequence[Observation]) -> Sweeper:
-        lattice = self.family.vocabulary.lattice(observations)
+        lattice = self.formalism.vocabulary.lattice(observations)
         arcs = self.model.emissions[lattice.emission]
         return Sweeper(self.charts.layout, lattice, observations, arcs)
 
-    def _explain(self, forest: Packed) -> Explained:
-        return self.family.explain(forest, self.model.probs)
+    def _explain(self, forest: Packed) -> TreeForest:
+        return self.formalism.tree_forest(forest, self.model.probs)
 
     def _best(self, forest: Packed, totals: Sequence[float | None] | None) -> list[_Best | None]:
         """With no `totals`, the sentences' log-probabilities are those of this forest."""
@@ -98,14 +98,14 @@ class Decoder:
         sweeper, model = self.sweeper(members), self.model
         parsed: dict[int, tuple[Bools, float | None]] = {}
         for s in range(len(members)):
-            total = sweeper.sum(s, model.summing) if summed else 0.0
-            if total is not None and sweeper.best(s, model.maximising) is not None:
+            total = sweeper.sum(s, model.inside_weights) if summed else 0.0
+            if total is not None and sweeper.best(s, model.viterbi_weights) is not None:
                 parsed[s] = sweeper.within(0), total + self.log_nonempty if summed else None
         del sweeper
         found: dict[int, _Best | None] = {}
         if parsed:
             masks, totals = zip(*parsed.values(), strict=True)
-            lattice = self.family.vocabulary.lattice([members[s] for s in parsed])
+            lattice = self.formalism.vocabulary.lattice([members[s] for s in parsed])
             if forest := self.charts.search(lattice, masks):
                 found = dict(zip(parsed, self._best(forest, totals), strict=True))
             else:  # there are too many best trees, all equally good
@@ -128,7 +128,7 @@ class Decoder:
 
         batches = self.charts.plan(observed.observations, False)
         if any(batch.dense for batch in batches):  # before the threads, so that it is done once
-            _ = self.model.maximising, self.model.summing
+            _ = self.model.viterbi_weights, self.model.inside_weights
         found: dict[int, _Best | None] = {-1: None}
         for batch, bests in zip(batches, in_order(work, batches, threads), strict=True):
             found.update(zip(batch.members.tolist(), bests, strict=True))
@@ -142,11 +142,11 @@ class Decoder:
 
     def failed(self, sentence: Sentence, reason: str) -> Parse:
         """What a sentence with no parse gets: from a treebank model, its tags under one root."""
-        lexicon = self.family.lexicon
+        lexicon = self.formalism.lexicon
         if lexicon is None or not sentence.words:
             return Parse(None, reason=reason)
         tags = sentence.tags or [
-            lexicon.likeliest_tag(self.family.vocabulary.type_of(word) or 0)
+            lexicon.likeliest_tag(self.formalism.vocabulary.type_of(word) or 0)
             for word in sentence.words
         ]
         children = [
@@ -158,19 +158,19 @@ class Decoder:
     def is_dense(self, observation: Observation) -> bool:
         return self.charts.plan([observation], False)[0].dense
 
-    def _forest(self, observation: Observation, mask: Bools | None) -> Explained:
+    def _forest(self, observation: Observation, mask: Bools | None) -> TreeForest:
         mask = self.charts.allowed(observation) if mask is None else mask
-        if forest := self.charts.search(self.family.vocabulary.lattice([observation]), [mask]):
+        if forest := self.charts.search(self.formalism.vocabulary.lattice([observation]), [mask]):
             return self._explain(forest)
         raise Unreadable(self.charts.refusal(len(observation.tokens)))
 
     def ranked(self, sentence: Sentence) -> Iterator[Parse]:
         """All the parses of a sentence, lazily and best first. It may raise Unreadable."""
-        observation = self.family.vocabulary.observe(sentence)
+        observation = self.formalism.vocabulary.observe(sentence)
         given: set[tuple[int, ...]] = set()
         sweeper = self.sweeper([observation]) if self.is_dense(observation) else None
         for slack in (0, 2, 4, 7, 10, 15, 20, 30, 50, 100, 200, math.inf):
-            top = sweeper.best(0, self.model.maximising) if sweeper else None
+            top = sweeper.best(0, self.model.viterbi_weights) if sweeper else None
             whole = sweeper is None or top is None or slack == math.inf
             mask = None if whole or sweeper is None else sweeper.within(slack)
             explained = self._forest(observation, mask)
@@ -194,11 +194,11 @@ class Decoder:
 
         if count < 0 or seed < 0:
             raise InputError("n and seed must be from 0 up")
-        observation = self.family.vocabulary.observe(sentence)
+        observation = self.formalism.vocabulary.observe(sentence)
         text = canonical(" ".join(sentence.words)).encode(errors="surrogatepass")
         random = np.random.default_rng([seed, sentence.number or 0, len(text), *text])
         dense = self.is_dense(observation)
-        if dense and self.sweeper([observation]).sum(0, self.model.summing) is not None:
+        if dense and self.sweeper([observation]).sum(0, self.model.inside_weights) is not None:
             trees = Sampler(self.model, random).trees_given(sentence, len(sentence.words))
             return list(islice(trees, count))
         explained = self._forest(observation, None)

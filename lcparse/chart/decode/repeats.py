@@ -40,11 +40,11 @@ def find_repeats(model: ChartModel, label: Ints) -> Repeats | None:
 
     A symbol whose label is NONE is not shown in trees.
     """
-    rules, layout = model.family.rules, model.charts.layout
-    rule, context = np.divmod(layout.keys, model.family.contexts)
+    rules, layout = model.formalism.rules, model.charts.layout
+    rule, context = model.formalism.rule_and_context(layout.keys)
     unary = (rules.rest[rule] == rules.empty) & (rules.corner[rule] != NONE)
     parent, child = rules.lhs[rule[unary]], rules.corner[rule[unary]]
-    context, weight = context[unary], model.dense_weights[unary] * _BELOW_ONE
+    context, weight = context[unary], model.rule_weights[unary] * _BELOW_ONE
     repeated = _on_cycles(label[parent] + 1, label[child] + 1, label.max() + 2) - 1
     if not (repeated != NONE).any():
         return None

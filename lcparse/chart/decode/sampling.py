@@ -11,16 +11,16 @@ import numpy as np
 from lcparse.arrays import Floats, Ints, group, ints, log
 from lcparse.chart.decode.trees import TreeMaker
 from lcparse.chart.factored import NONE
-from lcparse.chart.family import EMPTY, NONEMPTY
+from lcparse.chart.formalism import EMPTY, NONEMPTY
 from lcparse.chart.model import ChartModel
 from lcparse.chart.prefix.prefix_inside import Spans, spans_of
-from lcparse.chart.vocabulary import LONGEST
+from lcparse.chart.vocabulary import MAX_WORDS
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Sentence
 from lcparse.grammar.lexicon import Lexicon
 from lcparse.tree import Tree
 
-MAX_STEPS = 50 * LONGEST  # in one derivation, which may go round unary cycles
+MAX_STEPS = 50 * MAX_WORDS  # in one derivation, which may go round unary cycles
 _BUDGET = 10 * MAX_STEPS  # for one sample, with the derivations that were too long
 
 # A spine symbol, its context and a span; or a rest, `NONE` and a span.
@@ -38,23 +38,23 @@ class _Walk:
 
     def __init__(self, model: ChartModel, values: Spans, uniform: Callable[[], float]) -> None:
         self.model, self.values, self.uniform = model, values, uniform
-        self.rules, self.layout = model.family.rules, model.charts.layout
+        self.rules, self.layout = model.formalism.rules, model.charts.layout
         self.at, self.order = group(self.rules.lhs, self.rules.nonterminals)
         self.ways, self.totals = cache(self._ways), cache(self._totals)
         self.move = cache(self._move)
 
     def _ways(self, number: int, context: int) -> tuple[Ints, Ints, Ints, Floats, int]:
         """The rule, first symbol, rest and weight of each way, and the first symbols' context."""
-        rules, family = self.rules, self.model.family
+        rules, formalism = self.rules, self.model.formalism
         if number < rules.spines and context == NONE:
-            context = int(family.context[number])
+            context = int(formalism.context[number])
         if number >= rules.nonterminals:
             first = rules.first[[number]]
-            context = int(family.context[first[0]]) if first[0] < rules.spines else 0
+            context = int(formalism.context[first[0]]) if first[0] < rules.spines else 0
             return ints([NONE]), first, rules.then[[number]], np.ones(1), context
         rule, context = self.order[self.at[number] : self.at[number + 1]], max(context, 0)
-        keys = self.layout.keys.searchsorted(rule * family.contexts + context)
-        return rule, rules.corner[rule], rules.rest[rule], self.model.dense_weights[keys], context
+        keys = self.layout.keys.searchsorted(formalism.rule_key(rule, context))
+        return rule, rules.corner[rule], rules.rest[rule], self.model.rule_weights[keys], context
 
     def _splits(self, number: int, i: int, j: int) -> range:
         is_tail = self.rules.spines <= number < self.rules.empty
@@ -93,7 +93,7 @@ class _Walk:
         return [rule] * (rule != NONE), below
 
     def derive(self) -> tuple[list[int], list[int]]:
-        """The rules, as `TreeMaker` takes them, and the terminals, of at most `LONGEST` words."""
+        """The rules, as `TreeMaker` takes them, and the terminals, of at most `MAX_WORDS` words."""
         totals, move, uniform, spent = self.totals, self.move, self.uniform, 0
         while spent < _BUDGET:
             chosen, terminals = list[int](), list[int]()
@@ -102,7 +102,7 @@ class _Walk:
                 if isinstance(item := stack.pop(), int):
                     terminals.append(item)
                     # Whatever is on the stack brings a word at least.
-                    if len(terminals) + len(stack) > LONGEST:
+                    if len(terminals) + len(stack) > MAX_WORDS:
                         break
                     if not stack:
                         return chosen, terminals[::-1]
@@ -112,7 +112,7 @@ class _Walk:
                     stack += below
             spent += len(chosen)
         raise InputError(
-            f"nearly all derivations pass the limit of {LONGEST:,} words or {MAX_STEPS:,} steps; "
+            f"nearly all derivations pass the limit of {MAX_WORDS:,} words or {MAX_STEPS:,} steps; "
             "give a length, or make recursion less likely"
         )
 
@@ -120,20 +120,20 @@ class _Walk:
 class Sampler:
     def __init__(self, model: ChartModel, random: np.random.Generator) -> None:
         model.charts.required_layout()
-        self.model, self.family, self.random = model, model.family, random
+        self.model, self.formalism, self.random = model, model.formalism, random
         self.uniform = chain.from_iterable(
             self.random.random(512).tolist() for _ in count()
         ).__next__
-        self.trees = TreeMaker(model.family)
+        self.trees = TreeMaker(model.formalism)
         self._emitted, self._origins = cache(self._emitted_by), cache(self._origins_of)
 
     def _origins_of(self, root: int) -> Callable[[], Sequence[int]]:
-        return self.family.origin_sampler(root, self.model.probs, self.random)
+        return self.formalism.origin_sampler(root, self.model.probs, self.random)
 
     def _emitted_by(self, terminal: int) -> tuple[list[int], Sequence[float]]:
-        lexicon = self.family.lexicon
+        lexicon = self.formalism.lexicon
         assert lexicon
-        entries = np.flatnonzero(self.family.emitter == terminal)
+        entries = np.flatnonzero(self.formalism.emitter == terminal)
         return lexicon.entry_types[entries].tolist(), _running(self.model.emissions[entries])
 
     def _word(self, lexicon: Lexicon, terminal: int) -> str:
@@ -145,20 +145,20 @@ class Sampler:
         return lexicon.words[type_]
 
     def _words(self, terminals: list[int]) -> list[str]:
-        if (lexicon := self.family.lexicon) is None:
-            return list(map(self.family.grammar.words.__getitem__, terminals))
+        if (lexicon := self.formalism.lexicon) is None:
+            return list(map(self.formalism.grammar.words.__getitem__, terminals))
         return [self._word(lexicon, terminal) for terminal in terminals]
 
     def _tree(self, rules: list[int], words: Sequence[str]) -> Tree:
-        if self.family.core.nullable:
+        if self.formalism.core.nullable:
             rules = [origin for rule in rules for origin in self._origins(rule)()]
         return self.trees.of_origins(rules, words)
 
     def _spans(self, prefix: Sentence, length: int | None) -> Spans | None:
         """The inside values of the sentences that are not empty, unless there can be none."""
-        observation = self.family.vocabulary.observe(prefix)
+        observation = self.formalism.vocabulary.observe(prefix)
         too_short = length is not None and length < max(1, len(prefix.words))
-        if too_short or not self.family.core.rules:
+        if too_short or not self.formalism.core.rules:
             return None
         return spans_of(self.model, observation, length)
 
@@ -176,7 +176,7 @@ class Sampler:
         walk = _Walk(self.model, values, self.uniform) if values else None
         while True:
             if walk is None or self.uniform() < share:
-                yield self._tree([len(self.family.core.rules)], ())
+                yield self._tree([len(self.formalism.core.rules)], ())
             else:
                 rules, terminals = walk.derive()
                 yield self._tree(rules, [*given, *self._words(terminals[len(given) :])])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from lcparse.chart.family import Explained, Family
+from lcparse.chart.formalism import Formalism, TreeForest
 from lcparse.tree import Tree, fold
 
 
@@ -16,10 +16,10 @@ def _splice(label: str, children: list[Tree | str]) -> Tree:
 
 
 class TreeMaker:
-    def __init__(self, family: Family) -> None:
-        grammar, self.core = family.grammar, family.core
+    def __init__(self, formalism: Formalism) -> None:
+        grammar, self.core = formalism.grammar, formalism.core
         self.labels = (grammar.labels or grammar.nonterminals) + ("",) * self.core.joints
-        self.tags = family.lexicon.tags if family.lexicon else None
+        self.tags = formalism.lexicon.tags if formalism.lexicon else None
         self.hides = "" in self.labels or "" in (self.tags or ())
         self._plan = cache(self._plan_of)
 
@@ -45,6 +45,6 @@ class TreeMaker:
         tree: Tree = fold(top[0], _splice) if self.hides else top[0]
         return tree
 
-    def of_leaves(self, explained: Explained, leaves: list[int], words: Sequence[str]) -> Tree:
+    def of_leaves(self, explained: TreeForest, leaves: list[int], words: Sequence[str]) -> Tree:
         origins = explained.origins
         return self.of_origins([origin for leaf in leaves for origin in origins[leaf]], words)

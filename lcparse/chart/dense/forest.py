@@ -8,7 +8,7 @@ import numpy as np
 from lcparse.arrays import Bools, Floats, Ints, log, sums
 from lcparse.chart.dense import inside, outside
 from lcparse.chart.dense.inside import Chart, Words
-from lcparse.chart.dense.layout import Layout, Rows, Weights
+from lcparse.chart.dense.layout import DenseWeights, Layout, Rows
 from lcparse.chart.dense.outside import Gradients
 from lcparse.chart.dense.precision import (
     BEST,
@@ -21,7 +21,7 @@ from lcparse.chart.dense.precision import (
     Arithmetic,
     agree,
 )
-from lcparse.chart.family import EMISSIONS, NONEMPTY, Family
+from lcparse.chart.formalism import EMISSIONS, NONEMPTY, Formalism
 from lcparse.chart.lattice import Lattice, Observation
 from lcparse.chart.progress import reporting
 from lcparse.forest.interface import Expectation
@@ -44,7 +44,7 @@ class Sweeper:
     """Room for the dense charts of a lattice's sentences, one at a time."""
 
     # These are for the last sentence that was filled.
-    filled: tuple[Rows, Weights, Words, Chart]
+    filled: tuple[Rows, DenseWeights, Words, Chart]
     arithmetic: Arithmetic
     own_arcs: slice  # among the lattice's
 
@@ -57,7 +57,7 @@ class Sweeper:
         self.chart, self.outside = (Chart(*map(aligned, sizes)) for _ in range(2))
         self.slopes = Gradients(aligned(layout.size), np.zeros(len(arcs)), np.zeros((0, 0)))
 
-    def fill(self, s: int, weights: Weights, arithmetic: Arithmetic) -> float:
+    def fill(self, s: int, weights: DenseWeights, arithmetic: Arithmetic) -> float:
         """Fill the chart of sentence `s`. The result is its log-probability, without `NONEMPTY`."""
         (first, end), observation = self.lattice.starts[s : s + 2], self.observations[s]
         open_ = observation.open_spans() if observation.brackets else np.zeros(0, np.bool_)
@@ -92,7 +92,7 @@ class Sweeper:
         small = any(values.min(where=values > 0, initial=1) < floor for values, floor in floors)
         return small or not cells.max() < 1 / VALUE_FLOOR
 
-    def sum(self, s: int, weights: Weights) -> float | None:
+    def sum(self, s: int, weights: DenseWeights) -> float | None:
         """Fill the chart that sums over derivations, exactly (see `precision`).
 
         The result is as for `fill`, or None if there is no parse.
@@ -104,7 +104,7 @@ class Sweeper:
                 log_prob = self.fill(s, weights, ROOTS)
         return log_prob if log_prob > -np.inf else None
 
-    def best(self, s: int, weights: Weights) -> float | None:
+    def best(self, s: int, weights: DenseWeights) -> float | None:
         """As `sum`, for the best derivation."""
         log_prob = self.fill(s, weights, BEST)
         return log_prob if log_prob > -np.inf else None
@@ -163,14 +163,14 @@ class Dense:
 
     def __init__(
         self,
-        family: Family,
+        formalism: Formalism,
         layout: Layout,
         observations: Sequence[Observation],
         narrow: Callable[[Lattice, Sequence[Bools]], Packed | None],
     ) -> None:
-        self.family, self.layout, self.observations = family, layout, observations
+        self.formalism, self.layout, self.observations = formalism, layout, observations
         self.narrow = narrow
-        self.lattice = family.vocabulary.lattice(observations)
+        self.lattice = formalism.vocabulary.lattice(observations)
         # An arc that is CERTAIN gets the key just below the emissions, which is set aside for it.
         self._arc_keys, self._arc_places = np.unique(
             np.append(EMISSIONS + self.lattice.emission, NONEMPTY), return_inverse=True
@@ -178,7 +178,7 @@ class Dense:
 
     @property
     def outcomes(self) -> Ints:
-        return np.concatenate((self._arc_keys, self.family.rule_keys + self.layout.keys))
+        return np.concatenate((self._arc_keys, self.layout.keys))
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -188,7 +188,7 @@ class Dense:
 
     def select(self, observations: Ints) -> "Dense":
         chosen = [self.observations[s] for s in observations]
-        return Dense(self.family, self.layout, chosen, self.narrow)
+        return Dense(self.formalism, self.layout, chosen, self.narrow)
 
     def _sweeper(self, words: Floats) -> Sweeper:
         places = self._arc_places[:-1]
@@ -203,7 +203,7 @@ class Dense:
         for s, observation in enumerate(self.observations):
             if sweeper.best(s, laid_out) is None:
                 continue
-            lattice = self.family.vocabulary.lattice([observation])
+            lattice = self.formalism.vocabulary.lattice([observation])
             if packed := self.narrow(lattice, [sweeper.within(0)]):
                 own = outcomes.searchsorted(packed.outcomes)
                 (log_probs[s],), more = packed.best_counts(weights[own], times[s : s + 1])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lcparse.arrays import Bools, Floats, Ints
-from lcparse.chart.dense.layout import Rows, Weights
+from lcparse.chart.dense.layout import DenseWeights, Rows
 from lcparse.chart.packed.recognise import span_number
 from lcparse.jit import int64, kernel, part
 from lcparse.simd import MAX, WIDTH, Semiring, add_product, load, reduce, store, zeros
@@ -91,7 +91,13 @@ def largest(array: Floats, start: int, end: int) -> float:
 
 @part
 def _spines(
-    rows: Rows, weights: Weights, words: Words, chart: Chart, i: int, j: int, semiring: Semiring
+    rows: Rows,
+    weights: DenseWeights,
+    words: Words,
+    chart: Chart,
+    i: int,
+    j: int,
+    semiring: Semiring,
 ) -> None:
     """Fill the cell of one span."""
     cells, values, zero = chart.cells, weights.values, zeros(rows.wide)
@@ -133,7 +139,13 @@ def _spines(
 
 @part
 def _rests(
-    rows: Rows, weights: Weights, words: Words, chart: Chart, i: int, j: int, semiring: Semiring
+    rows: Rows,
+    weights: DenseWeights,
+    words: Words,
+    chart: Chart,
+    i: int,
+    j: int,
+    semiring: Semiring,
 ) -> None:
     """Fill the rests of one span, whose cell is filled. Those of other words than its stay zero."""
     cells, work, zero = chart.cells, chart.rows, zeros(True)
@@ -164,7 +176,7 @@ def _rests(
 
 @part
 def _steps(
-    rows: Rows, weights: Weights, words: Words, chart: Chart, i: int, semiring: Semiring
+    rows: Rows, weights: DenseWeights, words: Words, chart: Chart, i: int, semiring: Semiring
 ) -> None:
     """Fill the copies and steps of one span, whose rests are filled."""
     work, row, zero = chart.rows, i * rows.row, zeros(rows.wide)
@@ -183,7 +195,7 @@ def _steps(
 @kernel
 def fill_column(
     rows: Rows,
-    weights: Weights,
+    weights: DenseWeights,
     words: Words,
     chart: Chart,
     low: int,
@@ -210,7 +222,9 @@ def counterweight(value: float) -> float:
 
 
 @kernel
-def fill(rows: Rows, weights: Weights, words: Words, chart: Chart, semiring: Semiring) -> float:
+def fill(
+    rows: Rows, weights: DenseWeights, words: Words, chart: Chart, semiring: Semiring
+) -> float:
     """Fill the chart and choose the scales. The result is the sentence's scaled value."""
     length, scale = len(words.scale), 1.0
     for j in range(1, length + 1):

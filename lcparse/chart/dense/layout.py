@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Bools, Floats, Indices, Ints, distinct, group, ints, offsets, ranges
+from lcparse.arrays import Floats, Indices, Ints, distinct, group, ints, offsets, ranges
 from lcparse.chart.dense.precision import ROOTS
 from lcparse.chart.factored import NONE, Factored
+from lcparse.chart.formalism import Formalism
 from lcparse.forest.ordering import components
 from lcparse.simd import WIDTH
 
@@ -44,7 +45,7 @@ class Rows(NamedTuple):
     lanes: Indices
 
 
-class Weights(NamedTuple):
+class DenseWeights(NamedTuple):
     """Rule weights by lane, and the closure of the unary rules.
 
     Taken in turn, each of `moves` (to, from, place of its weights, lanes) adds a multiple of some
@@ -94,13 +95,14 @@ def _sort_rules(rules: Factored) -> tuple[Ints, Ints, Ints, Ints]:
 
 
 class Layout:
-    """`rows` for the kernels, and the `keys` (rule · contexts + context) of the weights they read.
+    """`rows` for the kernels, and the `keys` of the weights they read.
 
     `occurs[c, A]` says whether spine symbol `A` occurs in context `c`. Its lanes in a cell start at
     `lane_at[A]`, and that of context `c` is `origin[A] + c`.
     """
 
-    def __init__(self, rules: Factored, context: Ints, occurs: Bools) -> None:
+    def __init__(self, formalism: Formalism) -> None:
+        rules, context, occurs = formalism.rules, formalism.context, formalism.occurs
         width = WIDTH if len(occurs) > 1 else 1
         self._low = low = occurs.argmax(axis=0) // width * width
         self._lanes = lanes = _blocks(len(occurs) - occurs[::-1].argmax(axis=0), width) - low
@@ -147,12 +149,12 @@ class Layout:
         self.size = int(weight[-1])
         contexts, owner = ranges(rule_low, rule_lanes), np.arange(len(order)).repeat(rule_lanes)
         real = np.pad(occurs, ((0, width), (0, 0)))[contexts, spine[owner]] | tail[owner]
-        keys = (order[owner] * len(occurs) + contexts)[real]
+        keys = formalism.rule_key(order[owner], contexts)[real]
         self.keys = np.sort(keys)
         self.places = np.flatnonzero(real)[keys.argsort()]  # of the weights that are not padding
         self._unary = spine[word_at[-1] :], below[word_at[-1] :]
 
-    def weigh(self, weights: Floats, best: bool = False) -> Weights:
+    def weigh(self, weights: Floats, best: bool = False) -> DenseWeights:
         """Lay out the weights of `keys`, to sum over derivations or, as roots, to find the best."""
         weights = ROOTS.stored(weights) if best else weights
         values = [np.zeros(self.size)]
@@ -179,7 +181,7 @@ class Layout:
                 moves.append((places[a], places[b], size, lanes))
                 values.append(multiple)
                 size += lanes
-        return Weights(np.concatenate(values), ints(moves).reshape(-1, 4))
+        return DenseWeights(np.concatenate(values), ints(moves).reshape(-1, 4))
 
 
 def _eliminate(unary: Floats, best: bool) -> list[tuple[int, int, Floats]]:

@@ -18,7 +18,7 @@ from lcparse.chart.dense.inside import (
     places,
     turns,
 )
-from lcparse.chart.dense.layout import Rows, Weights
+from lcparse.chart.dense.layout import DenseWeights, Rows
 from lcparse.chart.packed.recognise import span_number
 from lcparse.jit import kernel, part
 from lcparse.simd import MAX, WIDTH, Semiring, add_product, is_max, load, reduce, store, zeros
@@ -64,7 +64,7 @@ def _clear_row(rows: Rows, words: Words, above: Floats, i: int) -> None:
 @part
 def _rule(
     rows: Rows,
-    weights: Weights,
+    weights: DenseWeights,
     above: Floats,
     slopes: Gradients,
     r: int,
@@ -85,7 +85,7 @@ def _rule(
 @part
 def _steps(
     rows: Rows,
-    weights: Weights,
+    weights: DenseWeights,
     words: Words,
     chart: Chart,
     outside: Chart,
@@ -107,7 +107,7 @@ def _steps(
 @part
 def _rests(
     rows: Rows,
-    weights: Weights,
+    weights: DenseWeights,
     words: Words,
     chart: Chart,
     outside: Chart,
@@ -159,7 +159,7 @@ def _rests(
 @part
 def _spines(
     rows: Rows,
-    weights: Weights,
+    weights: DenseWeights,
     words: Words,
     chart: Chart,
     outside: Chart,
@@ -211,7 +211,7 @@ def _spines(
 @kernel
 def descend(
     rows: Rows,
-    weights: Weights,
+    weights: DenseWeights,
     words: Words,
     chart: Chart,
     outside: Chart,

@@ -11,7 +11,7 @@ import numpy as np
 
 from lcparse.arrays import Bools, Indices, Ints, offsets
 from lcparse.chart.factored import NONE
-from lcparse.chart.family import EMISSIONS, EMPTY, NONEMPTY
+from lcparse.chart.formalism import EMISSIONS, EMPTY, NONEMPTY
 from lcparse.chart.lattice import CERTAIN, Lattice
 from lcparse.chart.packed.items import Items
 from lcparse.chart.packed.recognise import Found, forget, recognise, room, span_number, spans

@@ -29,7 +29,7 @@ from lcparse.chart.dense.inside import (
     places,
     raise_to,
 )
-from lcparse.chart.dense.layout import Rows, Weights
+from lcparse.chart.dense.layout import DenseWeights, Rows
 from lcparse.chart.packed.recognise import span_number
 from lcparse.jit import int64, kernel, part
 from lcparse.simd import ROOT_SUM, WIDTH, Semiring, add_product, load, reduce, store, zeros
@@ -84,7 +84,7 @@ def _minus(a: float, b: float, semiring: Semiring) -> float:
 
 @part
 def _weighted(
-    rows: Rows, weights: Weights, r: int, lanes: Floats, start: int, semiring: Semiring
+    rows: Rows, weights: DenseWeights, r: int, lanes: Floats, start: int, semiring: Semiring
 ) -> float:
     """The sum of rule `r`'s weights times the lanes of its target, counted from `start`."""
     total = zero = zeros(rows.wide)
@@ -96,7 +96,7 @@ def _weighted(
 
 @part
 def _coming(
-    rows: Rows, weights: Weights, wait: Floats, ahead: Floats, word: int, semiring: Semiring
+    rows: Rows, weights: DenseWeights, wait: Floats, ahead: Floats, word: int, semiring: Semiring
 ) -> float:
     """A moment of the event that a terminal comes next: in a rest, or as a left corner."""
     total = 0.0
@@ -137,7 +137,13 @@ def _completed(rows: Rows, chart: Chart, forward: Forward, j: int, semiring: Sem
 
 @part
 def _wait(
-    rows: Rows, weights: Weights, words: Words, forward: Forward, j: int, m: int, semiring: Semiring
+    rows: Rows,
+    weights: DenseWeights,
+    words: Words,
+    forward: Forward,
+    j: int,
+    m: int,
+    semiring: Semiring,
 ) -> None:
     """Fill moment `m` of `wait[j]` from `sums` and the word, but not yet through tails."""
     wait, sums = forward.wait[j, m], forward.sums[m]
@@ -157,7 +163,7 @@ def _wait(
 
 
 @part
-def _open_tails(rows: Rows, weights: Weights, wait: Floats, semiring: Semiring) -> None:
+def _open_tails(rows: Rows, weights: DenseWeights, wait: Floats, semiring: Semiring) -> None:
     """To wait for a tail is to wait for the rests of its rules."""
     for r in places(rows.tail_at[0], rows.tail_at[-1]):
         rest, tail, weight = rows.rest[r], rows.target[r], weights.values[rows.weight[r]]
@@ -184,7 +190,7 @@ def _ahead(rows: Rows, future: Future, forward: Forward, j: int, semiring: Semir
 
 @part
 def _predict(
-    rows: Rows, weights: Weights, future: Future, forward: Forward, j: int, semiring: Semiring
+    rows: Rows, weights: DenseWeights, future: Future, forward: Forward, j: int, semiring: Semiring
 ) -> None:
     """Fill the terminals that may follow `j` words, and the entropy of the next type."""
     wait, ahead, terminals = forward.wait[j, MASS], forward.ahead[j, MASS], forward.terminals[j]
@@ -224,7 +230,7 @@ def _lexical(
 @part
 def _measure(
     rows: Rows,
-    weights: Weights,
+    weights: DenseWeights,
     future: Future,
     words: Words,
     forward: Forward,
@@ -250,7 +256,7 @@ def _measure(
 @kernel
 def advance(
     rows: Rows,
-    weights: Weights,
+    weights: DenseWeights,
     future: Future,
     all_words: Words,
     starts: Ints,

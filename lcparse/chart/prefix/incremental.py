@@ -14,7 +14,7 @@ import numpy as np
 from lcparse.arrays import Floats, Indices, Ints, ints, offsets, ranges, sums
 from lcparse.chart.dense.forest import aligned, chart_size
 from lcparse.chart.dense.inside import Chart, Words
-from lcparse.chart.dense.layout import Weights
+from lcparse.chart.dense.layout import DenseWeights
 from lcparse.chart.dense.precision import (
     DOUBLES,
     ROOTS,
@@ -62,7 +62,7 @@ class Reading(NamedTuple):
 class _Room:
     """Charts for up to `size` words, of which `done` are read."""
 
-    def __init__(self, reader: Reader, size: int, arithmetic: Arithmetic) -> None:
+    def __init__(self, reader: IncrementalParser, size: int, arithmetic: Arithmetic) -> None:
         rows, tag = reader.rows, reader.future.tag
         if not reader.model.charts.fits(size):
             raise Unreadable(reader.model.charts.refusal(size))
@@ -118,18 +118,20 @@ def _bits(log_probs: Floats) -> Floats:
     return np.abs(np.minimum(log_probs, 0)) / math.log(2)
 
 
-class Reader:
+class IncrementalParser:
     def __init__(self, model: ChartModel) -> None:
-        family, layout = model.family, model.charts.required_layout()
-        self.model, self.rows, self.vocabulary = model, layout.rows, family.vocabulary
-        rule_weights, goal, context, symbol, factor, ends = family.future(model.probs)
+        formalism, layout = model.formalism, model.charts.required_layout()
+        self.model, self.rows, self.vocabulary = model, layout.rows, formalism.vocabulary
+        rule_weights, goal, context, symbol, factor, ends = formalism.closure(model.probs)
         self.weights = (
-            model.summing if rule_weights is None else layout.weigh(rule_weights[layout.keys])
+            model.inside_weights
+            if rule_weights is None
+            else layout.weigh(rule_weights[formalism.rule_and_context(layout.keys)[0]])
         )
         at, terminal, entry = self.vocabulary.arcs(np.arange(self.vocabulary.size))
         emission = model.emissions[entry]
         self._entries = np.arange(len(at) - 1).repeat(np.diff(at)), terminal, emission
-        tags = family.lexicon.tags if family.lexicon else ("",) * len(family.grammar.words)
+        tags = formalism.lexicon.tags if formalism.lexicon else ("",) * len(formalism.grammar.words)
         self.future = Future(
             ints(goal),
             layout.origin[symbol] + context,
@@ -141,7 +143,7 @@ class Reader:
         )
         self.first, self._stored = cache(self._first), cache(self._stored_as)
 
-    def _stored_as(self, arithmetic: Arithmetic) -> tuple[Weights, Future]:
+    def _stored_as(self, arithmetic: Arithmetic) -> tuple[DenseWeights, Future]:
         future = self.future
         empty, nonempty = arithmetic.stored(np.array([future.empty, future.nonempty])).tolist()
         factor, values = map(arithmetic.stored, (future.factor, self.weights.values))
@@ -237,7 +239,7 @@ class Reader:
         done, found = self._exact(observations, at)
         surprisal = _bits(found[:, PROB])
         columns = [surprisal, found[:, ENTROPY], found[:, STACK]]
-        if self.model.family.lexicon:
+        if self.model.formalism.lexicon:
             lexical = np.minimum(found[:, LEXICAL], surprisal)
             columns += [surprisal - lexical, lexical]
             if by_word := self.vocabulary.spelling(sentences):
@@ -294,7 +296,7 @@ class Prefix:
     words: tuple[str, ...]
     log_prob: float  # that a sentence starts with these words
     surprisal: float  # of the last word, in bits
-    _reader: Reader
+    _reader: IncrementalParser
     _rooms: tuple[_Room, ...]  # a second one holds the upper bound, once the probability is tiny
     _tokens: tuple[int, ...]
 

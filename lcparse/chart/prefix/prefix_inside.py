@@ -28,16 +28,19 @@ class Spans:
         self.arithmetic = arithmetic
         if not model.charts.fits(length):
             raise InputError(model.charts.refusal(length))
-        self.rows, given = model.charts.layout.rows, model.family.vocabulary.lattice([observation])
+        self.rows, given = (
+            model.charts.layout.rows,
+            model.formalism.vocabulary.lattice([observation]),
+        )
         self.given, self.length = len(observation.tokens), length
-        self.size, wild = len(model.family.grammar.words), length - self.given
+        self.size, wild = len(model.formalism.grammar.words), length - self.given
         at = offsets(np.append(np.diff(given.at), np.full(wild, self.size)))
         terminal = np.append(given.terminal, np.tile(np.arange(self.size), wild))
         arcs = np.append(model.emissions[given.emission], np.ones(wild * self.size))
         lattice = Lattice(ints([0, length]), given.token, at, terminal, given.emission)
         whole = observation._replace(tokens=(0,) * length)
         self.sweeper = Sweeper(model.charts.layout, lattice, [whole], arcs)
-        self.sweeper.fill(0, model.summing, arithmetic)
+        self.sweeper.fill(0, model.inside_weights, arithmetic)
         self._column = cache(self._column_of)
 
     def log_prob(self) -> float:
@@ -89,8 +92,8 @@ class _Terms(NamedTuple):
 
 
 def _terms(model: ChartModel) -> _Terms:
-    rules, layout = model.family.rules, model.charts.layout
-    rule, context = np.divmod(layout.keys, model.family.contexts)
+    rules, layout = model.formalism.rules, model.charts.layout
+    rule, context = model.formalism.rule_and_context(layout.keys)
     lanes, tail = layout.rows.goals, rules.corner[rule] == NONE
     rest = lanes + layout.place
     one, origin = rest[rules.empty], np.pad(layout.origin, (0, rules.symbols))
@@ -108,7 +111,7 @@ def _terms(model: ChartModel) -> _Terms:
         (rest[spines], layout.rows.goal_lane, one, NONE),
     ]
     head, left, right, symbol = np.concatenate([np.broadcast_arrays(*k) for k in kinds], axis=1)
-    weight = np.pad(model.dense_weights, (0, len(head) - len(rule)), constant_values=1)
+    weight = np.pad(model.rule_weights, (0, len(head) - len(rule)), constant_values=1)
     return _Terms(head, left, right, np.maximum(symbol - rules.nonterminals, NONE), weight)
 
 
@@ -123,7 +126,7 @@ class OpenSpans(Spans):
 
     def __init__(self, model: ChartModel, observation: Observation, arithmetic: Arithmetic) -> None:
         self.arithmetic = arithmetic
-        self.rows, self.size = model.charts.layout.rows, len(model.family.grammar.words)
+        self.rows, self.size = model.charts.layout.rows, len(model.formalism.grammar.words)
         self.given = self.length = n = len(observation.tokens)
         self._open = np.zeros((n + 1, self.rows.goals + len(self.rows.then)))
         head, left, right, _, weight = terms = _terms(model)

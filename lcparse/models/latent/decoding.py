@@ -83,11 +83,11 @@ class LatentDecoder:
         sweeper, masks = plain.sweeper(observations), []
         least = SPANS * slack / math.sqrt(len(self.refinements))  # a product can use more choice
         for s, (tokens, _) in enumerate(observations):
-            if sweeper.sum(s, plain.model.summing) is not None:
+            if sweeper.sum(s, plain.model.inside_weights) is not None:
                 masks.append(sweeper.likely(least))
             else:
                 spans = len(tokens) * (len(tokens) + 1) // 2
-                masks.append(np.zeros((spans, plain.family.rules.nonterminals), np.bool_))
+                masks.append(np.zeros((spans, plain.formalism.rules.nonterminals), np.bool_))
         forest = charts.search(sweeper.lattice, masks)
         return forest and keeping(forest, _sweep(forest, self.coarse)[0] > EDGES * slack)
 
@@ -100,7 +100,7 @@ class LatentDecoder:
             used = sums(ints(head), posterior, size)
             # A rule is an edge and the edges of its parts, each given that the part is used.
             scores += log(ratio(posterior, np.where(symbol == NONE, used, 1)[head]).clip(1e-300, 1))
-            phrase = (symbol != NONE) & (symbol < self.plain.family.rules.spines)
+            phrase = (symbol != NONE) & (symbol < self.plain.formalism.rules.spines)
             scores += (_BONUS * (used.clip(max=1) - _PENALTY) * phrase)[head]
         sizes = cycles[:, 1] - cycles[:, 0]
         within = ranges(cycles[:, 0], sizes)
@@ -123,12 +123,12 @@ class LatentDecoder:
         words: Sequence[Sequence[str]],
     ) -> list[Parse | None]:
         """The parses that consist of these edges, each in order from the top down."""
-        family, left = self.plain.family, forest.edges.left
+        formalism, left = self.plain.formalism, forest.edges.left
         kept = np.zeros(len(left), np.bool_)
         kept[np.concatenate(trees)] = True
         log_probs = mean_log_probs(keeping(forest, kept), self.fine[: self.mixed])
         rule = np.full(forest.edges.size, -1)
-        rule[forest.leaves] = family.rules_of(forest.outcomes)
+        rule[forest.leaves] = formalism.rule_and_context(forest.outcomes)[0]
         parses: list[Parse | None] = []
         for edges, log_prob, total, own in zip(
             trees, log_probs.tolist(), totals, words, strict=True
@@ -143,7 +143,7 @@ class LatentDecoder:
     def _attempt(
         self, sentences: Sequence[Sentence], slack: float, summed: bool
     ) -> list[Parse | None]:
-        observe = self.plain.family.vocabulary.observe
+        observe = self.plain.formalism.vocabulary.observe
         if not (forest := self._forest(list(map(observe, sentences)), slack)):
             return [None] * len(sentences)
         scored, weights = self._scored(forest)
@@ -175,7 +175,11 @@ class LatentDecoder:
     def best(
         self, sentences: Sequence[Sentence], threads: int | None, summed: bool
     ) -> Iterator[Parse]:
-        _ = self.flat, self.coarse, self.plain.model.summing  # before the threads, to be done once
+        _ = (
+            self.flat,
+            self.coarse,
+            self.plain.model.inside_weights,
+        )  # before the threads, to be done once
         batch = np.cumsum([len(sentence.words) for sentence in sentences]) // _WORDS
         starts = np.unique(batch, return_index=True)[1].tolist()
         batches = (sentences[i:j] for i, j in zip(starts, [*starts[1:], None], strict=False))
@@ -184,7 +188,7 @@ class LatentDecoder:
 
     def ranked(self, sentence: Sentence) -> Iterator[Parse]:
         """The trees that pruning leaves and that go round no cycle, by their rules' posteriors."""
-        observation = self.plain.family.vocabulary.observe(sentence)
+        observation = self.plain.formalism.vocabulary.observe(sentence)
         if self._readable([sentence]) and (forest := self._forest([observation], 1)):
             scored, weights = self._scored(forest)
             cyclic = 0

@@ -16,9 +16,9 @@ from lcparse.chart.model import ChartModel
 from lcparse.grammar.lexicon import Lexicon
 from lcparse.grammar.partition import least_solution
 from lcparse.grammar.rules import Grammar, Rule
+from lcparse.models.formalisms import chart_model_of
 from lcparse.models.latent.refinement import Refinement, Unsplit
 from lcparse.models.latent.tensors import Tensors
-from lcparse.models.plcg import PLCG
 
 MAX_RULES = 150_000  # and as many more as it takes to leave each state all of its rules
 
@@ -46,26 +46,26 @@ def _lexicon(lexicon: Lexicon, tensors: Tensors, probs: Floats, words: int) -> L
 
 
 def _expanded(unsplit: Unsplit, refinement: Refinement) -> tuple[Grammar, Lexicon | None]:
-    family, (weights, values) = unsplit.model.family, unsplit.fine(refinement)
-    rules, tensors, grammar = family.rules, weights.tensors, family.grammar
+    formalism, (weights, values) = unsplit.model.formalism, unsplit.fine(refinement)
+    rules, tensors, grammar = formalism.rules, weights.tensors, formalism.grammar
     key, main = weights.keys.repeat(np.diff(weights.at)), weights.factors()[0]
-    (entry,) = np.nonzero(key >= family.rule_keys)
-    sides = (key[entry] - family.rule_keys) * tensors.states.max()
+    (entry,) = np.nonzero(key >= formalism.rule_keys)
+    sides = key[entry] * tensors.states.max()
     kept = _kept(
         refinement.counts[main[entry]], sides + tensors.own_states[tensors.state[3][main[entry]]]
     )
     entry, total = entry[kept], int(tensors.first[-1])
-    rule = (key[entry] - family.rule_keys) // family.contexts
+    rule = formalism.rule_and_context(key[entry])[0]
     axes = np.array([state[main[entry]] for state in tensors.state])
 
     # A symbol is `state · spines + spine`: in a PLCG a spine symbol under a goal's state.
     symbol = np.append(np.arange(rules.symbols).repeat(tensors.states), NONE)
     own = np.where(symbol < rules.spines, symbol, 0)
-    if isinstance(family, PLCG):
+    if formalism.states_on_goals:
         spine = (rules.corner[rule] != NONE) & (rules.corner[rule] < rules.spines)
         axes[2, spine] = axes[3, spine]
     ids = axes * rules.spines + own[axes]
-    if isinstance(family, PLCG):
+    if formalism.states_on_goals:
         ids[2, spine] += rules.corner[rule[spine]] - own[axes[2, spine]]
         tail = rules.corner[rule] == NONE
         ids[3, ~tail] += rules.lhs[rule[~tail]] - own[axes[3, ~tail]]
@@ -90,22 +90,23 @@ def _expanded(unsplit: Unsplit, refinement: Refinement) -> tuple[Grammar, Lexico
     for r, lhs, states, prob in zip(
         rule.tolist(), ids[3].tolist(), ordered, probs.tolist(), strict=True
     ):
-        rhs, filling = family.core.rules[r].rhs, (x for x in states if x != absent)
+        rhs, filling = formalism.core.rules[r].rhs, (x for x in states if x != absent)
         new = Rule(
-            lhs, tuple(filling if family.lexicon else (x if x < 0 else next(filling) for x in rhs))
+            lhs,
+            tuple(filling if formalism.lexicon else (x if x < 0 else next(filling) for x in rhs)),
         )
         merged[new] = merged.get(new, 0) + prob
 
     state, spine_of = np.divmod(names, rules.spines)
-    old = rules.number.argsort()[
+    old = rules.core_symbol[
         np.where(symbol[state] < rules.spines, spine_of, symbol[state])
     ].tolist()
-    under = rules.number.argsort()[symbol[state]].tolist()
+    under = rules.core_symbol[symbol[state]].tolist()
     titles = [
         f"{grammar.nonterminals[a]}{'' if a == goal else '/' + grammar.nonterminals[goal]}_{s}"
         for a, goal, s in zip(old, under, tensors.own_states[state].tolist(), strict=True)
     ]
-    terminals, lexicon = grammar.words, family.lexicon
+    terminals, lexicon = grammar.words, formalism.lexicon
     if lexicon:
         counts = tensors.states[rules.nonterminals :].tolist()
         terminals = tuple(
@@ -144,4 +145,4 @@ def _mean(grammars: Sequence[Grammar]) -> Grammar:
 
 def expand(unsplit: Unsplit, refinements: Sequence[Refinement]) -> ChartModel:
     grammars, lexicons = zip(*(_expanded(unsplit, one) for one in refinements), strict=True)
-    return ChartModel.of("pcfg", _mean(grammars) if grammars[1:] else grammars[0], lexicons[0])
+    return chart_model_of("pcfg", _mean(grammars) if grammars[1:] else grammars[0], lexicons[0])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lcparse.arrays import find, ints
-from lcparse.chart.family import EMISSIONS, NONEMPTY, Family
+from lcparse.chart.formalism import EMISSIONS, NONEMPTY, Formalism
 from lcparse.forest.edges import LEAVES, ONE
 from lcparse.forest.packed import INNER, Packed, pack
 from lcparse.grammar.extraction import Extracted
@@ -13,8 +13,8 @@ from lcparse.models.counting import weight_keys
 _TREES = 32  # in a forest, so that its vectors stay in the cache
 
 
-def gold_forests(family: Family, tally: RuleCounts, extracted: Extracted) -> list[Packed]:
-    lexicon = family.lexicon
+def gold_forests(formalism: Formalism, tally: RuleCounts, extracted: Extracted) -> list[Packed]:
+    lexicon = formalism.lexicon
     assert lexicon is not None  # it was counted on these trees
     terminal = {symbol: t for t, symbol in enumerate(extracted.terminals)}
     pairs = ints(
@@ -23,7 +23,7 @@ def gold_forests(family: Family, tally: RuleCounts, extracted: Extracted) -> lis
     emissions = (
         EMISSIONS + find(lexicon.entry_types * len(terminal) + lexicon.terminal, pairs)
     ).tolist()
-    keys = dict(zip(tally.rules, weight_keys(family, tally, extracted).tolist(), strict=True))
+    keys = dict(zip(tally.rules, weight_keys(formalism, tally, extracted).tolist(), strict=True))
     outcomes, edges, roots = [INNER] * LEAVES, list[tuple[int, int, int]](), list[int]()
     leaves: dict[int, int] = {}
 

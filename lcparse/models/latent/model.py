@@ -20,7 +20,7 @@ from lcparse.models.grammar_model import GrammarModel
 from lcparse.models.latent.decoding import LatentDecoder, mean_log_probs
 from lcparse.models.latent.expansion import MAX_RULES, expand
 from lcparse.models.latent.refinement import Refinement, Unsplit, packed_forests
-from lcparse.models.latent.shaping import Weights
+from lcparse.models.latent.shaping import WeightTensors
 from lcparse.models.latent.tensors import Tensors, has_states, is_ready
 from lcparse.models.sentences import CorpusLike, Scores, Shown
 
@@ -56,13 +56,15 @@ class LatentModel(GrammarModel):
 
     @cached_property
     def pruned(self) -> bool:
-        weights = Weights(Tensors(self.unsplit.axes, self.refinements[0].states), self.unsplit.keys)
-        first = weights.keys.searchsorted(self.chart_model.family.rule_keys)
+        weights = WeightTensors(
+            Tensors(self.unsplit.axes, self.refinements[0].states), self.unsplit.keys
+        )
+        first = weights.keys.searchsorted(self.chart_model.formalism.rule_keys)
         return bool(weights.size - weights.at[first] > MAX_RULES)
 
     @property
     def approximate(self) -> bool:
-        return self.pruned and self.chart_model.family.lexicon is not None
+        return self.pruned and self.chart_model.formalism.lexicon is not None
 
     def _best(
         self, sentences: Sequence[Sentence], threads: int | None, summed: bool
@@ -76,7 +78,7 @@ class LatentModel(GrammarModel):
         self, corpus: CorpusLike, *, form: str = "tokens", threads: int | None = None
     ) -> Scores:
         """A treebank's forests are too large to pack whole, so those go to the expanded PCFG."""
-        if self.chart_model.family.lexicon:
+        if self.chart_model.formalism.lexicon:
             return super().score(corpus, form=form, threads=threads)
         observed = Observed(self.chart_model.charts, self.read(corpus, form).sentences)
         work = partial(mean_log_probs, grammars=self.pruning.fine)
@@ -99,8 +101,12 @@ class LatentModel(GrammarModel):
 
 def restore(stored: Stored) -> LatentModel:
     unsplit = Unsplit(saving.restore(stored._replace(kind=stored.fields["family"])))
-    reader, splits, refinements = saving.Reader(stored), has_states(unsplit.model.family), []
-    require(stored.fields["product"] > 0 and is_ready(unsplit.model.family))
+    reader, splits, refinements = (
+        saving.CheckedArrays(stored),
+        has_states(unsplit.model.formalism),
+        [],
+    )
+    require(stored.fields["product"] > 0 and is_ready(unsplit.model.formalism))
     for name in map("states{}".format, range(stored.fields["product"])):
         states = reader.ints(f"{name}.states", 1, 1025)
         require(states.shape == splits.shape and splits | (states == 1))

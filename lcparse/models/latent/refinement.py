@@ -11,11 +11,11 @@ import numpy as np
 
 from lcparse.arrays import Floats, Ints, sums
 from lcparse.chart.corpus import Observed
-from lcparse.chart.family import EMISSIONS, NONEMPTY
+from lcparse.chart.formalism import EMISSIONS, NONEMPTY
 from lcparse.chart.model import ChartModel
 from lcparse.chart.planner import Batch
 from lcparse.forest.packed import Packed
-from lcparse.models.latent.shaping import Weights
+from lcparse.models.latent.shaping import WeightTensors
 from lcparse.models.latent.tensors import Axes, Tensors, outcomes_of
 from lcparse.run.threads import in_order
 
@@ -31,7 +31,7 @@ class Refinement(NamedTuple):
 
 
 class Weighted(NamedTuple):
-    weights: Weights
+    weights: WeightTensors
     values: Floats
 
 
@@ -39,23 +39,23 @@ class Unsplit:
     """The model whose symbols are split, with all of its weights and outcomes."""
 
     def __init__(self, model: ChartModel) -> None:
-        self.model, family = model, model.family
-        rules = family.rule_keys + model.charts.required_layout().keys
-        self.keys = np.concatenate(([NONEMPTY], EMISSIONS + np.arange(family.entries), rules))
+        self.model, formalism = model, model.formalism
+        rules = model.charts.required_layout().keys
+        self.keys = np.concatenate(([NONEMPTY], EMISSIONS + np.arange(formalism.entries), rules))
 
     @cached_property
     def axes(self) -> Axes:
-        return Axes(self.model.family, outcomes_of(self.model.family, self.keys))
+        return Axes(self.model.formalism, outcomes_of(self.model.formalism, self.keys))
 
     def mixed(self, product: int) -> int:
         """How many of a product's grammars give probabilities, as their mean.
 
         A treebank's are large and each has a lexicon of its own, so the first stands for all.
         """
-        return 1 if self.model.family.lexicon else product
+        return 1 if self.model.formalism.lexicon else product
 
     def _weighted(self, tensors: Tensors, counts: Floats) -> Weighted:
-        weights, probs = Weights(tensors, self.keys), np.append(tensors.normalised(counts), 1)
+        weights, probs = WeightTensors(tensors, self.keys), np.append(tensors.normalised(counts), 1)
         main, first = weights.factors()
         return Weighted(weights, probs[main] * probs[first])
 

@@ -13,7 +13,6 @@ from lcparse.forest.vector_sweeps import CONTRACT, OUTER, PAIRWISE
 from lcparse.forest.vectors import Shaped
 from lcparse.jit import kernel
 from lcparse.models.latent.tensors import NO_FIRST, ROOT, Tensors, factors
-from lcparse.models.plcg import PLCG
 
 # The columns of a node's shape. A rule's leaf also gives its head's `SIZE`, `JOIN` and `SYMBOL`.
 SIZE, JOIN, SYMBOL, HEAD_SIZE, HEAD_JOIN = range(5)
@@ -40,24 +39,24 @@ class Nodes(NamedTuple):
     symbol: Ints  # whose states a node's vector runs over, or NONE for a step or a longer rest
 
 
-class Weights:
+class WeightTensors:
     """The tensors of a chart's sorted weight `keys`, end to end."""
 
     def __init__(self, tensors: Tensors, keys: Ints) -> None:
-        self.tensors, self.keys, family = tensors, keys, tensors.axes.family
-        main, first = factors(family, keys)
+        self.tensors, self.keys, formalism = tensors, keys, tensors.axes.formalism
+        main, first = factors(formalism, keys)
         self._outcome, self._first = tensors.axes.outcomes.searchsorted(main), first
         sizes, dims = tensors.sizes[self._outcome], tensors.dims[self._outcome]
         self.at = offsets(sizes)
         self.size = int(self.at[-1])
 
-        rules, ruled = family.rules, keys >= family.rule_keys
-        rule = np.maximum(keys - family.rule_keys, 0) // family.contexts
+        rules, ruled = formalism.rules, keys >= formalism.rule_keys
+        rule = np.maximum(formalism.rule_and_context(keys)[0], 0)
         corner = np.where(ruled, rules.corner[rule], NONE)
         stepped = (corner != NONE) & (rules.rest[rule] != rules.empty)
         spine = (corner != NONE) & (corner < rules.spines)
         self.unary = spine & ~stepped  # for each key
-        lanes = spine & isinstance(family, PLCG)
+        lanes = spine & formalism.states_on_goals
         to_corner = np.where(lanes, PAIRWISE, CONTRACT)
         self._shapes = np.column_stack(
             (

@@ -9,22 +9,22 @@ from lcparse.errors import InputError
 from lcparse.models.latent.refinement import Refinement, Unsplit
 from lcparse.models.latent.tensors import Tensors, has_states
 from lcparse.models.sentences import Shown
-from lcparse.models.showing import Names, listing
+from lcparse.models.showing import listing
 
 
 def show(
     unsplit: Unsplit, refinement: Refinement, top: int | None, symbols: Sequence[str]
 ) -> Iterator[Shown]:
     """For each state, its share of its symbol and the shares of the outcomes drawn for it."""
-    family, axes, names = unsplit.model.family, unsplit.axes, Names(unsplit.model)
-    rules, grammar, tensors = family.rules, family.grammar, Tensors(axes, refinement.states)
-    titles = [*names.goals, *grammar.words]
-    labels = [*((grammar.labels or titles)[a] for a in rules.number.argsort()), *grammar.words]
+    formalism, axes = unsplit.model.formalism, unsplit.axes
+    rules, grammar, tensors = formalism.rules, formalism.grammar, Tensors(axes, refinement.states)
+    titles = [*(formalism.nonterminal_names[a] for a in rules.core_symbol), *grammar.words]
+    labels = [*((grammar.labels or titles)[a] for a in rules.core_symbol), *grammar.words]
     for symbol in set(symbols).difference(labels, titles):
         raise InputError(f"the model has no symbol '{symbol}'")
     shares = tensors.shares(refinement.counts)
     tags_first = np.roll(np.arange(rules.symbols), -rules.nonterminals)
-    for x in tags_first[has_states(family)[tags_first]].tolist():
+    for x in tags_first[has_states(formalism)[tags_first]].tolist():
         if symbols and labels[x] not in symbols and titles[x] not in symbols:
             continue
         (own,) = np.nonzero((axes.symbols[:, 3] == x) & (axes.given > 0))
@@ -32,7 +32,9 @@ def show(
         by_state = np.array([row.reshape(-1, tensors.states[x]).sum(axis=0) for row in counts]).T
         for state, row in enumerate(ratio(by_state, by_state.sum(axis=-1, keepdims=True))):
             order = np.argsort(-row, kind="stable")[:top]
-            shown = {names.of(axes.outcomes[own[o]])[2]: float(row[o]) for o in order}
+            shown = {
+                formalism.describe(axes.outcomes[own[o]]).outcome: float(row[o]) for o in order
+            }
             share = float(shares[tensors.first[x] + state])
             text, record = listing(f"{titles[x]}_{state}", shown, len(row) - len(shown))
             yield Shown(text.replace("\n", f"  ({share:.1%})\n", 1), record | {"share": share})

@@ -44,7 +44,7 @@ class Smoother:
 
     def __init__(self, axes: Axes, strengths: Strengths, unseen: Floats | None = None) -> None:
         self.axes, self.strengths, self.unseen = axes, strengths, unseen
-        lexicon, entries = axes.family.lexicon, axes.outcomes[axes.emitted]
+        lexicon, entries = axes.formalism.lexicon, axes.outcomes[axes.emitted]
         self.levels = _class_levels(lexicon, entries) if lexicon else []
 
     def _by_class(self, tensors: Tensors, counts: Floats, shares: Floats, words: slice) -> Floats:

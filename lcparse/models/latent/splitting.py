@@ -20,10 +20,9 @@ from lcparse.forest.vectors import VectorForest
 from lcparse.learn.em import Data, Settings, learn
 from lcparse.learn.progress import Callback, Training
 from lcparse.models.latent.refinement import Refinement, Unsplit
-from lcparse.models.latent.shaping import Weights
+from lcparse.models.latent.shaping import WeightTensors
 from lcparse.models.latent.smoothing import Smoother, Strengths
 from lcparse.models.latent.tensors import Axes, Tensors, has_states, outcomes_of
-from lcparse.models.plcg import PLCG
 from lcparse.run.threads import Batches
 
 MAX_ENTRIES = 40_000_000  # in the tensors
@@ -53,11 +52,11 @@ class Splitter:
         self, unsplit: Unsplit, forests: Sequence[Packed], times: Floats, schedule: Schedule
     ) -> None:
         self.unsplit, self.forests, self.times, self.schedule = unsplit, forests, times, schedule
-        family = self.family = unsplit.model.family
+        formalism = self.formalism = unsplit.model.formalism
         self.keys = distinct(np.concatenate([forest.outcomes for forest in forests]))
-        self.axes = Axes(family, outcomes_of(family, self.keys))
+        self.axes = Axes(formalism, outcomes_of(formalism, self.keys))
         self.smoother = Smoother(self.axes, schedule.strengths)
-        self.splits = has_states(family)
+        self.splits = has_states(formalism)
         self._final = Smoother(unsplit.axes, schedule.strengths, self._expected(unsplit.axes))
 
     def _expected(self, axes: Axes) -> Floats:
@@ -66,7 +65,7 @@ class Splitter:
         if (counted := model.estimate.counted) is None:
             return np.full(len(axes.outcomes), self.schedule.strengths.outcome)
         layer = counted.layers[0]
-        evidence = lookup(layer.switches, layer.evidence, self.family.switch(outcomes), 1)
+        evidence = lookup(layer.switches, layer.evidence, self.formalism.switch(outcomes), 1)
         return np.append(1, model.probs(outcomes) * evidence)
 
     def _tensors(self, states: Ints) -> Tensors:
@@ -77,18 +76,18 @@ class Splitter:
         return tensors
 
     def _data(self, tensors: Tensors, threads: int | None) -> Data:
-        weights = Weights(tensors, self.keys)
+        weights = WeightTensors(tensors, self.keys)
         groups = np.array_split(range(len(self.forests)), min(_GROUPS, len(self.forests)))
         parts = [[weights.nodes(self.forests[f]).shaped for f in group] for group in groups]
         forest: Forest = Batches([VectorForest(own, weights.size) for own in parts], threads)
-        if isinstance(self.family, PLCG):
+        if self.formalism.states_on_goals:
             forest = Layered(forest, weights.lower())
             return Data(forest, self.times, forest.outcomes)
         return Data(forest, self.times, weights.factors()[0])
 
     def _losses(self, tensors: Tensors, counts: Floats) -> Floats:
         """For each even state, the log-likelihood lost if it and the next were one at each node."""
-        weights, shares = Weights(tensors, self.keys), tensors.shares(counts)
+        weights, shares = WeightTensors(tensors, self.keys), tensors.shares(counts)
         main, first = weights.factors()
         probs = np.append(tensors.normalised(counts), 1)
         nodes = [weights.nodes(forest) for forest in self.forests]

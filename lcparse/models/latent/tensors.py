@@ -1,4 +1,4 @@
-"""A family's outcomes as tensors over hidden states.
+"""A formalism's outcomes as tensors over hidden states.
 
 Each outcome has four axes: up to two symbols of its rule's rest, its corner, and the symbol that
 it is drawn for. The switch is given the states on the last axes, and draws those on the others:
@@ -19,43 +19,38 @@ import numpy as np
 
 from lcparse.arrays import Bools, Floats, Ints, distinct, ints, offsets, ratio, sums
 from lcparse.chart.factored import NONE
-from lcparse.chart.family import EMISSIONS, Family
-from lcparse.models.plcg import PLCG
+from lcparse.chart.formalism import EMISSIONS, Formalism
 
 ROOT = -1  # the outcome that draws the state of the start
 NO_FIRST = -2
 
 
-def has_states(family: Family) -> Bools:
+def has_states(formalism: Formalism) -> Bools:
     """For each symbol, whether it may be split."""
-    rules = family.rules
-    found = np.arange(rules.symbols) < (rules.symbols if family.lexicon else rules.nonterminals)
-    if isinstance(family, PLCG):
-        found[: rules.spines] = np.isin(range(rules.spines), family.goals)
+    rules = formalism.rules
+    found = np.arange(rules.symbols) < (rules.symbols if formalism.lexicon else rules.nonterminals)
+    if formalism.states_on_goals:
+        found[: rules.spines] = np.isin(range(rules.spines), rules.goals)
     return found
 
 
-def factors(family: Family, keys: Ints) -> tuple[Ints, Ints]:
+def factors(formalism: Formalism, keys: Ints) -> tuple[Ints, Ints]:
     """The outcome of each of a chart's weights, and the `first` that goes with it or NO_FIRST."""
-    rules, ruled = family.rules, keys >= family.rule_keys
-    rule, context = np.divmod(np.maximum(keys - family.rule_keys, 0), family.contexts)
-    own, first = family.core.sources[rule], np.full(len(keys), NO_FIRST)
-    if isinstance(family, PLCG):
-        corner = rules.corner[rule]
-        base = np.where(corner == NONE, 0, family.goals[context]) * family.events
-        word = ruled & (corner >= rules.nonterminals)
-        own = base + rule
-        first[word] = (family.entries + base + family.firsts + corner - rules.nonterminals)[word]
-    return np.where(ruled, family.entries + own, np.maximum(keys - EMISSIONS, ROOT)), first
+    rule, context = formalism.rule_and_context(keys)
+    is_rule = rule >= 0
+    main, first = np.maximum(keys - EMISSIONS, ROOT), np.full(len(keys), NO_FIRST)
+    main[is_rule], second = formalism.rule_outcomes(rule[is_rule], context[is_rule])
+    first[is_rule] = np.where(second == NONE, NO_FIRST, second)
+    return main, first
 
 
-def outcomes_of(family: Family, keys: Ints) -> Ints:
-    found = distinct(np.concatenate(([ROOT], *factors(family, keys))))
+def outcomes_of(formalism: Formalism, keys: Ints) -> Ints:
+    found = distinct(np.concatenate(([ROOT], *factors(formalism, keys))))
     return ints(found[found != NO_FIRST])
 
 
-def _rule_axes(family: Family) -> Ints:
-    rules, splits = family.rules, np.append(has_states(family), False)
+def _rule_axes(formalism: Formalism) -> Ints:
+    rules, splits = formalism.rules, np.append(has_states(formalism), False)
     axes = np.full((len(rules.lhs), 4), NONE)
     axes[:, 2], axes[:, 3] = np.where(splits[rules.corner], rules.corner, NONE), rules.lhs
     rest = rules.rest
@@ -69,26 +64,22 @@ def _rule_axes(family: Family) -> Ints:
 class Axes:
     """For some sorted `outcomes`: their `symbols`, and how many of the last are `given`."""
 
-    def __init__(self, family: Family, outcomes: Ints) -> None:
-        self.family, self.outcomes, rules = family, outcomes, family.rules
+    def __init__(self, formalism: Formalism, outcomes: Ints) -> None:
+        self.formalism, self.outcomes, rules = formalism, outcomes, formalism.rules
         self.symbols, self.given = np.full((len(outcomes), 4), NONE), np.ones(len(outcomes), int)
-        self.emitted = (outcomes >= 0) & (outcomes < family.entries)
-        self.symbols[self.emitted, 3] = rules.nonterminals + family.emitter[outcomes[self.emitted]]
+        self.emitted = (outcomes >= 0) & (outcomes < formalism.entries)
+        self.symbols[self.emitted, 3] = (
+            rules.nonterminals + formalism.emitter[outcomes[self.emitted]]
+        )
         self.symbols[0, 3], self.given[0] = 0, 0
-        ruled = outcomes >= family.entries
-        own, by_rule = outcomes[ruled] - family.entries, _rule_axes(family)
-        if isinstance(family, PLCG):
-            goal, event = np.divmod(own, family.events)
-            first, rule = event >= family.firsts, np.minimum(event, family.firsts - 1)
-            symbols, tail = by_rule[rule], ~first & (rules.corner[rule] == NONE)
-            symbols[first] = NONE
-            symbols[first, 2] = event[first] - family.firsts + rules.nonterminals
-            symbols[~tail, 3] = goal[~tail]
-            self.symbols[ruled], self.given[ruled] = symbols, np.where(first | tail, 1, 2)
-        else:
-            self.symbols[ruled] = by_rule[family.core.sources.searchsorted(own)]
+        ruled = outcomes >= formalism.entries
+        draws = formalism.draws(outcomes[ruled] - formalism.entries)
+        symbols, is_word = _rule_axes(formalism)[draws.rule], draws.rule == NONE
+        symbols[is_word] = NONE
+        symbols[is_word, 2], symbols[:, 3] = draws.word[is_word], draws.given
+        self.symbols[ruled], self.given[ruled] = symbols, 1 + draws.corner_given
         self.switch = np.append(
-            0, 1 + np.unique(family.switch(outcomes[1:]), return_inverse=True)[1]
+            0, 1 + np.unique(formalism.switch(outcomes[1:]), return_inverse=True)[1]
         )
 
 
@@ -157,10 +148,10 @@ class Tensors:
         return np.append(totals / np.add.reduceat(totals, self.first[:-1]).repeat(self.states), 1)
 
 
-def is_ready(family: Family) -> bool:
-    """Whether a family's rules fit the four axes, and its goals are never its corners."""
-    rules, splits = family.rules, has_states(family)
+def is_ready(formalism: Formalism) -> bool:
+    """Whether a formalism's rules fit the four axes, and its goals are never its corners."""
+    rules, splits = formalism.rules, has_states(formalism)
     words = bool(splits[-1]) and rules.symbols > rules.nonterminals
-    short = all(sum(x >= 0 or words for x in rhs) <= 2 for _, rhs in family.core.rules)
-    apart = not isinstance(family, PLCG) or not np.isin(rules.corner, family.goals).any()
-    return short and apart and not family.core.nullable
+    short = all(sum(x >= 0 or words for x in rhs) <= 2 for _, rhs in formalism.core.rules)
+    apart = not formalism.states_on_goals or not np.isin(rules.corner, rules.goals).any()
+    return short and apart and not formalism.core.nullable

@@ -7,7 +7,6 @@ from itertools import islice
 import numpy as np
 
 from lcparse.chart.corpus import Observed
-from lcparse.chart.model import ChartModel
 from lcparse.errors import InputError
 from lcparse.forest.packed import Packed
 from lcparse.forest.pruning import likely
@@ -19,6 +18,7 @@ from lcparse.learn.progress import Callback, Training
 from lcparse.learn.settings import Settings
 from lcparse.messages import log
 from lcparse.models import counting, training
+from lcparse.models.formalisms import chart_model_of, formalism_named
 from lcparse.models.latent.binarising import ready
 from lcparse.models.latent.gold import gold_forests
 from lcparse.models.latent.model import LatentModel
@@ -73,11 +73,14 @@ def _learn(
 def _tree_splitter(trees: Sequence[Tree], kind: str, transform: Transform) -> Splitter:
     markov = transform.markov or 0
     counts = count_rules(
-        trees, replace(transform, markov=markov, binary=True, copies=kind == "plcg")
+        trees,
+        replace(
+            transform, markov=markov, binary=True, copies=formalism_named(kind).states_on_goals
+        ),
     )
     extracted = extract(counts, smooth=True)
     model = counting.estimate(kind, counts, extracted)
-    forests = gold_forests(model.family, counts, extracted)
+    forests = gold_forests(model.formalism, counts, extracted)
     return Splitter(Unsplit(model), forests, np.ones(len(trees)), ON_TREES)
 
 
@@ -135,7 +138,7 @@ def on_sentences(
 ) -> LatentModel:
     """The `settings` govern the first training, with no states, and then each round."""
     _checked(rounds, product, settings)
-    start = ChartModel.of(kind, ready(grammar, kind == "plcg"))
+    start = chart_model_of(kind, ready(grammar, formalism_named(kind).states_on_goals))
     model, record = training.train(start, corpus, settings, callback)
 
     def pruned(forest: Packed) -> Packed:
