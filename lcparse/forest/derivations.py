@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterator
+from functools import cache
 from itertools import count
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from lcparse.arrays import Floats, Ints, log, offsets
 from lcparse.forest.edges import LEAVES, ONE
 from lcparse.forest.packed import Derivation, Packed, logs
+from lcparse.forest.sampling import Moves, draw_top_down
 
 
 def _first_edges(forest: Packed) -> Ints:
@@ -43,21 +45,18 @@ def samples(
     _, left, right, _, size = forest.edges
     inside, scores = logs(forest.inside(weights), np.arange(size)), log(weights)
     at, inner = _first_edges(forest), forest.leaves.stop
-    shares: dict[int, Floats] = {}
-    while True:
-        leaves, stack = [], [int(forest.roots[observation])]
-        while stack:
-            node = stack.pop()
-            if node >= inner:
-                if node not in shares:
-                    own = slice(at[node], at[node + 1])
-                    shares[node] = np.exp(inside[left[own]] + inside[right[own]] - inside[node])
-                    shares[node] = shares[node].cumsum()
-                drawn = random.random() * shares[node][-1]
-                edge = at[node] + shares[node].searchsorted(drawn, "right")
-                stack += int(right[edge]), int(left[edge])
-            elif node >= LEAVES:
-                leaves.append(node - LEAVES)
+
+    @cache
+    def moves_of(node: int) -> Moves[int]:
+        if node < inner:
+            labels = [node - LEAVES] if node >= LEAVES else []
+            return (), lambda _: (labels, 0, ())
+        edges = slice(at[node], at[node + 1])
+        shares = np.exp(inside[left[edges]] + inside[right[edges]] - inside[node])
+        lefts, rights = left[edges].data, right[edges].data
+        return shares.cumsum().tolist(), lambda edge: ((), 0, (rights[edge], lefts[edge]))
+
+    for leaves in draw_top_down(int(forest.roots[observation]), moves_of, random.random):
         yield Derivation(float(scores[leaves].sum()), leaves)
 
 

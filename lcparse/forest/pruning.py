@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from lcparse.arrays import Bools, Floats, log
-from lcparse.forest.packed import Packed, logs
+from lcparse.arrays import Bools, Floats, Indices, Ints, log
+from lcparse.forest.edges import ONE
+from lcparse.forest.packed import Packed, logs, pack
 
 
 def keeping(forest: Packed, kept: Bools) -> Packed:
@@ -27,3 +28,21 @@ def likely(forest: Packed, weights: Floats, least: float) -> Packed:
     best = forest.best_edges(weights)[1]
     kept[best[best >= 0]] = True
     return keeping(forest, kept)
+
+
+def pack_without_pass_through(
+    head: Indices, left: Indices, right: Indices, outcome: Ints, roots: Ints
+) -> Packed:
+    """As `pack`, but a node whose only edge is `child · ONE` is replaced by that child."""
+    only_edge = (np.bincount(head, minlength=len(outcome)) == 1)[head]
+    passing = only_edge & (np.minimum(left, right) == ONE)
+    replacement = np.arange(len(outcome), dtype=np.uint32)
+    replacement[head[passing]] = np.maximum(left[passing], right[passing])
+    # Each round doubles the length of the chains that have been followed to their ends. A loop of
+    # such nodes has no end, but it derives nothing, and all its nodes are left without edges.
+    for _ in range(len(outcome).bit_length()):
+        if np.array_equal(further := replacement[replacement], replacement):
+            break
+        replacement = further
+    head, left, right = head[~passing], replacement[left[~passing]], replacement[right[~passing]]
+    return pack(head, left, right, outcome, replacement[roots])

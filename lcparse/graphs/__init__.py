@@ -3,8 +3,9 @@
 This is an extension. It builds forests for the shared learner, and the core never imports it.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from lcparse.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from lcparse.graphs.extraction import extract as extract
@@ -17,22 +18,19 @@ if TYPE_CHECKING:
     from lcparse.graphs.model import GraphModel as GraphModel
     from lcparse.graphs.model import load as load
     from lcparse.graphs.training import train as train
-
-_NAMES = {
-    "extraction": ["extract"],
-    "formats.files": ["as_graph", "format_graph", "read_graphs"],
-    "formats.networkx_reader": ["from_networkx"],
-    "formats.networkx_writer": ["to_networkx"],
-    "graph": ["Graph"],
-    "model": ["GraphModel", "load"],
-    "training": ["train"],
-}
-__all__ = [name for names in _NAMES.values() for name in names]
-
-
-def __getattr__(name: str) -> Any:
-    """Import a name when it is first used, so that the command's help need not wait for Numba."""
-    for module, names in _NAMES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+else:
+    __getattr__, __dir__, __all__ = lazy_exports(
+        __name__,
+        {
+            "Graph": "graph",
+            "GraphModel": "model",
+            "as_graph": "formats.files",
+            "extract": "extraction",
+            "format_graph": "formats.files",
+            "from_networkx": "formats.networkx_reader",
+            "load": "model",
+            "read_graphs": "formats.files",
+            "to_networkx": "formats.networkx_writer",
+            "train": "training",
+        },
+    )

@@ -1,11 +1,11 @@
 """Derivations drawn from a grammar."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from random import Random
 
 from lcparse.arrays import Floats
 from lcparse.errors import InputError
+from lcparse.forest.sampling import Limits, Move, Moves, draw_top_down
 from lcparse.graphs.derivation import Derivation
 from lcparse.graphs.grammar import HRG, GraphGrammar
 from lcparse.graphs.limits import MAX_GRAPH_PARTS, MAX_NLC_SAMPLE
@@ -24,28 +24,21 @@ def sample_derivations(
         raise InputError(f"no size is at least {min_size} and at most {max_size}")
     if max_size > (limit := MAX_GRAPH_PARTS if grammar.kind == HRG else MAX_NLC_SAMPLE):
         raise InputError(f"a sample's size can be at most {limit:,}, not {max_size:,}")
-    random = Random(seed).random
-    switches = {
-        head: (choices, probs[choices].cumsum().tolist())
-        for head, choices in grammar.choices.items()
-    }
-    children = [
-        [switches[name] for name, _ in reversed(rule.nonterminals)] for rule in grammar.rules
+    numbers = {head: number for number, head in enumerate(grammar.choices)}
+
+    def move(index: int) -> Move[int]:
+        rule = grammar.rules[index]
+        children = [numbers[name] for name, _ in reversed(rule.nonterminals)]
+        return (index,), grammar.growth(rule), children
+
+    moves: list[Moves[int]] = [
+        (probs[rules].cumsum().tolist(), list(map(move, rules)).__getitem__)
+        for rules in grammar.choices.values()
     ]
-    growth = [grammar.growth(rule) for rule in grammar.rules]
-    longest, wasted = min(_RULES_PER_SIZE * (max_size + 10), _PATIENCE), 0
-    while wasted < _PATIENCE:
-        rules: list[int] = []
-        size, pending = 0, [switches[grammar.start]]
-        while pending and size <= max_size and len(rules) < longest:
-            choices, cumulative = pending.pop()
-            rules.append(rule := choices[bisect_right(cumulative, random() * cumulative[-1])])
-            size += growth[rule]
-            pending += children[rule]
-        if pending or not min_size <= size <= max_size:
-            wasted += len(rules)
-        else:
-            wasted = 0
-            yield Derivation(grammar, tuple(rules))
+    max_rules = min(_RULES_PER_SIZE * (max_size + 10), _PATIENCE)
+    limits = Limits(min_size, max_size, max_rules, _PATIENCE)
+    start, uniform = numbers[grammar.start], Random(seed).random
+    for rules in draw_top_down(start, moves.__getitem__, uniform, limits):
+        yield Derivation(grammar, tuple(rules))
     cause = f"derivations hardly ever end in a graph of size {min_size} to {max_size}"
     raise InputError(f"{cause}; widen the sizes, or check the recursive rules", grammar.source)

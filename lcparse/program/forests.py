@@ -9,9 +9,12 @@ import numpy as np
 from lcparse.arrays import Floats, Indices, Ints, distinct, ints, offsets
 from lcparse.errors import InputError
 from lcparse.forest.edges import LEAVES, ONE, ZERO
+from lcparse.forest.hashing import hash_table
 from lcparse.forest.interface import Forest
 from lcparse.forest.levelled import levelled
-from lcparse.forest.packed import INNER, Packed, pack
+from lcparse.forest.packed import INNER, Packed
+from lcparse.forest.pruning import pack_without_pass_through
+from lcparse.forest.workspace import EDGES, OutOfRoom, Usage, grow_and_retry, new_edges
 from lcparse.messages import log
 from lcparse.program import search
 from lcparse.program.rules import rules_of
@@ -66,7 +69,7 @@ class ForestBuilder:
             [starts[s.parameters] + k for s in table.first_outcome for k in range(len(s.outcomes))]
         )
         # The rows for each token that the last search used of each array, to size the next.
-        self._density: Floats = np.zeros(search.NAMES + 1)
+        self._density: Floats = np.zeros(search.ANSWERS + 1)
 
     def probs(self) -> Floats:
         """The probabilities of all the groups, as the switches have them now."""
@@ -114,9 +117,7 @@ class ForestBuilder:
         """Search, with a larger workspace each time that it is too small."""
         longest, tokens = int(np.diff(sequences.at).max()), len(sequences.token)
         length = length or longest  # for a message: that of the whole, if this is a prefix
-        if (
-            longest > 8 * _PREFIX_TOKENS
-        ):  # the start of a long sequence tells what the whole will need
+        if longest > 8 * _PREFIX_TOKENS:  # its start tells what a long sequence will need
             s = sequences.order[:1]
             start = sequences.token[sequences.at[s[0]] :][:_PREFIX_TOKENS]
             self._searched(
@@ -125,64 +126,54 @@ class ForestBuilder:
                 sharing,
                 length,
             )
-        sizes = np.where(np.arange(len(self._density)) < search.NODES, longest, tokens)
-        rows = ints(np.minimum(1.2 * self._density * sizes + longest + 1024, MAX_ROWS))
-        while True:
-            workspace, roots = (
-                self._workspace(rows, longest, leaf, sharing),
-                np.full(len(sequences.goal), ZERO),
-            )
-            enough, used = search.search(self.rules, sequences, workspace, roots), workspace.used
-            if enough:
-                self._density = workspace.peak / (sizes + 1)
-                found = (
-                    workspace.edges[:, : used[search.EDGES]],
-                    workspace.nodes[: used[search.NODES]],
-                )
-                if (edges := used[search.EDGES]) > _NOTABLE_EDGES:
-                    gigabytes = edges * _BYTES_PER_EDGE / 1e9
-                    log.warning(
-                        "Packing a forest of %s edges, in about %.1f GB.", f"{edges:,}", gigabytes
-                    )
-                return RawForest(*found, roots)
-            if (rows[used == rows - 1] >= MAX_ROWS).any():
-                raise InputError(
-                    f"the forest of a sequence of {length:,} symbols is past the limit of "
-                    f"{MAX_ROWS:,} edges or subgoals; use shorter sequences"
-                )
-            rows = np.minimum(np.maximum(rows, 4 * (used + 1)), MAX_ROWS)
+        # The forest grows with all the tokens, but the agenda starts anew for each sequence.
+        sizes = np.where(np.arange(len(self._density)) < search.CALLS, tokens, longest)
 
-    def _workspace(self, rows: Ints, longest: int, leaf: Ints, sharing: bool) -> Workspace:
-        calls, consumers, answers, nodes, edges, names = rows.tolist()
+        def attempt(usage: Usage) -> tuple[RawForest, Ints]:
+            workspace = self._workspace(usage, longest, leaf, sharing)
+            roots = np.full(len(sequences.goal), ZERO)
+            search.search(self.rules, sequences, workspace, roots)
+            edges, nodes = usage["used"][[EDGES, search.NODES]]
+            forest = RawForest(workspace.edges[:, :edges], workspace.nodes[:nodes], roots)
+            return forest, workspace.peak
+
+        try:
+            capacities = ints(1.2 * self._density * sizes + longest + 1024)
+            forest, peak = grow_and_retry(attempt, capacities, MAX_ROWS)
+        except OutOfRoom:
+            raise InputError(
+                f"the forest of a sequence of {length:,} symbols is past the limit of "
+                f"{MAX_ROWS:,} edges or subgoals; use shorter sequences"
+            ) from None
+        self._density = peak / (sizes + 1)
+        if (edges := forest.edges.shape[1]) > _NOTABLE_EDGES:
+            gigabytes = edges * _BYTES_PER_EDGE / 1e9
+            log.warning("Packing a forest of %s edges, in about %.1f GB.", f"{edges:,}", gigabytes)
+        return forest
+
+    def _workspace(self, usage: Usage, longest: int, leaf: Ints, sharing: bool) -> Workspace:
+        _, nodes, names, calls, consumers, answers = usage["capacity"].tolist()
         return Workspace(
-            np.empty((calls, 5), np.int32),
-            np.empty((consumers, 5), np.int32),
-            np.empty((answers, 5), np.int32),
-            np.empty((nodes, 3), np.int32),
-            np.empty((3, edges), np.uint32),
-            _hash_table(calls + 2 * answers),
-            _hash_table((nodes + names + longest) * sharing),
-            np.empty(((longest + 1) * sharing, MAX_SHARED_SPAN + 2), np.int32),
-            names,
-            np.zeros(len(rows), np.int64),
-            np.zeros(len(rows), np.int64),
-            leaf,
-            self.inner,
-            sharing,
+            calls=np.empty((calls, 5), np.int32),
+            consumers=np.empty((consumers, 5), np.int32),
+            answers=np.empty((answers, 5), np.int32),
+            nodes=np.empty((nodes, 3), np.int32),
+            edges=new_edges(usage),
+            local=hash_table(calls + 2 * answers),
+            shared=hash_table((nodes + names) * sharing),
+            names=np.empty(((longest + 1) * sharing, MAX_SHARED_SPAN + 2), np.int32),
+            usage=usage,
+            peak=np.zeros(len(usage), np.int64),
+            leaf=leaf,
+            inner=self.inner,
+            sharing=sharing,
         )
 
-    def _packed(self, found: RawForest) -> Packed:
-        """Pack, without the nodes that only pass on the value of another."""
-        (head, left, right), size = found.edges, self.inner + len(found.nodes)
-        passing = (np.bincount(head, minlength=size) == 1)[head] & ((left == ONE) | (right == ONE))
-        same = np.arange(size, dtype=np.uint32)
-        same[head[passing]] = np.maximum(left[passing], right[passing])
-        while not np.array_equal(further := same[same], same):
-            same = further
-        outcome = np.full(size, INNER)
+    def _packed(self, raw: RawForest) -> Packed:
+        outcome = np.full(self.inner + len(raw.nodes), INNER)
         outcome[LEAVES : self.inner] = np.arange(self.inner - LEAVES)
-        edges = head[~passing], same[left[~passing]], same[right[~passing]]
-        return levelled(pack(*edges, outcome, same[found.roots]))
+        head, left, right = raw.edges
+        return levelled(pack_without_pass_through(head, left, right, outcome, raw.roots))
 
     def forest(self, queries: Sequence[Query], threads: int | None = None) -> Forest:
         """One forest for all the queries, which share most if they are sorted by their ends."""
@@ -213,7 +204,3 @@ class ForestBuilder:
         return Batches(
             [self._packed(self._rules_as_forest(roots, LEAVES + self.parameter))], threads
         )
-
-
-def _hash_table(entries: int) -> Ints:
-    return np.zeros((1 << (5 * entries // 4 + MAX_SHARED_SPAN + 4).bit_length(), 2), np.int64)

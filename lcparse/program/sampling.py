@@ -1,11 +1,11 @@
 """Running a program forwards, with its draws made at random."""
 
-import hashlib
 import random
 from bisect import bisect
 from typing import Any, NamedTuple
 
 from lcparse.errors import InputError
+from lcparse.forest.sampling import question_seed
 from lcparse.program.runner import Call, Failed, Runner, Suspended, storage_cost
 from lcparse.program.switches import Switch
 from lcparse.program.value_names import name_of
@@ -16,14 +16,8 @@ _STEPS_PER_SYMBOL = 30  # added to the limit, for each symbol of a length that i
 
 
 def seed_for(seed: int, *question: Any) -> int:
-    """A seed for each question, so that draws for different ones are independent.
-
-    It is the same in every process, which Python's own hash of a string is not.
-    """
-    if not question:
-        return seed
-    text = " ".join(map(_stable_name, (seed, *question)))
-    return int.from_bytes(hashlib.sha256(text.encode(errors="replace")).digest())
+    """`question_seed` for any Python values."""
+    return question_seed(seed, *map(_stable_name, question))
 
 
 def _stable_name(value: Any) -> str:

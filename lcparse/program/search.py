@@ -20,6 +20,8 @@ from numpy.typing import NDArray
 
 from lcparse.arrays import Indices, Ints
 from lcparse.forest.edges import ONE, ZERO
+from lcparse.forest.hashing import ABSENT, HashTable, clear, get, put
+from lcparse.forest.workspace import Usage, add_edge, overflowed, take_row
 from lcparse.jit import int64, kernel, part
 from lcparse.program.rules import BITS, Rules
 from lcparse.program.tabling import EMISSION, END, MORE, OUTCOME, SUM, TOKEN
@@ -31,8 +33,8 @@ NONE = -1
 # The widest span that sequences share, unless it is a suffix. It is a rule of thumb, and changes
 # only the size of the forest.
 MAX_SHARED_SPAN = 32
-# The arrays of a workspace, as indices into `used` and `peak`.
-CALLS, CONSUMERS, ANSWERS, NODES, EDGES, NAMES = range(6)
+# The arrays of a workspace, after the edges, as indices into `usage` and `peak`.
+NODES, NAMES, CALLS, CONSUMERS, ANSWERS = range(1, 6)
 
 # The columns of `calls`.
 SYMBOL, START, IS_FINAL, FIRST_CONSUMER, FIRST_ANSWER = range(5)
@@ -55,18 +57,17 @@ class Sequences(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """The memory of a search. When an array is full, its last row takes the overflow."""
+    """The memory of a search."""
 
     calls: Rows
     consumers: Rows
     answers: Rows
     nodes: Rows  # (symbol, start, end), counting from the first node that is no leaf
     edges: Indices  # rows of head, left and right
-    local: Ints  # a hash table of (key, stamp << 32 | value), for one sequence's calls and answers
-    shared: Ints  # the same, for the names and the nodes of all the sequences
+    local: HashTable  # for one sequence's calls and answers
+    shared: HashTable  # for the names and the nodes of all the sequences
     names: Rows  # by start and width, or 0 if not yet made; the last column is for the suffix
-    max_names: int
-    used: Ints  # how many rows of each array are filled, and how many names are made
+    usage: Usage  # how many rows of each array are filled, and how many names are made
     peak: Ints  # the greatest value that each of those has had
     leaf: Ints  # for each outcome
     inner: int  # the first node that is no leaf
@@ -77,60 +78,16 @@ class _Current(NamedTuple):
     """The sequence being searched."""
 
     token: Ints
-    stamp: int
     first_node: int
-
-
-@part
-def _slot(table: Ints, stamp: int, key: int) -> int:
-    """Where a key is, or would go. Slots with other stamps are free."""
-    mask = len(table) - 1
-    slot = (key ^ key >> 29) * -7046029254386353131 >> 32 & mask
-    while table[slot, 1] >> 32 == stamp and table[slot, 0] != key:
-        slot = (slot + 1) & mask
-    return slot
-
-
-@part
-def _get(table: Ints, stamp: int, slot: int) -> int:
-    return int(table[slot, 1] & 0xFFFFFFFF) if table[slot, 1] >> 32 == stamp else NONE
-
-
-@part
-def _put(table: Ints, stamp: int, slot: int, key: int, value: int) -> int:
-    table[slot, 0], table[slot, 1] = key, stamp << 32 | value
-    return value
-
-
-@part
-def _add(work: Workspace, array: int, size: int) -> int:
-    """Take the next row of one of the arrays."""
-    row = work.used[array]
-    work.used[array] = min(row + 1, size - 1)
-    return int(row)
-
-
-@part
-def _full(work: Workspace) -> bool:
-    used = work.used
-    return bool(
-        (used[CALLS] == len(work.calls) - 1)
-        | (used[CONSUMERS] == len(work.consumers) - 1)
-        | (used[ANSWERS] == len(work.answers) - 1)
-        | (used[NODES] == len(work.nodes) - 1)
-        | (used[EDGES] == work.edges.shape[1] - 1)
-        | (used[NAMES] == work.max_names - 1)
-    )
 
 
 @part
 def _extended_name(work: Workspace, name: int, token: int) -> int:
     """The name of the span that has one token more than the span called `name`."""
     key = ~(name << 32 | token + 1)
-    slot = _slot(work.shared, int64(1), key)
-    extended = _get(work.shared, int64(1), slot)
-    if extended == NONE:
-        extended = _put(work.shared, int64(1), slot, key, _add(work, NAMES, work.max_names))
+    extended = get(work.shared, key)
+    if extended == ABSENT:
+        extended = put(work.shared, key, take_row(work.usage, NAMES))
     return extended
 
 
@@ -157,18 +114,17 @@ def _answer(rules: Rules, work: Workspace, here: _Current, call: int, end: int) 
     symbol, start = int64(work.calls[call, SYMBOL]), int64(work.calls[call, START])
     name = _name(rules, work, here, start, end)
     if not name:  # the same span must still get one node, whether or not its call is final
-        first_call = _first_call_here(work, here, call)
-        table, stamp, key = work.local, here.stamp, ~(first_call << 32 | end)
+        first_call = _first_call_here(work, call)
+        table, key = work.local, ~(first_call << 32 | end)
     else:
-        table, stamp, key = work.shared, int64(1), symbol << 32 | name
-    slot = _slot(table, stamp, key)
-    node = _get(table, stamp, slot)
-    is_new = node == NONE
+        table, key = work.shared, symbol << 32 | name
+    node = get(table, key)
+    is_new = node == ABSENT
     if is_new:
-        row = _add(work, NODES, len(work.nodes))
+        row = take_row(work.usage, NODES)
         work.nodes[row, 0], work.nodes[row, 1], work.nodes[row, 2] = symbol, start, end
-        node = _put(table, stamp, slot, key, work.inner + row)
-    entry = work.answers[_add(work, ANSWERS, len(work.answers))]
+        node = put(table, key, work.inner + row)
+    entry = work.answers[take_row(work.usage, ANSWERS)]
     entry[CALL], entry[SPAN_END], entry[NODE], entry[OWNS_NODE] = call, end, node, is_new
 
 
@@ -178,13 +134,12 @@ def _call_key(symbol: int, start: int, is_final: int) -> int:
 
 
 @part
-def _first_call_here(work: Workspace, here: _Current, call: int) -> int:
+def _first_call_here(work: Workspace, call: int) -> int:
     """The earlier of the final and the other call of this symbol at this position."""
     entry = work.calls[call]
     key = _call_key(int64(entry[SYMBOL]), int64(entry[START]), 1 - entry[IS_FINAL])
-    slot = _slot(work.local, here.stamp, key)
-    other = _get(work.local, here.stamp, slot)
-    return call if other == NONE else min(call, other)
+    other = get(work.local, key)
+    return call if other == ABSENT else min(call, other)
 
 
 @kernel
@@ -195,29 +150,26 @@ def _derive(
     if work.calls[call, IS_FINAL] and end != len(here.token):
         return
     key = call << 32 | end
-    slot = _slot(work.local, here.stamp, key)
-    row = _get(work.local, here.stamp, slot)
-    if row == NONE:
-        if _full(work):
+    row = get(work.local, key)
+    if row == ABSENT:
+        if overflowed(work.usage):
             return
-        row = _put(work.local, here.stamp, slot, key, work.used[ANSWERS])
+        row = put(work.local, key, work.usage[ANSWERS].used)
         _answer(rules, work, here, call, end)
     answer = work.answers[row]
     if answer[OWNS_NODE]:
-        e = _add(work, EDGES, work.edges.shape[1])
-        work.edges[0, e], work.edges[1, e], work.edges[2, e] = answer[NODE], left, right
+        add_edge(work.edges, work.usage, answer[NODE], left, right)
 
 
 @kernel
-def _call(work: Workspace, here: _Current, symbol: int, start: int, is_final: int) -> int:
+def _call(work: Workspace, symbol: int, start: int, is_final: int) -> int:
     """The row of a call. A new one is queued, to be expanded later."""
     key = _call_key(symbol, start, is_final)
-    slot = _slot(work.local, here.stamp, key)
-    call = _get(work.local, here.stamp, slot)
-    if call == NONE:
-        if _full(work):
+    call = get(work.local, key)
+    if call == ABSENT:
+        if overflowed(work.usage):
             return 0
-        call = _put(work.local, here.stamp, slot, key, _add(work, CALLS, len(work.calls)))
+        call = put(work.local, key, take_row(work.usage, CALLS))
         entry = work.calls[call]
         entry[SYMBOL], entry[START], entry[IS_FINAL] = symbol, start, is_final
         entry[FIRST_CONSUMER] = entry[FIRST_ANSWER] = NONE
@@ -226,7 +178,7 @@ def _call(work: Workspace, here: _Current, symbol: int, start: int, is_final: in
 
 @part
 def _add_consumer(work: Workspace, call: int, caller: int, left: int, right: int) -> None:
-    entry = work.consumers[_add(work, CONSUMERS, len(work.consumers))]
+    entry = work.consumers[take_row(work.usage, CONSUMERS)]
     entry[CALL], entry[CALLER], entry[LEFT], entry[RIGHT] = call, caller, left, right
 
 
@@ -274,7 +226,7 @@ def _continue_rule(
             _derive(rules, work, here, call, end, left, node)
     elif _may_start(rules, here, right, j):
         _add_consumer(
-            work, _call(work, here, right, j, int64(work.calls[call, IS_FINAL])), call, left, NONE
+            work, _call(work, right, j, int64(work.calls[call, IS_FINAL])), call, left, NONE
         )
 
 
@@ -288,8 +240,8 @@ def _reuse_node(rules: Rules, work: Workspace, here: _Current, call: int) -> boo
     j = len(here.token) if is_final else i + rules.width[symbol]
     if j > len(here.token):
         return True
-    slot = _slot(work.shared, int64(1), symbol << 32 | _name(rules, work, here, i, j))
-    if not NONE < _get(work.shared, int64(1), slot) < here.first_node:
+    node = get(work.shared, symbol << 32 | _name(rules, work, here, i, j))
+    if not ABSENT < node < here.first_node:
         return False
     _derive(rules, work, here, call, j, int64(ZERO), int64(ZERO))  # this adds no edge
     return True
@@ -307,7 +259,7 @@ def _expand(rules: Rules, work: Workspace, here: _Current, call: int) -> None:
                 _continue_rule(rules, work, here, call, j, node, right)
         elif _may_start(rules, here, left, i):
             is_final = int64(work.calls[call, IS_FINAL] and rules.width[right] == 0)
-            _add_consumer(work, _call(work, here, left, i, is_final), call, NONE, right)
+            _add_consumer(work, _call(work, left, i, is_final), call, NONE, right)
 
 
 @part
@@ -327,8 +279,8 @@ def _deduce(rules: Rules, work: Workspace, here: _Current) -> None:
     """Work through the calls, consumers and answers, each in the order in which they came."""
     calls, consumers, answers = work.calls, work.consumers, work.answers
     call = consumer = answer = int64(0)
-    while not _full(work):
-        if consumer < work.used[CONSUMERS]:
+    while not overflowed(work.usage):
+        if consumer < work.usage[CONSUMERS].used:
             entry = calls[consumers[consumer, CALL]]
             consumers[consumer, NEXT], entry[FIRST_CONSUMER] = entry[FIRST_CONSUMER], consumer
             other = entry[FIRST_ANSWER]
@@ -336,7 +288,7 @@ def _deduce(rules: Rules, work: Workspace, here: _Current) -> None:
                 _resume(rules, work, here, consumer, int64(other))
                 other = answers[other, NEXT]
             consumer += 1
-        elif answer < work.used[ANSWERS]:
+        elif answer < work.usage[ANSWERS].used:
             entry = calls[answers[answer, CALL]]
             answers[answer, NEXT], entry[FIRST_ANSWER] = entry[FIRST_ANSWER], answer
             other = entry[FIRST_CONSUMER]
@@ -344,7 +296,7 @@ def _deduce(rules: Rules, work: Workspace, here: _Current) -> None:
                 _resume(rules, work, here, int64(other), answer)
                 other = consumers[other, NEXT]
             answer += 1
-        elif call < work.used[CALLS]:
+        elif call < work.usage[CALLS].used:
             if not _reuse_node(rules, work, here, call):
                 _expand(rules, work, here, call)
             call += 1
@@ -353,29 +305,28 @@ def _deduce(rules: Rules, work: Workspace, here: _Current) -> None:
 
 
 @kernel
-def search(rules: Rules, sequences: Sequences, work: Workspace, roots: Ints) -> bool:
+def search(rules: Rules, sequences: Sequences, work: Workspace, roots: Ints) -> None:
     """Parse each sequence, so that its root is `node[goal](0, length)`, or stays `ZERO`.
 
-    The recurrence is at the top of this file. The result is False if the workspace is too small.
-    Its hash table `shared` must hold all nodes and names, and one more sequence's suffixes.
+    The recurrence is at the top of this file. The search stops if the workspace overflows.
     """
-    work.used[NAMES] = _EMPTY_SUFFIX + 1
+    work.usage[NAMES].used = _EMPTY_SUFFIX + 1
     for s in sequences.order:
         tokens = sequences.token[sequences.at[s] : sequences.at[s + 1]]
-        here = _Current(tokens, s + 1, work.inner + work.used[NODES])
+        here = _Current(tokens, work.inner + work.usage[NODES].used)
         length, suffix = len(here.token), int64(_EMPTY_SUFFIX)
         for i in range(length if work.sharing else -1, -1, -1):
             for width in range(MAX_SHARED_SPAN + 1):
                 work.names[i, width] = _EMPTY_SPAN if width == 0 else 0
             work.names[i, MAX_SHARED_SPAN + 1] = suffix
             suffix = _extended_name(work, suffix, here.token[i - 1]) if i else suffix
-        work.used[CALLS] = work.used[CONSUMERS] = work.used[ANSWERS] = 0
-        call = _call(work, here, sequences.goal[s], int64(0), int64(1))
+        work.usage[CALLS].used = work.usage[CONSUMERS].used = work.usage[ANSWERS].used = 0
+        clear(work.local)
+        call = _call(work, sequences.goal[s], int64(0), int64(1))
         _deduce(rules, work, here)
-        if _full(work):
-            return False
-        for table in range(len(work.used)):
-            work.peak[table] = max(work.peak[table], work.used[table])
+        if overflowed(work.usage):
+            return
+        for array in range(len(work.usage)):
+            work.peak[array] = max(work.peak[array], work.usage[array].used)
         if work.calls[call, FIRST_ANSWER] != NONE:
             roots[s] = work.answers[work.calls[call, FIRST_ANSWER], NODE]
-    return True

@@ -1,4 +1,8 @@
-"""Kernels that find, bottom-up and in bits, which items span which words."""
+"""A CKY recogniser: which items span which words, with no probabilities.
+
+The starts of an item that end at one position are the bits of a few integers, so one OR combines
+64 spans at once, as in BitPar (Schmid 2004). The search then builds only what this chart supports.
+"""
 
 from typing import NamedTuple
 
@@ -10,21 +14,25 @@ from lcparse.chart.lattice import Lattice
 from lcparse.chart.packed.items import Items
 from lcparse.jit import kernel, part
 
+# A rule of thumb: the first hundredth of the budget is too little to extrapolate from.
+_TRIAL_SHARE = 100
 
-class Found(NamedTuple):
-    """Room to recognise one sentence. It is all zero between sentences."""
+
+class BitChart(NamedTuple):
+    """The recogniser's chart for one sentence. `starts` and `ends` are zero between sentences."""
 
     starts: Ints  # [end, item, block]: where the item can start, 64 positions a block
     ends: Bools  # [end, item]: whether it can start anywhere
-    live: Ints  # the items of `ends`, by end
-    live_at: Ints
-    agenda: Ints
+    ending: Ints  # the items that end at `j` are `ending[ending_at[j]:ending_at[j + 1]]`
+    ending_at: Ints
+    agenda: Ints  # the items of one span whose consequences are still to be drawn
     column: Ints  # one number, the word that has been reached, for reports of progress
 
 
-def room(items: Items, length: int, column: Ints) -> Found:
+def bit_chart(items: Items, length: int, column: Ints) -> BitChart:
+    """An empty chart for sentences of up to `length` words."""
     shape = (length + 1, items.size)
-    return Found(
+    return BitChart(
         np.zeros((*shape, length // 64 + 1), np.int64),
         np.zeros(shape, np.bool_),
         np.empty(shape[0] * shape[1], np.int64),
@@ -41,30 +49,35 @@ def span_number(i: int, j: int) -> int:
 
 
 @part
-def spans(found: Found, item: int, i: int, j: int) -> bool:
-    return bool(found.starts[j, item, i >> 6] >> (i & 63) & 1)
+def spans(chart: BitChart, item: int, i: int, j: int) -> bool:
+    """Whether an item derives the words from `i` to `j`."""
+    return bool(chart.starts[j, item, i >> 6] >> (i & 63) & 1)
 
 
 @part
-def _enliven(found: Found, item: int, j: int) -> None:
-    if not found.ends[j, item]:
-        found.ends[j, item] = True
-        found.live[found.live_at[j + 1]] = item
-        found.live_at[j + 1] += 1
+def _mark_ending(chart: BitChart, item: int, j: int) -> None:
+    """List an item among those that end at `j`, unless it is there already."""
+    if not chart.ends[j, item]:
+        chart.ends[j, item] = True
+        chart.ending[chart.ending_at[j + 1]] = item
+        chart.ending_at[j + 1] += 1
 
 
 @part
-def _close(items: Items, found: Found, allowed: Bools, k: int, j: int) -> int:
-    """Follow up every item from `k` to `j`: in that span, and to spans that start earlier.
+def _complete(items: Items, chart: BitChart, allowed: Bools, k: int, j: int) -> int:
+    """Apply every rule whose last child spans the words from `k` to `j`.
 
-    The result is the number of steps that it took.
+        head → item          starts[j, head] ∪= {k}
+        head → left item     starts[j, head] ∪= starts[k, left]
+
+    The result is the number of steps that it took. Four blocks of bits count as one step.
     """
-    steps = found.live_at[j + 1] - found.live_at[j]
-    starts, agenda, waiting = found.starts, found.agenda, 0
+    steps = chart.ending_at[j + 1] - chart.ending_at[j]
+    starts, agenda, waiting = chart.starts, chart.agenda, 0
     block, bit = k >> 6, 1 << (k & 63)
-    for place in range(found.live_at[j], found.live_at[j + 1]):
-        agenda[waiting] = found.live[place]
-        waiting += spans(found, found.live[place], k, j)
+    for index in range(chart.ending_at[j], chart.ending_at[j + 1]):
+        agenda[waiting] = chart.ending[index]
+        waiting += spans(chart, chart.ending[index], k, j)
     while waiting:
         waiting -= 1
         item = agenda[waiting]
@@ -72,12 +85,12 @@ def _close(items: Items, found: Found, allowed: Bools, k: int, j: int) -> int:
             starts[j, item, block] &= ~bit
             continue
         steps += (items.up_at[item + 1] - items.up_at[item]) * (1 + (block >> 2))
-        for place in range(items.up_at[item], items.up_at[item + 1]):
-            way = items.up[place]
+        for index in range(items.up_at[item], items.up_at[item + 1]):
+            way = items.up[index]
             head, after = items.head[way], items.after[way]
-            if after != NONE and not found.ends[k, after]:
+            if after != NONE and not chart.ends[k, after]:
                 continue
-            _enliven(found, head, j)
+            _mark_ending(chart, head, j)
             if items.right[way] != NONE:
                 for b in range(block + 1):
                     starts[j, head, b] |= starts[k, after, b]
@@ -90,32 +103,39 @@ def _close(items: Items, found: Found, allowed: Bools, k: int, j: int) -> int:
 
 @kernel
 def recognise(
-    items: Items, lattice: Lattice, s: int, allowed: Bools, found: Found, budget: float
+    items: Items, lattice: Lattice, s: int, allowed: Bools, chart: BitChart, budget: float
 ) -> bool:
-    """Fill `found` for sentence `s`. `allowed[span, symbol]` limits symbols, unless empty.
+    """Fill the chart for sentence `s`, by ends from left to right and starts from right to left.
 
-    Steps grow at least as the square of the length. As soon as that shows that the whole would
-    take more than the `budget`, it gives up and returns False.
+        spans(word, j − 1, j)    if the lattice has that word there
+        spans(head, i, j)        if head → item, and spans(item, i, j)
+        spans(head, i, j)        if head → left right, spans(left, i, k) and spans(right, k, j)
+
+    Unless `allowed` is empty, a symbol may stand only where `allowed[span, symbol]` holds.
+
+    The work grows at least as the square of the length. The result is False as soon as that shows
+    that the whole sentence would take more steps than the `budget`.
     """
     first, length, steps = lattice.starts[s], lattice.starts[s + 1] - lattice.starts[s], 0
     for j in range(1, length + 1):
-        if steps > budget / 100 and steps * (length / j) ** 2 > budget:
+        if steps > budget / _TRIAL_SHARE and steps * (length / j) ** 2 > budget:
             return False
-        found.live_at[j + 1], found.column[0] = found.live_at[j], j
+        chart.ending_at[j + 1], chart.column[0] = chart.ending_at[j], j
         for arc in range(lattice.at[first + j - 1], lattice.at[first + j]):
             word = items.words + lattice.terminal[arc]
-            _enliven(found, word, j)
-            found.starts[j, word, (j - 1) >> 6] = 1 << ((j - 1) & 63)
+            _mark_ending(chart, word, j)
+            chart.starts[j, word, (j - 1) >> 6] = 1 << ((j - 1) & 63)
         for k in range(j - 1, -1, -1):
-            steps += _close(items, found, allowed, k, j)
+            steps += _complete(items, chart, allowed, k, j)
     return True
 
 
 @part
-def forget(found: Found, length: int) -> None:
+def clear_chart(chart: BitChart, length: int) -> None:
+    """Empty the chart after a sentence, touching only the items that it had."""
     for j in range(1, length + 1):
-        for place in range(found.live_at[j], found.live_at[j + 1]):
-            item = found.live[place]
-            found.ends[j, item] = False
+        for index in range(chart.ending_at[j], chart.ending_at[j + 1]):
+            item = chart.ending[index]
+            chart.ends[j, item] = False
             for b in range((j >> 6) + 1):
-                found.starts[j, item, b] = 0
+                chart.starts[j, item, b] = 0

@@ -9,8 +9,9 @@ import numpy as np
 
 from lcparse.arrays import Ints, group, ints
 from lcparse.errors import InputError
-from lcparse.forest.edges import LEAVES, ONE
+from lcparse.forest.edges import LEAVES
 from lcparse.forest.packed import INNER, Packed, pack
+from lcparse.forest.pruning import pack_without_pass_through
 from lcparse.formats.text import excerpt
 from lcparse.graphs.grammar import NLC
 from lcparse.graphs.graph import Graph
@@ -154,13 +155,6 @@ def _trimmed(forest: Packed) -> Packed:
     head, left, right, _, size = forest.edges
     live = forest.best_edges(np.ones(len(forest.outcomes)))[0] == 0
     kept = live[left] & live[right]
-    head, left, right = head[kept], left[kept], right[kept]
-    passing = (np.bincount(head, minlength=size)[head] == 1) & (np.minimum(left, right) == ONE)
-    same = np.arange(size)
-    same[head[passing]] = np.maximum(left, right)[passing]
-    while not np.array_equal(further := same[same], same):
-        same = further
     outcome = np.full(size, INNER)
     outcome[forest.leaves] = forest.outcomes
-    head, left, right = head[~passing], same[left[~passing]], same[right[~passing]]
-    return pack(head, left, right, outcome, same[forest.roots])
+    return pack_without_pass_through(head[kept], left[kept], right[kept], outcome, forest.roots)

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from lcparse.arrays import Ints
 from lcparse.forest.edges import ONE, ZERO
+from lcparse.forest.hashing import ABSENT, get, put
+from lcparse.forest.workspace import EDGES, add_edge, overflowed
 from lcparse.graphs.search.pieces import components, renumbered_piece, vertices_of
 from lcparse.graphs.search.states import EDGE, EMPTY, FORGET, SUM, States
 from lcparse.graphs.search.store import (
@@ -20,9 +22,9 @@ from lcparse.graphs.search.store import (
     Records,
     Store,
     bit_count,
-    mix,
     require,
     spend,
+    table_key,
 )
 from lcparse.graphs.search.subgraphs import add_part, cut_into_pieces, stored_subgraph
 from lcparse.jit import int64, kernel, part
@@ -63,15 +65,13 @@ def _goal_node(store: Store, states: States, number: int, subgraph: int) -> int:
     """The forest's node for a goal that fits. A new goal is queued, to be expanded later."""
     if states.state[number].op == EMPTY or states.state[number].op == EDGE:
         return ONE
-    slot = mix((int64(number) << 32) + subgraph) & (store.buckets.shape[1] - 1)
-    goal = int64(store.buckets[GOALS, slot])
-    while goal and (store.goal[goal].state != number or store.goal[goal].subgraph != subgraph):
-        goal = int64(store.goal[goal].next)
-    if not goal:
+    key = table_key(GOALS, (int64(number) << 32) + subgraph)
+    goal = get(store.table, key)
+    if goal == ABSENT:
         goal = store.used[0].goals
         require(goal < len(store.goal))
         store.goal[goal].state, store.goal[goal].subgraph = number, subgraph
-        store.goal[goal].next, store.buckets[GOALS, slot] = store.buckets[GOALS, slot], goal
+        put(store.table, key, goal)
         store.used[0].goals += 1
     return states.first_goal + goal
 
@@ -79,11 +79,9 @@ def _goal_node(store: Store, states: States, number: int, subgraph: int) -> int:
 @part
 def _add_edge(store: Store, head: int, left: int, right: int) -> None:
     """Add `left · right` to the node `head` of the forest."""
-    row = store.used[0].edges
-    require(row < store.edges.shape[1])
+    add_edge(store.edges, store.usage, head, left, right)
+    require(not overflowed(store.usage))
     spend(store.used, 8)
-    store.edges[0, row], store.edges[1, row], store.edges[2, row] = head, left, right
-    store.used[0].edges += 1
 
 
 @part
@@ -306,4 +304,4 @@ def search(store: Store, states: States, inputs: IncidenceGraphs, first: int, ro
             else:
                 _expand_join(store, states, head, number, subgraph)
             goal += 1
-        roots[graph], used.finished_edges = root, used.edges
+        roots[graph], used.finished_edges = root, store.usage[EDGES].used

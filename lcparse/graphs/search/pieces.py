@@ -1,6 +1,7 @@
 """Kernels that cut pieces up and renumber their boundaries, and store each result once."""
 
 from lcparse.arrays import Ints
+from lcparse.forest.hashing import first_entry, next_entry, put
 from lcparse.graphs.search.isomorphism import isomorphic, refine_colours
 from lcparse.graphs.search.store import (
     NONE,
@@ -10,6 +11,7 @@ from lcparse.graphs.search.store import (
     label_bit,
     require,
     spend,
+    table_key,
 )
 from lcparse.jit import int64, kernel, part
 
@@ -85,22 +87,21 @@ def stored_piece(store: Store, source: Records, first: int, end: int, rank: int)
     hash_ = refine_colours(new, store.arc, store.match[0], rank, int64(0))
     for v in range(len(new)):
         new[v].colour = store.match[0, v].colour
-    slot = hash_ & (store.buckets.shape[1] - 1)
-    piece = int64(store.buckets[PIECES, slot])
-    while piece:
-        old = store.piece[piece]
-        same = old.hash == hash_ and old.size == len(new) and old.rank == rank
+    key = table_key(PIECES, hash_)
+    candidate = first_entry(store.table, key)
+    while candidate:
+        piece = int64(store.table.entries[candidate].value)
+        same = store.piece[piece].size == len(new) and store.piece[piece].rank == rank
         if same and isomorphic(
             new, store.vertex[vertices_of(store, piece)], store.arc, store.match, rank, store.used
         ):
             return piece
-        piece = int64(old.next)
+        candidate = next_entry(store.table, candidate)
     require(used.pieces < len(store.piece))
     _describe(new, store.arc, rank)
     piece, entry = used.pieces, store.piece[used.pieces]
-    entry.first, entry.size, entry.rank, entry.hash = used.vertices, len(new), rank, hash_
-    entry.moved_by, entry.next = NONE, store.buckets[PIECES, slot]
-    store.buckets[PIECES, slot] = piece
+    entry.first, entry.size, entry.rank, entry.moved_by = used.vertices, len(new), rank, NONE
+    put(store.table, key, piece)
     used.pieces += 1
     used.vertices += len(new)
     used.arcs = new[len(new) - 1].end

@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcparse.arrays import Indices
+from lcparse.forest.hashing import HashTable, hash_table
+from lcparse.forest.workspace import Usage, new_edges, new_usage
 from lcparse.jit import int64, part
 
 Records: TypeAlias = NDArray[Any]
 
 NODE = 0  # the kind of a vertex that is a node; that of an edge is its label's number
 NONE = -1
-PIECES, SUBGRAPHS, GOALS = range(3)  # the rows of `Store.buckets`
+PIECES, SUBGRAPHS, GOALS = range(3)  # the kinds of key in `Store.table`
 
 # A rule of thumb, like the ratios in `make_store`. A full array ends a search, as spent steps do.
 _STEPS_PER_VERTEX = 32
@@ -37,17 +39,17 @@ VERTEX = record("kind first end near opened tied", "colour labels")
 # `to` counts from the piece's first vertex, and `port` tells which of the edge's nodes this is.
 ARC = record("to port")
 # A piece has `size` vertices from `first`. `moved` caches its last renumbering, which was by the
-# places at `moved_by`, for a part with `moved_mask`. `next` links the entries of a hash bucket.
-_PIECE = record("first size rank next moved_by moved_mask moved", "hash")
+# places at `moved_by`, for a part with `moved_mask`.
+_PIECE = record("first size rank moved_by moved_mask moved")
 # `mask` has a bit for each of the subgraph's boundary nodes that the piece meets.
 _PART = record("piece mask count")
 # A subgraph has the parts from `first` to `end`, and its boundary nodes are described from `side`.
 # `size` counts its other vertices, `pieces` counts copies too, and `seen` is the last goal that
 # made it by moving a node to the boundary.
-_SUBGRAPH = record("first end rank side size pieces next seen", "hash")
+_SUBGRAPH = record("first end rank side size pieces seen")
 _BOUNDARY = record("degree", "labels")
-_GOAL = record("state subgraph next")
-_USED = record("", "steps vertices arcs pieces parts subgraphs sides goals edges finished_edges")
+_GOAL = record("state subgraph")
+_USED = record("", "steps vertices arcs pieces parts subgraphs sides goals finished_edges")
 # The fields of the scratch records are explained by the kernels that fill them.
 _MATCH = record("order layer image cursor pin", "colour key mark")
 _CUT = record("order local end mask")
@@ -65,7 +67,8 @@ class Store(NamedTuple):
     side: Records  # the degree and the labels at each boundary node of each subgraph
     goal: Records
     edges: Indices  # of the forest: rows of head, left and right
-    buckets: NDArray[np.int32]  # the first entry in each bucket of the three hash tables
+    usage: Usage  # of `edges`
+    table: HashTable  # finds pieces, subgraphs and goals by their `table_key`
     used: Records  # one record: how much of each array is filled, and the steps that are left
     match: Records  # scratch, for the two pieces that are being compared
     cut: Records  # scratch, for the piece that is being cut up
@@ -82,6 +85,7 @@ def make_store(steps: int, vertices: int) -> Store:
     used["steps"] = steps
     used["pieces"] = used["subgraphs"] = used["goals"] = 1
     room = max(steps // _STEPS_PER_VERTEX, 64)
+    usage = new_usage([2 * room + 1])
     return Store(
         np.empty(room, VERTEX),
         np.empty(3 * room, ARC),
@@ -90,8 +94,9 @@ def make_store(steps: int, vertices: int) -> Store:
         np.empty(room // 2, _SUBGRAPH),
         np.empty(room, _BOUNDARY),
         np.empty(room, _GOAL),
-        np.empty((3, 2 * room), np.uint32),
-        np.zeros((3, 1 << (room // 16).bit_length()), np.int32),
+        new_edges(usage),
+        usage,
+        hash_table(2 * room, expected=room // 8),
         used,
         np.empty((2, vertices + 1), _MATCH),
         np.empty(vertices + 1, _CUT),
@@ -118,6 +123,12 @@ def mix(value: int) -> int:
     """A hash of 64 bits."""
     value = (int64(value) + 0x2545F4914F6CDD1D) * 0x5851F42D4C957F2D
     return value ^ (value >> 29 & 0x7FFFFFFFF)
+
+
+@part
+def table_key(kind: int, hash_: int) -> int:
+    """The key for one of the `PIECES`, `SUBGRAPHS` or `GOALS`. No two kinds share a key."""
+    return hash_ << 2 | kind
 
 
 @part

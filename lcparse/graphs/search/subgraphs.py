@@ -1,7 +1,17 @@
 """Kernels that put subgraphs together from pieces, and store each once."""
 
+from lcparse.forest.hashing import first_entry, next_entry, put
 from lcparse.graphs.search.pieces import components, stored_piece
-from lcparse.graphs.search.store import NONE, SUBGRAPHS, Records, Store, mix, require, spend
+from lcparse.graphs.search.store import (
+    NONE,
+    SUBGRAPHS,
+    Records,
+    Store,
+    mix,
+    require,
+    spend,
+    table_key,
+)
 from lcparse.jit import int64, kernel, part
 
 
@@ -59,11 +69,12 @@ def stored_subgraph(store: Store, end: int, rank: int) -> int:
     spend(store.used, 8)
     for member in new:
         hash_ = mix(mix(hash_ + member.piece) + (member.count << 32) + member.mask)
-    slot = hash_ & (store.buckets.shape[1] - 1)
-    subgraph = int64(store.buckets[SUBGRAPHS, slot])
-    while subgraph:
+    key = table_key(SUBGRAPHS, hash_)
+    candidate = first_entry(store.table, key)
+    while candidate:
+        subgraph = int64(store.table.entries[candidate].value)
         old = store.subgraph[subgraph]
-        same = old.hash == hash_ and old.rank == rank and old.end - old.first == len(new)
+        same = old.rank == rank and old.end - old.first == len(new)
         for p in range(len(new) if same else 0):
             member, old_member = new[p], store.part[old.first + p]
             same &= (
@@ -73,12 +84,11 @@ def stored_subgraph(store: Store, end: int, rank: int) -> int:
             )
         if same:
             return subgraph
-        subgraph = int64(old.next)
+        candidate = next_entry(store.table, candidate)
     require(used.subgraphs < len(store.subgraph) and used.sides + rank <= len(store.side))
     subgraph, entry = used.subgraphs, store.subgraph[used.subgraphs]
     entry.first, entry.end, entry.rank, entry.side = used.parts, end, rank, used.sides
-    entry.hash, entry.next = hash_, store.buckets[SUBGRAPHS, slot]
-    store.buckets[SUBGRAPHS, slot] = subgraph
+    put(store.table, key, subgraph)
     _describe(store, store.subgraph[subgraph:])
     used.subgraphs += 1
     used.sides += rank
