@@ -4,12 +4,13 @@ import math
 from bisect import bisect
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, offsets, sums
-from lcparse.grammar.ngram import Automaton, NGram
+from lcparse.arrays import Floats, Ints, ints, offsets, sums
+from lcparse.grammar.automaton import Automaton
+from lcparse.grammar.ngram import NGram
 
 # An unknown word of the Penn and GUM dev sets costs one bit more under order 4. Order 6 saves under
 # half a bit, with twice the states.
@@ -21,6 +22,17 @@ _CODE_POINTS = 0x110000
 def _code_point_weight(character: str) -> float:
     """A distribution over all code points, in which the low ones are likelier."""
     return math.log1p(1 / (ord(character) + 1)) / math.log1p(_CODE_POINTS)
+
+
+class _Sampler(NamedTuple):
+    """The automaton in Python lists, which are quicker than arrays to read one item at a time."""
+
+    backoff: list[int]
+    backoff_weight: list[float]
+    first_arc: list[int]
+    symbol: list[int]
+    cumulative: list[float]  # of the arcs' discounted probabilities
+    targets: dict[int, int]  # by the state times the number of symbols, plus the symbol
 
 
 class CharacterModel:
@@ -42,71 +54,88 @@ class CharacterModel:
         self.kind_of = kind_of
         # The kind "" stands for any that is not listed.
         self.kinds = sorted({"", *kinds, *map(kind_of, self.alphabet)})
-        self._symbols = {character: s for s, character in enumerate(self.alphabet)}
         self._outside = 1 - sum(map(_code_point_weight, self.alphabet))
         self.end = len(self.alphabet) + len(self.kinds)
-        training = list(map(self.symbols, vocabulary)) or [[]]
+        # The symbol of each code point up to the alphabet's last, and -1 for those outside it.
+        code_points = list(map(ord, self.alphabet))
+        self._symbol_of = np.full(max(code_points, default=0) + 2, -1)
+        self._symbol_of[code_points] = range(len(code_points))
+        training = self.encode(list(vocabulary) or [""])[0]
         self._ngram = NGram(training, ORDER, "Kneser-Ney", np.arange(self.end))
 
     def _escape(self, character: str) -> int:
         kind = self.kind_of(character)
         return len(self.alphabet) + (self.kinds.index(kind) if kind in self.kinds else 0)
 
-    def symbols(self, word: str) -> list[int]:
-        """The symbols of a word, last character first."""
-        try:
-            return list(map(self._symbols.__getitem__, word[::-1]))
-        except KeyError:
-            return [self._symbols[c] if c in self._symbols else self._escape(c) for c in word[::-1]]
+    def encode(self, words: Sequence[str], ends: bool = True) -> tuple[Ints, Ints]:
+        """The symbols of all the words in one array, and the offset at which each word starts.
+
+        A word runs from its last character to its first. With `ends`, the end symbol follows it.
+        """
+        text = (" " * ends).join(["", *reversed(words)])[::-1]  # a space stands in for each end
+        code_points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+        symbols = self._symbol_of.take(code_points, mode="clip")
+        at = offsets(ints(list(map(len, words))) + ends)
+        if ends:
+            symbols[at[1:] - 1] = self.end
+        for position in np.flatnonzero(symbols < 0).tolist():
+            symbols[position] = self._escape(text[position])
+        return symbols, at
 
     def log_probs(self, words: Sequence[str]) -> Floats:
-        sizes = [len(word) + 1 for word in words]
-        owners = np.arange(len(words)).repeat(sizes)
-        totals = sums(owners, np.log(self._ngram.probs(list(map(self.symbols, words)))), len(words))
-        if escaped := set(chain.from_iterable(words)).difference(self.alphabet):
-            costs = {c: math.log(_code_point_weight(c) / self._outside) for c in escaped}
-            totals += [sum(costs.get(c, 0) for c in word) for word in words]
-        return totals
+        """The natural logarithm of each word's probability."""
+        symbols, at = self.encode(words)
+        word_of = np.arange(len(words)).repeat(np.diff(at))
+        totals = sums(word_of, np.log(self._ngram.probs(symbols)), len(words))
+        return totals + self.code_point_log_probs(words)
+
+    def code_point_log_probs(self, words: Sequence[str]) -> Floats:
+        """For each word, the log-probability of the code points that follow its escapes."""
+        if not (escaped := set("".join(words)).difference(self.alphabet)):
+            return np.zeros(len(words))
+        costs = {c: math.log(_code_point_weight(c) / self._outside) for c in escaped}
+        return np.array([sum(costs.get(c, 0.0) for c in word) for word in words])
 
     @cached_property
     def automaton(self) -> Automaton:
         return self._ngram.automaton()
 
     @cached_property
-    def _tables(self) -> tuple[list[int], list[float], list[int], list[float], dict[int, int]]:
-        """The automaton as Python lists, with running totals of what each arc does not back off."""
-        arcs = self.automaton
-        source = arcs.keys // arcs.types
-        own = arcs.probs - np.where(source, arcs.spare[source] * arcs.probs[arcs.lower], 0)
-        return (
+    def _sampler(self) -> _Sampler:
+        arcs, source = self.automaton, self.automaton.source
+        backoff_weight = np.append(0, arcs.backoff_weight[1:])  # state 0 never backs off
+        discounted = arcs.probs - backoff_weight[source] * arcs.probs[arcs.backoff_arc]
+        keys = source * (self.end + 1) + arcs.symbol
+        return _Sampler(
             arcs.backoff.tolist(),
-            [0.0, *arcs.spare[1:].tolist()],
-            offsets(np.bincount(source)).tolist(),
-            np.append(0, own.clip(0).cumsum()).tolist(),
-            dict(zip(arcs.keys.tolist(), arcs.target.tolist(), strict=True)),
+            backoff_weight.tolist(),
+            arcs.first_arc.tolist(),
+            arcs.symbol.tolist(),
+            np.append(0, discounted.clip(0).cumsum()).tolist(),
+            dict(zip(keys.tolist(), arcs.target.tolist(), strict=True)),
         )
 
     def draw(self, uniform: Callable[[], float], state: int | None = None) -> str | None:
         """Draw a word, or what comes before the ending that led to a `state` of the automaton.
 
-        The result is None if an escape is drawn: we make up no characters.
+        The result is None if an escape is drawn, since we make up no characters.
         """
-        backoff, spare, first_arc, running, targets = self._tables
-        keys, types, letters = self.automaton.keys.data, self.end + 1, list[str]()
+        backoff, backoff_weight, first_arc, symbols, cumulative, targets = self._sampler
+        radix, letters = self.end + 1, list[str]()
         state = self.automaton.start if state is None else state
         while True:
             history = state
-            while uniform() < spare[history]:
+            while uniform() < backoff_weight[history]:
                 history = backoff[history]
             low, high = first_arc[history], first_arc[history + 1]
-            drawn = running[low] + uniform() * (running[high] - running[low])
-            symbol = keys[bisect(running, drawn, low + 1, high) - 1] % types
+            drawn = cumulative[low] + uniform() * (cumulative[high] - cumulative[low])
+            symbol = symbols[bisect(cumulative, drawn, low + 1, high) - 1]
             if symbol >= len(self.alphabet):
                 return "".join(reversed(letters)) if symbol == self.end else None
             letters.append(self.alphabet[symbol])
-            while state * types + symbol not in targets:
+            while state * radix + symbol not in targets:
                 state = backoff[state]
-            state = targets[state * types + symbol]
+            state = targets[state * radix + symbol]
 
 
 class Spelling:
@@ -132,7 +161,7 @@ class Spelling:
 
 
 class CharacterSpelling:
-    """`Spelling` for a model whose symbols are single characters, and so are never longer."""
+    """The unknown symbols of a model over single characters, weighted by code point alone."""
 
     def __init__(self, vocabulary: Iterable[str]) -> None:
         self._total = 1 - sum(_code_point_weight(c) for c in set(vocabulary) if len(c) == 1)

@@ -11,18 +11,19 @@ class this is, known words aside. There are infinitely many, so `Z` is solved on
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import chain, product
+from itertools import chain, product, starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints, log, offsets, sums
+from lcparse.arrays import Floats, Ints, ints, log, sums
 from lcparse.grammar import shapes
-from lcparse.grammar.ngram import Automaton
+from lcparse.grammar.automaton import read
 from lcparse.grammar.spelling import CharacterModel
 
-_FLAG_SETS = 1 << len(shapes.INNER_KINDS)  # a word's flags say which of these kinds are inside it
-_MAX_DRAWS = 100_000  # before a class counts as empty
+# A word's *flags* have a bit for each of `INNER_KINDS` that occurs between its ends.
+_FLAG_SETS = 1 << len(shapes.INNER_KINDS)
+_MAX_DRAWS = 100_000  # rejected draws, after which a class counts as empty
 
 
 class _Endings(NamedTuple):
@@ -34,53 +35,30 @@ class _Endings(NamedTuple):
     flags: Ints  # of the characters before the last
 
 
-def _beginnings(arcs: Automaton, kind: Ints, flag: Ints) -> Floats:
-    """`V[h, k, f]`, the probability that state `h` goes on with one or more characters, of which
-    the word's first has kind `k`, and the others have the flags `f`.
+class _Recased(NamedTuple):
+    """The unknown words that are known ones, capitalised or in capitals."""
 
-        V[h] = Σ_x P(x | h) · U(h, x)
-        U(h, x) = [k is the kind of x, f is empty] · P(end | h x) + (V[h x] with the flag of x)
-
-    The sum over the symbols that have no arc is that of the back-off state, less those with one.
-    """
-    from scipy.sparse import csr_array  # slow to import, and a saved model does not need it
-
-    size, kinds, end = len(arcs.spare), int(kind.max()) + 1, arcs.types - 1
-    source, symbol = np.divmod(arcs.keys, arcs.types)
-    own = np.flatnonzero(symbol != end)
-    backed = own[source[own] > 0]
-    source, used = source[np.append(own, backed)], np.append(own, arcs.lower[backed])
-    weight = arcs.probs[used] * np.append(np.ones(len(own)), -arcs.spare[source[len(own) :]])
-    symbol, target = symbol[used], arcs.target[used]
-    ends = arcs.step(np.arange(size), np.full(size, end))[0]
-    # Column `a` sums the beginnings whose flags are all in the set `a`, so no flag is carried.
-    first = sums(source * kinds + kind[symbol], weight * ends[target], size * kinds)
-    within = np.zeros((_FLAG_SETS, size, kinds))
-    for allowed, total in enumerate(within):
-        kept = flag[symbol] & ~allowed == 0
-        longer = csr_array((weight[kept], (source[kept], target[kept])), shape=(size, size))
-        term = first.reshape(size, kinds).copy()
-        while True:  # `term` is for the beginnings of one length, and then of the next
-            for low, high in zip(arcs.levels[1:-1], arcs.levels[2:], strict=True):
-                term[low:high] += arcs.spare[low:high, None] * term[arcs.backoff[low:high]]
-            total += term
-            if term.max() < 1e-10:
-                break
-            term = longer @ term
-    for bit in range(len(shapes.INNER_KINDS)):  # by inclusion and exclusion, exactly these flags
-        having = np.flatnonzero(np.arange(_FLAG_SETS) >> bit & 1)
-        within[having] -= within[having ^ 1 << bit]
-    return within.transpose(1, 2, 0)
+    words: list[str]
+    probs: Floats  # under `S`
+    classes: Ints
+    classes_by_shape: Ints  # where they would belong if their lower-case forms were unknown
 
 
 class UnknownWords:
-    """The `classes` of a lexicon whose vocabulary is `known`. `masses` is `Z`, if it was saved."""
+    """The words in the `classes` of a lexicon whose vocabulary is `known`.
+
+    `masses` is `Z`, if it was saved. Otherwise it is computed when it is first needed.
+    """
 
     def __init__(
         self, known: Sequence[str], classes: Sequence[str], masses: Floats | None = None
     ) -> None:
         self.known, self.classes = dict.fromkeys(known), classes
         self._numbers = {name: number for number, name in enumerate(classes)}
+        self._by_shape: dict[str, dict[str, int]] = {}  # each class's number, by shape and suffix
+        for name, number in self._numbers.items():
+            shape, _, suffix = name.partition(" ")
+            self._by_shape.setdefault(shape, {})[suffix] = number
         self._masses = masses
         self._starts: dict[int, tuple[list[str], Ints, Floats]] = {}
 
@@ -88,6 +66,14 @@ class UnknownWords:
         """The classes that hold a word, narrowest first."""
         names = reversed(shapes.classes(word, self.known))
         return [self._numbers[name] for name in names if name in self._numbers]
+
+    def _narrowest(self, shape: str, suffix: str) -> int:
+        """The first of `classes_of`, for a word with this shape and suffix."""
+        if by_suffix := self._by_shape.get(shape):
+            while suffix and suffix not in by_suffix:
+                suffix = suffix[1:]
+            return by_suffix[suffix]
+        return self._numbers[""]
 
     @cached_property
     def _characters(self) -> CharacterModel:
@@ -101,109 +87,150 @@ class UnknownWords:
         flags = {name: 1 << bit for bit, name in enumerate(shapes.INNER_KINDS)}
         return ints(list(map(model.kinds.index, names))), ints([flags.get(n, 0) for n in names])
 
-    def _read(self, endings: Sequence[Sequence[int]]) -> _Endings:
-        arcs, (kind, flag) = self._characters.automaton, self._kinds
-        at, symbols = offsets(list(map(len, endings))), ints(list(chain.from_iterable(endings)))
-        probs, states = np.ones(len(endings)), np.full(len(endings), arcs.start)
-        flags = np.zeros(len(endings), np.int64)
-        for position in range(shapes.LONGEST_SUFFIX):
-            going = np.flatnonzero(np.diff(at) > position)
-            symbol = symbols[at[going] + position]
-            prob, states[going] = arcs.step(states[going], symbol)
-            probs[going] *= prob
-            flags[going] |= flag[symbol] * (position > 0)
-        return _Endings(probs, states, kind[symbols[at[:-1]]], flags)
+    def _read(self, symbols: Ints, at: Ints) -> tuple[Floats, Ints]:
+        """The probability of each encoded string from the automaton's start, and its last state."""
+        automaton = self._characters.automaton
+        return read(automaton, np.full(len(at) - 1, automaton.start), symbols, at)
+
+    def _endings(self, symbols: Ints, at: Ints) -> _Endings:
+        kind, flag = self._kinds
+        inner = flag[symbols]
+        inner[at[:-1]] = 0
+        flags = np.bitwise_or.reduceat(inner, at[:-1])
+        return _Endings(*self._read(symbols, at), kind[symbols[at[:-1]]], flags)
+
+    def _beginnings(self, first_kinds: Ints, states: Ints) -> Floats:
+        """`V[s, k, f]`: the probability that one or more characters come before an ending.
+
+        The ending led to `states[s]`. The word's first character has the kind `first_kinds[k]`,
+        and the others have the flags `f`.
+        """
+        kind, flag = self._kinds
+        # First sum over the strings whose flags are any subset of `f`.
+        is_allowed = flag[:, None] & ~np.arange(_FLAG_SETS) == 0
+        totals = self._characters.automaton.completions(
+            states,
+            last_weights=(kind[:, None] == first_kinds).repeat(_FLAG_SETS, axis=1).astype(float),
+            inner_weights=np.tile(is_allowed, len(first_kinds)).astype(float),
+        ).reshape(len(states), len(first_kinds), _FLAG_SETS)
+        for bit in range(len(shapes.INNER_KINDS)):  # inclusion-exclusion leaves exactly `f`
+            having = np.flatnonzero(np.arange(_FLAG_SETS) >> bit & 1)
+            totals[..., having] -= totals[..., having ^ 1 << bit]
+        return totals
 
     def _shape_masses(self) -> Floats:
-        """The sum of `S` over all strings with each class's shape and suffix, whatever is known."""
+        """The sum of `S` over all strings with each class's shape and suffix, known words too."""
         model, kind = self._characters, self._kinds[0]
-        beginnings = _beginnings(model.automaton, *self._kinds)
-        parts = [name.partition(" ")[::2] for name in self.classes]
-        suffixes = {suffix: s for s, suffix in enumerate(dict.fromkeys(end for _, end in parts))}
-        owned = [(suffixes[""], [symbol]) for symbol in range(model.end)]
-        owned += [
-            (s, model.symbols(ending))
-            for suffix, s in suffixes.items()
-            for ending in _casings(suffix)
-            if suffix
-        ]
-        owner, endings = ints([s for s, _ in owned]), self._read([ending for _, ending in owned])
         kinds = len(model.kinds)
-        table = np.zeros((len(suffixes), kinds, _FLAG_SETS, kinds))  # suffix, last, flags, first
-        for flags in range(_FLAG_SETS):
-            masses = endings.probs[:, None] * beginnings[endings.states, :, flags]
-            np.add.at(table, (owner, endings.last_kind, endings.flags | flags), masses)
-        singles = slice(model.end)  # a word of one character is its own first and last
-        alone = model.automaton.step(endings.states[singles], np.full(model.end, model.end))[0]
-        np.add.at(table[suffixes[""], :, 0], (kind, kind), endings.probs[singles] * alone)
-        cells = {
-            shapes.shape(model.kinds[first], inner, model.kinds[last]): (last, flags, first)
+        cell_of = {
+            shape: (last, flags, first)
             for last, first in product(range(1, kinds), repeat=2)
             for flags in range(_FLAG_SETS)
             for inner in [[k for bit, k in enumerate(shapes.INNER_KINDS) if flags >> bit & 1]]
+            if (shape := shapes.shape(model.kinds[first], inner, model.kinds[last]))
+            in self._by_shape
         }
-        found = np.array(
-            [table[suffixes[end]][cells[s]] if s in cells else 0.0 for s, end in parts]
+        parts = [name.partition(" ")[::2] for name in self.classes]
+        suffixes = {suffix: s for s, suffix in enumerate(dict.fromkeys(end for _, end in parts))}
+        # A suffix is spelled in every mixture of cases. With no suffix, any one symbol ends a word.
+        casings = {s: _casings(suffix) for suffix, s in suffixes.items() if suffix}
+        suffix_of = ints([suffixes[""]] * model.end + [s for s in casings for _ in casings[s]])
+        symbols, at = model.encode(list(chain.from_iterable(casings.values())), ends=False)
+        singles = np.arange(model.end)
+        endings = self._endings(np.append(singles, symbols), np.append(singles, model.end + at))
+
+        first_kinds = ints(sorted({first for _, _, first in cell_of.values()}))
+        states, index = np.unique(endings.states, return_inverse=True)
+        beginnings = self._beginnings(first_kinds, states)[index] * endings.probs[:, None, None]
+        table = np.zeros((len(suffixes), kinds, _FLAG_SETS, kinds))  # suffix, last, flags, first
+        for flags in range(_FLAG_SETS):
+            rows = suffix_of, endings.last_kind, endings.flags | flags
+            np.add.at(table, (*(row[:, None] for row in rows), first_kinds), beginnings[..., flags])
+        # A word of one character is its own first and last.
+        alone = model.automaton.step(endings.states[singles], np.full(model.end, model.end))[0]
+        np.add.at(table[suffixes[""], :, 0], (kind, kind), endings.probs[singles] * alone)
+        masses = np.array(
+            [table[suffixes[end]][cell_of[s]] if s in cell_of else 0.0 for s, end in parts]
         )
-        found[self._numbers[""]] = 1
-        return found
+        masses[self._numbers[""]] = 1
+        return masses
+
+    def _listed(self, words: list[str]) -> tuple[Floats, list[tuple[str, str]]]:
+        """`S` of many non-empty words, and the shape and suffix of each."""
+        model = self._characters
+        probs = self._read(*model.encode(words))[0] * np.exp(model.code_point_log_probs(words))
+        return probs, list(map(shapes.shape_and_suffix, words))
 
     @cached_property
-    def _recased(self) -> tuple[list[str], Ints, Floats]:
-        """The unknown words that are known ones in another case, with their classes and `S`."""
-        cased = (shapes.recasings(word) for word in self.known)
-        words = [w for w in dict.fromkeys(chain.from_iterable(cased)) if w not in self.known]
-        narrowest = ints([self.classes_of(word)[0] for word in words])
-        return words, narrowest, np.exp(self._characters.log_probs(words))
+    def _recased(self) -> _Recased:
+        lower_of = {
+            form: word
+            for word in self.known
+            for form in shapes.recasings(word)
+            if form not in self.known
+        }
+        words = list(lower_of)
+        probs, parts = self._listed(words)
+        by_shape = [self._narrowest(shape, suffix) for shape, suffix in parts]
+        # "STRASSE" comes from "straße", but counts as recased only if "strasse" is known.
+        classes = [
+            self._narrowest(shape + shapes.RECASED, suffix)
+            if word.lower() == lower_of[word] or shapes.is_recased(word, self.known)
+            else plain
+            for word, (shape, suffix), plain in zip(words, parts, by_shape, strict=True)
+        ]
+        return _Recased(words, probs, ints(classes), ints(by_shape))
 
     @property
     def masses(self) -> Floats:
-        """`Z`: a class's shape and suffix, less narrower classes and the words of the vocabulary.
+        """`Z`: the mass of a class's shape and suffix, less narrower classes and known words.
 
         Known words in another case have classes of their own, so their mass is moved there.
         """
         if self._masses is None:
-            masses, size = self._shape_masses(), len(self.classes)
-            wider = [["", "", *shapes.widening(name)][-2] for name in self.classes]
-            narrower = masses * [bool(name) for name in self.classes]
-            masses -= sums(ints([self._numbers[name] for name in wider]), narrower, size)
-            recased, classes, probs = self._recased
-            listed = [*recased, "", *self.known]
-            others = np.exp(self._characters.log_probs(listed[len(recased) :]))
-            by_shape = UnknownWords((), self.classes).classes_of
-            taken = sums(ints([by_shape(w)[0] for w in listed]), np.append(probs, others), size)
-            self._masses = (masses - taken).clip(0) + sums(classes, probs, size)
+            masses, size, root = self._shape_masses(), len(self.classes), self._numbers[""]
+            parents = [self._numbers[["", "", *shapes.widening(name)][-2]] for name in self.classes]
+            masses -= sums(ints(parents), masses * (np.arange(size) != root), size)
+            probs, parts = self._listed([word for word in self.known if word])
+            masses -= sums(ints(list(starmap(self._narrowest, parts))), probs, size)
+            masses[root] -= np.exp(self._characters.log_probs([""])[0])
+            recased = self._recased
+            masses -= sums(recased.classes_by_shape, recased.probs, size)
+            self._masses = masses.clip(0) + sums(recased.classes, recased.probs, size)
         return self._masses
 
     def log_probs(self, words: Sequence[str], classes: Ints) -> Floats:
-        """`log P(word | class)`. A word that a given tag puts in another class has plain `S`."""
-        own = ints([-1 if word in self.known else self.classes_of(word)[0] for word in words])
-        totals = np.where(own == classes, log(self.masses[classes]), 0)
+        """`log P(word | class)`.
+
+        A given tag can force a word into a class that is not its narrowest. It then costs `S`.
+        """
+        narrowest = ints([-1 if word in self.known else self.classes_of(word)[0] for word in words])
+        totals = np.where(narrowest == classes, log(self.masses[classes]), 0)
         return np.minimum(self._characters.log_probs(words) - totals, 0)
 
     def _starts_of(self, number: int) -> tuple[list[str], Ints, Floats]:
-        """The endings that a class's words are drawn from, their states, and running weights.
+        """The endings that a class's words are drawn from, their states, and cumulative weights.
 
         A class of known words in another case is finite, and its endings are its words.
         """
         shape, _, suffix = self.classes[number].partition(" ")
         if shape.endswith(shapes.RECASED):
-            words, classes, probs = self._recased
+            words, probs, classes, _ = self._recased
             (own,) = np.nonzero(classes == number)
             return [words[w] for w in own], ints([]), probs[own].cumsum()
         if not suffix:
             return [""], ints([self._characters.automaton.start]), np.ones(1)
         endings = _casings(suffix)
-        read = self._read(list(map(self._characters.symbols, endings)))
-        return endings, read.states, read.probs.cumsum()
+        probs, states = self._read(*self._characters.encode(endings, ends=False))
+        return endings, states, probs.cumsum()
 
     def draw(self, number: int, uniform: Callable[[], float]) -> str | None:
-        """A word of a class, by rejection. It is None if the class has none, or next to none."""
+        """Draw a word of a class by rejection sampling, or None if it has none, or next to none."""
         if number not in self._starts:
             self._starts[number] = self._starts_of(number)
-        endings, states, running = self._starts[number]
+        endings, states, cumulative = self._starts[number]
         for _ in range(_MAX_DRAWS if endings else 0):
-            chosen = int(running.searchsorted(uniform() * running[-1]))
+            chosen = int(cumulative.searchsorted(uniform() * cumulative[-1]))
             start = self._characters.draw(uniform, int(states[chosen])) if len(states) else ""
             word = "" if start is None else start + endings[chosen]
             if word and word not in self.known and self.classes_of(word)[0] == number:
@@ -213,5 +240,5 @@ class UnknownWords:
 
 def _casings(suffix: str) -> list[str]:
     """The strings whose lower case is this suffix."""
-    letters = (dict.fromkeys(x for x in (c, c.upper()) if len(x) == 1) for c in suffix)
-    return ["".join(casing) for casing in product(*letters)]
+    letters = [c + upper if len(upper := c.upper()) == 1 and upper != c else c for c in suffix]
+    return list(map("".join, product(*letters)))

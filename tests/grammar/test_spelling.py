@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from lcparse.grammar.shapes import recasings
 from lcparse.grammar.spelling import CharacterModel, Spelling
 
 vocabularies = st.sets(st.text("abA1-", min_size=1, max_size=6), min_size=1, max_size=12)
@@ -20,7 +21,7 @@ def test_the_automaton_is_the_ngram(vocabulary, word):
     model = CharacterModel(sorted(vocabulary))
     word = "".join(c for c in word if c in model.alphabet)
     state, total = np.array([model.automaton.start]), 0
-    for symbol in (*model.symbols(word), model.end):
+    for symbol in model.encode([word])[0]:
         every = np.arange(model.end + 1)
         assert model.automaton.step(state.repeat(len(every)), every)[0].sum() == approx(1)
         prob, state = model.automaton.step(state, np.array([symbol]))
@@ -47,3 +48,10 @@ def test_words_are_drawn_as_often_as_they_are_probable():
     assert probs.sum() < 1
     shares = np.array([drawn[word] for word in short]) / sum(drawn[word] for word in short)
     assert shares == approx(probs / probs.sum(), abs=0.01)
+
+
+def test_recasings_have_a_fixed_order():
+    """Seeded draws follow this order, so it must not depend on the hashes of strings."""
+    assert [recasings(word) for word in ("ab1", "1a", "a", "Ab", "12")] == [
+        ["Ab1", "AB1"], ["1A"], ["A"], [], []
+    ]  # fmt: skip

@@ -35,7 +35,7 @@ def test_a_class_has_the_mass_of_its_words(vocabulary):
     escapes = {"": "字", "a": "b", "A": "B", "0": "2", "-": "‐"}
     letters = [*model.alphabet, *map(escapes.get, model.kinds)]
     words = ["".join(w) for n in range(5) for w in product(letters, repeat=n)]
-    steps = np.log(model._ngram.probs(list(map(model.symbols, words))))
+    steps = np.log(model._ngram.probs(model.encode(words)[0]))
     probs = np.exp(np.add.reduceat(steps, np.cumsum([0] + [len(w) + 1 for w in words[:-1]])))
     listed = np.zeros(len(unknown.classes))
     for word, prob in zip(words, probs, strict=True):
@@ -51,13 +51,14 @@ def test_long_words_fall_into_classes_as_the_masses_say():
     uniform, model = np.random.default_rng(0).random, unknown._characters
     escapes = dict(zip(range(len(model.alphabet), model.end), "字‐2Bb", strict=True))
     arcs, states, words = model.automaton, np.full(40_000, model.automaton.start), [""] * 40_000
-    going, symbols = np.arange(len(words)), np.arange(arcs.types)
+    size = model.end + 1
+    going, symbols = np.arange(len(words)), np.arange(size)
     while len(going):
-        probs, after = arcs.step(states.repeat(arcs.types), np.tile(symbols, len(states)))
-        running = probs.reshape(-1, arcs.types).cumsum(axis=1)
+        probs, after = arcs.step(states.repeat(size), np.tile(symbols, len(states)))
+        running = probs.reshape(-1, size).cumsum(axis=1)
         drawn = (running[:, :-1] < uniform(len(states))[:, None]).sum(axis=1)
         more = drawn != model.end
-        states, going = after.reshape(-1, arcs.types)[more, drawn[more]], going[more]
+        states, going = after.reshape(-1, size)[more, drawn[more]], going[more]
         for w, symbol in zip(going, drawn[more], strict=True):
             words[w] = (escapes.get(symbol) or model.alphabet[symbol]) + words[w]
     found = [unknown.classes_of(w)[0] for w in words if w and w not in unknown.known]
