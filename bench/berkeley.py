@@ -65,9 +65,14 @@ def berkeley(peer: Path, data: Path, treebank: str, rounds: int, threads: int) -
         whole = _on_processes(parser, lines, threads, words)
         parses.write_text(whole.stdout, "utf-8")
         model = lcparse.load(ours)
-        list(model.decode(sentences[:1]))
+        list(model.engine.decode(sentences[:1]))
         start = time.perf_counter()
-        list(map(format_tree, (parse.tree for parse in model.decode(sentences, threads=threads))))
+        list(
+            map(
+                format_tree,
+                (parse.tree for parse in model.engine.decode(sentences, threads=threads)),
+            )
+        )
         timing.speed(
             "parsing after start-up",
             time.perf_counter() - start,

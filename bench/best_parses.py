@@ -24,7 +24,7 @@ def main(grammar: str, corpus: str, threads: int, summed: bool) -> None:
     for _ in range(2):
         model = lcparse.load(grammar)
         start = time.perf_counter()
-        parses = model.decoder.best(model.read(corpus).sentences, threads, summed)
+        parses = model.engine.decoder.best(model.read(corpus).sentences, threads, summed)
         found = [(p.tree and format_tree(p.tree), p.log_prob) for p in parses]
         seconds = time.perf_counter() - start
     click.echo(json.dumps({"seconds": seconds, "log_probs": [log_prob for _, log_prob in found]}))

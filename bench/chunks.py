@@ -40,7 +40,7 @@ def _chunked(model: lcparse.ChunkModel, corpus: Corpus) -> float:
 
 
 def _dense(whole: lcparse.GrammarModel, corpus: Corpus) -> float:
-    model = whole.chart_model
+    model = whole.engine.chart_model
     seen = Observed(model.charts, as_corpus(corpus).sentences)
     forest = model.charts.dense(seen.observations)
     return float(forest.expect(model.weights(forest.outcomes), seen.times).log_probs @ seen.times)
@@ -54,7 +54,7 @@ def _sparse(whole: lcparse.GrammarModel, corpus: Corpus) -> float:
 
 def _lengths() -> None:
     model = planted()
-    words = tuple(word for tree in model.sample(1000, seed=2) for word in leaves(tree))
+    words = tuple(word for tree in model.random_trees(1000, seed=2) for word in leaves(tree))
     sizes = [len(words) * repeats for repeats in (1, 10, 100)]
     timing.heading("αβη on one sequence, a million symbols")
     most = None
@@ -66,7 +66,7 @@ def _lengths() -> None:
 
 def _ratios() -> None:
     true, text = planted(), (CORPORA / "travel" / "train.txt").read_text("utf-8")
-    drawn = [tuple(leaves(tree)) for tree in true.sample(20, 3, (), _LENGTH)]
+    drawn = [tuple(leaves(tree)) for tree in true.random_trees(20, 3, (), _LENGTH)]
     learned, letters = (
         lcparse.train_chunks(text.splitlines(), characters=True),
         "".join(text.split()),

@@ -30,7 +30,7 @@ def _seconds(work: Callable[[], object], repeats: int) -> float:
 
 
 def _steps(corpus: Path, kind: str, first: int | None, repeats: int, scheduler: str) -> None:
-    model = converted(lcparse.load(corpus.with_name("grammar.cfg")).chart_model, kind)
+    model = converted(lcparse.load(corpus.with_name("grammar.cfg")).engine.chart_model, kind)
     observed = Observed(model.charts, read_corpus(corpus).sentences[:first])
     forests = [forest for _, forest in observed.forests(None)]
     whole = Batches(forests)

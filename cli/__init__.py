@@ -25,6 +25,7 @@ from .graph import graph
 from .parse import parse
 from .perplexity import perplexity
 from .predict import predict
+from .samples import samples
 from .show import show
 from .surprisal import surprisal
 from .train import train
@@ -89,6 +90,7 @@ class _Commands(click.Group):
         parse,
         perplexity,
         predict,
+        samples,
         show,
         surprisal,
         train,

@@ -1,15 +1,20 @@
 """`lcparse check`."""
 
+from __future__ import annotations
+
 import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from . import common
 from .common import plural, write
+
+if TYPE_CHECKING:
+    from lcparse.formats.corpus import Form
 
 _LISTED = 20
 
@@ -50,7 +55,7 @@ def check(
     grammar: str,
     corpus: str | None,
     strict: bool,
-    form: str,
+    form: Form,
     threads: int | None,
     encoding: str,
     as_json: bool,
@@ -66,13 +71,17 @@ def check(
       lcparse check grammar.cfg --corpus train.txt
     """
     from lcparse.grammar import checks
-    from lcparse.loading import load
     from lcparse.messages import report
     from lcparse.models.formalisms import exported
+    from lcparse.models.grammar_model import GrammarModel
 
     with _collected_warnings() as problems:
-        model = load(grammar, encoding)
-    rules = model.chart_model.formalism.grammar if model.is_grammar else exported(model.chart_model)
+        model = GrammarModel.load(grammar, encoding)
+    rules = (
+        model.engine.chart_model.formalism.grammar
+        if model.is_grammar
+        else exported(model.engine.chart_model)
+    )
     found = checks.check(rules)
     record: dict[str, Any] = {"rules": len(rules.rules), **found._asdict()}
     problems += [

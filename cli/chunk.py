@@ -1,5 +1,7 @@
 """`lcparse chunk`, and those of its commands that use a trained model."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,6 +10,7 @@ from . import common
 from .chunk_train import column, train
 
 if TYPE_CHECKING:
+    from lcparse.formats.corpus import Form
     from lcparse.models.chunks.model import ChunkModel
 
 generators = click.option(
@@ -15,7 +18,7 @@ generators = click.option(
 )
 
 
-def _load(model: str, column: int | None) -> "ChunkModel":
+def _load(model: str, column: int | None) -> ChunkModel:
     from lcparse.models.chunks.model import load_chunks
 
     loaded = load_chunks(model)
@@ -40,7 +43,7 @@ def segment(
     generators: bool,
     boundaries: bool,
     column: int | None,
-    form: str,
+    form: Form,
     threads: int | None,
     encoding: str,
     as_json: bool,
@@ -167,10 +170,10 @@ def asnf(grammar: str, encoding: str) -> None:
       lcparse chunk asnf grammar.pcfg > normal.pcfg
     """
     from lcparse.formats.grammars.notation import format_grammar
-    from lcparse.loading import load
     from lcparse.models.chunks.asnf import to_asnf
+    from lcparse.models.grammar_model import GrammarModel
 
-    converted = to_asnf(load(grammar, encoding).chart_model.grammar())
+    converted = to_asnf(GrammarModel.load(grammar, encoding).engine.chart_model.grammar())
     common.write(format_grammar(converted).rstrip("\n"))
 
 

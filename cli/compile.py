@@ -71,10 +71,10 @@ def _dense_charts(corpus: str) -> None:
     """Sweep the dense charts that only a large job would choose."""
     import numpy as np
 
-    from lcparse.loading import load
+    from lcparse.models.grammar_model import GrammarModel
 
-    loaded = load("m")
-    model, sentence = loaded.chart_model, loaded.read(corpus).sentences[0]
+    loaded = GrammarModel.load("m")
+    model, sentence = loaded.engine.chart_model, loaded.read(corpus).sentences[0]
     forest = model.charts.dense([model.formalism.vocabulary.observe(sentence)])
     for sweep in (forest.expect, forest.best_counts):
         sweep(model.weights(forest.outcomes), np.ones(1))

@@ -27,15 +27,15 @@ def count(
     Example:
       lcparse count grammar.cfg sentences.txt
     """
-    from lcparse.chart.scoring import count_parses
+    from lcparse.chart.counting import count_parses
     from lcparse.formats.text import source_of
-    from lcparse.loading import load
     from lcparse.messages import report
     from lcparse.models.formalisms import for_counting
+    from lcparse.models.grammar_model import GrammarModel
 
-    loaded, source = load(grammar, encoding), source_of(file)
-    loaded.warn_of_repeated_trees()
-    model = for_counting(loaded.chart_model)
+    loaded, source = GrammarModel.load(grammar, encoding), source_of(file)
+    loaded.engine.warn_of_repeated_trees()
+    model = for_counting(loaded.engine.chart_model)
     sys.set_int_max_str_digits(0)
     counts = common.answers(
         lambda run: count_parses(model, run, threads), file, form, encoding, loaded

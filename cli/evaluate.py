@@ -73,9 +73,9 @@ def evaluate(
     if function_tags:
         reading["function_tags"] = True
     if model:
-        from lcparse.loading import load
+        from lcparse.models.grammar_model import GrammarModel
 
-        scores = load(model, options["encoding"]).evaluate(
+        scores = GrammarModel.load(model, options["encoding"]).evaluate(
             treebank, punctuation=tags, **reading, **options
         )
     else:

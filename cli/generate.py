@@ -34,14 +34,14 @@ def generate(
     """
     from lcparse.formats.sequences.reading import SequenceFormat, format_sequence
     from lcparse.formats.trees import format_tree
-    from lcparse.loading import load_any
+    from lcparse.loading import load_sentence_model
     from lcparse.tree import leaves
 
-    loaded = load_any(model, encoding)
+    loaded = load_sentence_model(model, encoding)
     symbols = getattr(
         loaded, "reading", SequenceFormat()
     ).symbols  # only chunk models have other symbols
-    for tree in loaded.sample(n, seed, prefix.split(), length):
+    for tree in loaded.random_trees(n, seed, prefix.split(), length):
         if as_json:
             common.write_json(words=leaves(tree), tree=format_tree(tree))
         else:

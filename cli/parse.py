@@ -14,6 +14,7 @@ from . import common, outputs
 
 if TYPE_CHECKING:
     from lcparse.chart.decode.parses import Parse
+    from lcparse.models.engine import Decoding
 
 
 @click.command()
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
 def parse(
     model: str,
     file: str,
-    decode: str,
+    decode: Decoding,
     kbest: int | None,
     sample: int | None,
     spans: float | None,
@@ -79,11 +80,11 @@ def parse(
     from lcparse.formats.files import make_folder
     from lcparse.formats.text import source_of
     from lcparse.formats.trees import format_tree
-    from lcparse.loading import load
     from lcparse.messages import report
+    from lcparse.models.grammar_model import GrammarModel
     from lcparse.models.remote import decoding
 
-    loaded, source = load(model, encoding), source_of(file)
+    loaded, source = GrammarModel.load(model, encoding), source_of(file)
     if svg:
         make_folder(svg)
     opened = decoding(loaded, decode, threads, scheduler, as_json, as_json or probs)
@@ -95,9 +96,9 @@ def parse(
                 found.reason + "; the tree is a fallback" * found.fallback, source, sentence.line
             )
         elif kbest:
-            listed = list(loaded.ranked(sentence, kbest))
+            listed = list(loaded.engine.ranked(sentence, kbest))
         elif sample:
-            listed = [Parse(tree) for tree in loaded.decoder.samples(sentence, sample, seed)]
+            listed = [Parse(tree) for tree in loaded.engine.samples(sentence, sample, seed)]
         if kbest or sample:
             more["parses"] = [
                 {"tree": format_tree(one.tree), "log_prob": one.log_prob}

@@ -1,8 +1,15 @@
 """`lcparse perplexity`."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import click
 
 from . import common
+
+if TYPE_CHECKING:
+    from lcparse.formats.corpus import Form
 
 
 @click.command()
@@ -16,7 +23,7 @@ from . import common
 def perplexity(
     models: tuple[str, ...],
     corpus: str,
-    form: str,
+    form: Form,
     counts: bool,
     threads: int | None,
     encoding: str,
@@ -33,9 +40,9 @@ def perplexity(
       lcparse perplexity plcg.model pcfg.model --corpus test.txt
     """
     from lcparse.evaluate.perplexity import perplexities
-    from lcparse.loading import load_any
+    from lcparse.loading import load_sentence_model
 
-    loaded = [load_any(model, encoding) for model in models]
+    loaded = [load_sentence_model(model, encoding) for model in models]
     results = perplexities(loaded, loaded[0].read(corpus, form, encoding, counts), threads)
     counted = "tokens", "unknown", "sentences", "unparsed", "left_out"
     rows = [["model", "perplexity", "log-likelihood", *(n.replace("_", " ") for n in counted)]]

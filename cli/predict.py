@@ -1,10 +1,16 @@
 """`lcparse predict`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import click
 
 from . import common
+
+if TYPE_CHECKING:
+    from lcparse.formats.corpus import Form
 
 
 @click.command()
@@ -18,7 +24,7 @@ from . import common
 @common.encoding
 @common.as_json
 def predict(
-    model: str, file: str, top: int, prefix: str | None, form: str, encoding: str, as_json: bool
+    model: str, file: str, top: int, prefix: str | None, form: Form, encoding: str, as_json: bool
 ) -> None:
     """List the likely next words after each prefix.
 
@@ -35,10 +41,10 @@ def predict(
     from lcparse.errors import InputError
     from lcparse.formats.corpus import Sentence
     from lcparse.formats.text import source_of
-    from lcparse.loading import load
     from lcparse.messages import report
+    from lcparse.models.grammar_model import GrammarModel
 
-    loaded, source = load(model, encoding), source_of(file) if prefix is None else None
+    loaded, source = GrammarModel.load(model, encoding), source_of(file) if prefix is None else None
     sentences: Iterable[Sentence]
     if prefix is None:
         sentences = (one for one, _ in common.answers(list, file, form, encoding, loaded))
@@ -54,7 +60,7 @@ def predict(
         if as_json:
             fields = {"prefix": sentence.words, "next": words, "entropy": entropy}
             common.write_json(
-                **fields, **sentence.json_fields(), reason=reason, approximate=loaded.pruned
+                **fields, **sentence.json_fields(), reason=reason, approximate=loaded.engine.pruned
             )
         else:
             common.write(" ".join([*sentence.words, "…"]))

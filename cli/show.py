@@ -38,13 +38,14 @@ def show(
     from dataclasses import replace
 
     from lcparse.formats.grammars.notation import format_grammar
-    from lcparse.loading import load, load_any
+    from lcparse.loading import load
     from lcparse.models.formalisms import exported
+    from lcparse.models.grammar_model import GrammarModel
 
     if grammar:
         if as_json or symbols:
             raise click.UsageError("--grammar prints the whole grammar, as text")
-        summed = load(model, encoding).summed_model
+        summed = GrammarModel.load(model, encoding).engine.summed_model
         rules = replace(exported(summed), probs=None) if no_probs else exported(summed, probs=True)
         if summed.grammar().probs is None and not no_probs:
             common.say(
@@ -53,7 +54,7 @@ def show(
             )
         common.write(format_grammar(rules).rstrip("\n"))
         return
-    for text, record in load_any(model, encoding).show(top or None, symbols):
+    for text, record in load(model, encoding).show(top or None, symbols):
         if as_json:
             common.write_json(**record)
         else:

@@ -38,13 +38,13 @@ def surprisal(
     from lcparse.evaluate import plots
     from lcparse.formats.tables import format_header, format_readings
     from lcparse.formats.text import source_of
-    from lcparse.loading import load
     from lcparse.messages import report
+    from lcparse.models.grammar_model import GrammarModel
 
     if plot:
         outputs.require_plot_output(plot, [model, file])
-    loaded, source = load(model, encoding), source_of(file)
-    reader = loaded.reader
+    loaded, source = GrammarModel.load(model, encoding), source_of(file)
+    reader = loaded.engine.reader
     readings = common.answers(lambda run: reader.read(run, threads), file, form, encoding, loaded)
     first = list(islice(readings, plots.MAX_SENTENCES + 1 if plot else 1))
     if plot:
@@ -56,6 +56,6 @@ def surprisal(
             report(reading.reason, source, sentence.line)
         if as_json:
             fields = reading._asdict() | sentence.json_fields()
-            common.write_json(**fields, approximate=loaded.pruned)
+            common.write_json(**fields, approximate=loaded.engine.pruned)
         else:
             common.write(format_readings(sentence.number, reading.columns()))

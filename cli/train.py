@@ -1,13 +1,18 @@
 """`lcparse train`."""
 
+from __future__ import annotations
+
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from . import common, learning, transform, treebanks
 from .common import PATH, plural, say
+
+if TYPE_CHECKING:
+    from lcparse.models.grammar_model import Kind
 
 _WITH_TREES = ("threads", "seed", "scheduler")
 _WITH_ROUNDS = ("method", "iterations", "tolerance", "checkpoint", "checkpoint_every")
@@ -57,7 +62,7 @@ def train(
     resume: str | None,
     corpus: str | None,
     treebank: tuple[str, ...],
-    kind: str | None,
+    kind: Kind | None,
     output: str | None,
     latent: str,
     product: int,
@@ -140,7 +145,7 @@ def train(
         unit="sentence",
         stem=f"{(stem or 'lcparse').removesuffix(f'-{model.kind}')}-{model.kind}",
         fields={"model": model.kind, **record},
-        resume=None if model.has_states else advice,
+        resume=None if model.engine.has_states else advice,
     )
 
 

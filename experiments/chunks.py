@@ -53,7 +53,7 @@ def _classes(model: lcparse.ChunkModel) -> set[frozenset[str]]:
 
 def _recovery(report: Report, seeds: int) -> None:
     true = planted()
-    corpus = [leaves(tree) for tree in true.sample(3000, seed=1)]
+    corpus = [leaves(tree) for tree in true.random_trees(3000, seed=1)]
     train, test, classes = corpus[:2000], corpus[2000:], _classes(true)
     rows: list[list[object]] = [["True", f"{true.perplexity(test):.3f}", len(classes), 0]]
     runs = zip(*(_both(train, seed=seed) for seed in range(seeds)), strict=True)

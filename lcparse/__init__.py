@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from lcparse.evaluate.plots import plot_learning as plot_learning
     from lcparse.evaluate.plots import plot_surprisal as plot_surprisal
     from lcparse.loading import load as load
+    from lcparse.model.base import Model as Model
+    from lcparse.model.posterior import Posterior as Posterior
+    from lcparse.model.switch_model import ForestWriter as ForestWriter
+    from lcparse.model.switch_model import SwitchModel as SwitchModel
     from lcparse.models.chunks.model import ChunkModel as ChunkModel
     from lcparse.models.chunks.model import load_chunks as load_chunks
     from lcparse.models.chunks.training import train_chunks as train_chunks
@@ -25,9 +29,13 @@ else:
         __name__,
         {
             "ChunkModel": "models.chunks.model",
+            "ForestWriter": "model.switch_model",
             "GrammarModel": "models.grammar_model",
             "InputError": "errors",
             "LeftCornerParser": "models.nltk_parser",
+            "Model": "model.base",
+            "Posterior": "model.posterior",
+            "SwitchModel": "model.switch_model",
             "compare": "comparison.compare",
             "load": "loading",
             "load_chunks": "models.chunks.model",

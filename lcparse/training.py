@@ -8,29 +8,30 @@ from dataclasses import replace
 from typing import Literal, Unpack
 
 from lcparse.errors import InputError
+from lcparse.formats.corpus import Form
 from lcparse.formats.treebanks.conventions import Conventions, Leaves
 from lcparse.formats.treebanks.reading import TreebankSource, read_treebank
 from lcparse.grammar.transforms import Transform, TransformOptions
 from lcparse.learn.progress import Callback
 from lcparse.learn.settings import Options, Scheduler, Settings
-from lcparse.loading import GrammarLike, load
-from lcparse.models import counting, training
-from lcparse.models.formalisms import converted, formalism_named
-from lcparse.models.grammar_model import GrammarModel
-from lcparse.models.sentences import CorpusLike, as_stream
+from lcparse.models import counting
+from lcparse.models.engine import Engine
+from lcparse.models.formalisms import formalism_named
+from lcparse.models.grammar_model import GrammarLike, GrammarModel, Kind
+from lcparse.models.sentences import CorpusLike
 from lcparse.run.hosting import hosted
 
 
 def train(
     grammar: GrammarLike,
     corpus: CorpusLike,
-    model: str | None = None,
+    model: Kind | None = None,
     *,
     latent: int = 0,
     product: int = 1,
     held_out: CorpusLike | None = None,
     capped_at: int | None = None,
-    form: str = "tokens",
+    form: Form = "tokens",
     counts: bool = False,
     encoding: str = "utf-8",
     callback: Callback | None = None,
@@ -48,10 +49,10 @@ def train(
     A KeyboardInterrupt ends it with the model so far. The result's `training` tells how it went.
     """
     settings = Settings(**options)
-    start = load(grammar, encoding)
+    start = GrammarModel.load(grammar, encoding)
     kind = model or ("plcg" if start.is_grammar else start.kind)
     callback = callback or Callback()
-    if start.has_states:
+    if start.engine.has_states:
         raise InputError("a model with hidden states cannot be trained further")
     if _is_latent(latent, product):
         from lcparse.models.latent.training import on_sentences
@@ -59,25 +60,26 @@ def train(
         if not start.is_grammar or held_out is not None or capped_at is not None:
             raise InputError("hidden states start from a grammar, with no held-out data or cap")
         written, sentences = (
-            start.chart_model.formalism.grammar,
+            start.engine.chart_model.formalism.grammar,
             start.read(corpus, form, encoding, counts),
         )
         with hosted(settings):
             return on_sentences(written, kind, sentences, latent, product, settings, callback)
-    reading = form, encoding, counts, start.word_weight
-    chart_model, seen = converted(start.chart_model, kind), as_stream(corpus, *reading)
-    unseen = None if held_out is None else as_stream(held_out, *reading)
-    with hosted(settings):
-        trained = GrammarModel(
-            *training.train(chart_model, seen, settings, callback, unseen, capped_at)
-        )
-    trained.conventions = start.conventions
-    return trained
+    return start.converted(kind).fit(
+        corpus,
+        held_out=held_out,
+        capped_at=capped_at,
+        callback=callback,
+        form=form,
+        encoding=encoding,
+        counts=counts,
+        **options,
+    )
 
 
 def train_treebank(
     treebank: TreebankSource,
-    model: str = "plcg",
+    model: Kind = "plcg",
     *,
     latent: int | Literal["auto"] = 0,
     product: int = 1,
@@ -138,7 +140,7 @@ def train_treebank(
                 latent = choose_rounds(trees, model, transform, settings, callback)
             trained = on_trees(trees, model, transform, latent, product, settings, callback)
     else:
-        trained = GrammarModel(counting.count(trees, model, transform))
+        trained = GrammarModel(Engine(counting.count(trees, model, transform)))
     trained.trees = len(trees)
     trained.conventions = Conventions().updated(leaves, drop)
     return trained

@@ -69,7 +69,9 @@ class Case(NamedTuple):
 
 
 def model_of(text, kind="pcfg"):
-    return lcparse.GrammarModel(converted(lcparse.load(parse_grammar(text)).chart_model, kind))
+    return lcparse.GrammarModel(
+        converted(lcparse.load(parse_grammar(text)).engine.chart_model, kind)
+    )
 
 
 def _listed(shapes):

@@ -1,7 +1,6 @@
 """A corpus as one model sees it: its distinct observations, and why some sentences fail."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -12,9 +11,40 @@ from lcparse.chart.planner import Batch, Charts
 from lcparse.chart.vocabulary import Unreadable
 from lcparse.forest.interface import Forest
 from lcparse.formats.corpus import Sentence
-from lcparse.grammar.checks import start_hint
-from lcparse.models.sentences import Failure
+from lcparse.model.data import Built, Failure
 from lcparse.run.threads import in_order
+
+
+class SentenceBatch(list[Observation]):
+    """Sentences whose forests are built together, and the planner's choice for them."""
+
+    dense: bool
+    density: float  # the planner's estimate of the edges that each split brings
+
+
+def build_batch(charts: Charts, batch: SentenceBatch) -> Built:
+    if batch.dense:
+        return Built([(np.arange(len(batch)), charts.dense(batch))], {})
+    charts.assume_density(batch.density)
+    forests, failures, start = list[tuple[Ints, Forest]](), dict[int, str](), 0
+    for part, forest in charts.packed_parts(batch):
+        if forest is None:
+            failures[start] = charts.refusal(len(part[0].tokens))
+        else:
+            forests.append((np.arange(start, start + len(part)), forest))
+        start += len(part)
+    return Built(forests, failures)
+
+
+def no_parse_reason(charts: Charts, observation: Observation) -> str:
+    """Why a sentence that could be read, and had room for its chart, has probability zero."""
+    forest = charts.packed([observation], most=1000)
+    if forest is None or len(forest.edges.head) or forest.roots.any():
+        return "every parse has probability zero"
+    if observation.brackets:
+        return "no parse keeps to the brackets"
+    hint = charts.start_hint
+    return "no parse: the grammar does not derive these words" + (f"; {hint}" if hint else "")
 
 
 class Observed:
@@ -49,6 +79,15 @@ class Observed:
     def members(self, batch: Batch) -> list[Observation]:
         return [self.observations[s] for s in batch.members.tolist()]
 
+    def batches(self, reused: bool) -> tuple[list[SentenceBatch], Ints]:
+        """The planner's batches, and each sentence's index in them, end to end, or -1."""
+        planned, batches = self.charts.plan(self.observations, reused), []
+        for batch in planned:
+            batches.append(own := SentenceBatch(self.members(batch)))
+            own.dense, own.density = batch.dense, self.charts.density
+        order = np.concatenate([ints([]), *(batch.members for batch in planned)])
+        return batches, np.append(order.argsort(), -1)[self.which]
+
     def parts(self, batch: Batch) -> list[tuple[Ints, Forest]]:
         """A batch's forests, each with the places of its observations."""
         if batch.dense:
@@ -68,11 +107,6 @@ class Observed:
         for parts in in_order(self.parts, self.charts.plan(self.observations, True), threads):
             yield from parts
 
-    @cached_property
-    def _no_parse(self) -> str:
-        hint = start_hint(self.charts.formalism.grammar)
-        return "no parse: the grammar does not derive these words" + (f"; {hint}" if hint else "")
-
     def reason(self, i: int) -> str:
         """Why sentence `i`, which has no probability, has none."""
         if i in self.unreadable:
@@ -80,10 +114,7 @@ class Observed:
         observation = self.observations[self.which[i]]
         if observation in self.too_large:
             return self.charts.refusal(len(observation.tokens))
-        forest = self.charts.packed([observation], most=1000)
-        if forest is None or len(forest.edges.head) or forest.roots.any():
-            return "every parse has probability zero"
-        return "no parse keeps to the brackets" if observation.brackets else self._no_parse
+        return no_parse_reason(self.charts, observation)
 
     def failed(self, possible: Bools) -> list[int]:
         """The places of the sentences that are unreadable, or not `possible` as observations."""

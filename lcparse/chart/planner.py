@@ -19,6 +19,7 @@ from lcparse.errors import InputError
 from lcparse.forest.edges import ZERO
 from lcparse.forest.interface import Forest
 from lcparse.forest.packed import Packed
+from lcparse.grammar.checks import start_hint
 from lcparse.grammar.rules import START
 
 MAX_EDGES = 200_000_000  # in one packed forest
@@ -98,8 +99,18 @@ class Charts:
         )
 
     @property
-    def _density(self) -> float:
+    def density(self) -> float:
+        """About how many edges each split of a sentence brings, from those that were probed."""
         return (self._edges + 1) / (self._probed + 1)
+
+    def assume_density(self, density: float) -> None:
+        """Take over the estimate of the process that made a plan, unless this one has its own."""
+        if not self._probed:
+            self._edges = density - 1
+
+    @cached_property
+    def start_hint(self) -> str | None:
+        return start_hint(self.formalism.grammar)
 
     def allowed(self, observation: Observation) -> Bools:
         """The joints of cut rules are no constituents, and may cross brackets."""
@@ -116,7 +127,7 @@ class Charts:
         lengths = np.diff(lattice.starts)
         if (lengths.max() + 1) * (lengths.max() // 8 + 17) * self.items.size > MAX_BYTES:
             return None
-        guess = 1.5 * self._density * _work(lengths).sum()
+        guess = 1.5 * self.density * _work(lengths).sum()
         too_long = (
             lengths.max() > ANY_MODEL_TAKES and self.has_layout and lengths.max() > self.longest
         )
@@ -179,10 +190,12 @@ class Charts:
         lengths = ints([len(tokens) for tokens, _ in observations])
         if not len(lengths):
             return []
+        if kept:  # the plan must be the same in every process, whatever that has parsed before
+            self._edges = self._probed = 0.0
         self._probe(observations, lengths)
-        edges = self._density * _work(lengths)
+        edges = self.density * _work(lengths)
         dense, times = np.zeros(len(lengths), np.bool_), edges * _BUILD
-        if not packed and (times.sum() > _SHORT or "layout" in vars(self)):
+        if not packed and (times.sum() > _SHORT or ("layout" in vars(self) and not kept)):
             times = self._dense_times(observations, lengths)
             dense = 3 * times < edges * _SWEEP if kept else times < edges * _BUILD
             if kept:

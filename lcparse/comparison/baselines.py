@@ -12,8 +12,9 @@ from lcparse.formats.corpus import Corpus, Sentence
 from lcparse.grammar.ngram import NGram, Smoothing
 from lcparse.learn.progress import Training
 from lcparse.messages import report
-from lcparse.models.grammar_model import GrammarModel
-from lcparse.models.sentences import Failure, nothing_parses
+from lcparse.model.data import Failure
+from lcparse.models.grammar_model import GrammarModel, Kind
+from lcparse.models.sentences import nothing_parses
 
 GRAMMARS = "PLCG", "PCFG"
 
@@ -48,16 +49,16 @@ class Baselines:
     """Both grammars, which `train` makes by kind, and n-grams up to `order` over their types."""
 
     def __init__(
-        self, train: Callable[[str], GrammarModel], sentences: Sequence[Sentence], order: int
+        self, train: Callable[[Kind], GrammarModel], sentences: Sequence[Sentence], order: int
     ) -> None:
         self.clocks = defaultdict[str, Training](Training)
         self.grammars: dict[str, GrammarModel] = {}
         self.ngrams: dict[str, NGram] = {}
-        for name in GRAMMARS:
+        for name, kind in zip(GRAMMARS, get_args(Kind), strict=True):
             with self.clocks[name].timing("train"):
-                self.grammars[name] = train(name.lower())
+                self.grammars[name] = train(kind)
         # Types depend on words and their tags alone, so both grammars have the same ones.
-        self.formalism = self.grammars["PLCG"].chart_model.formalism
+        self.formalism = self.grammars["PLCG"].engine.chart_model.formalism
         types = self._types(sentences)
         times = ints([sentence.times for sentence in sentences])
         stand_in = self._stand_ins(types)

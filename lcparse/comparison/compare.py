@@ -13,12 +13,11 @@ from lcparse.comparison.baselines import GRAMMARS, Baselines, Scored, Tested, wi
 from lcparse.comparison.mixtures import mixture_weights
 from lcparse.comparison.results import Comparison, Row, interval, resampled_perplexities
 from lcparse.errors import InputError
-from lcparse.formats.corpus import Corpus
+from lcparse.formats.corpus import Corpus, Form
 from lcparse.formats.treebanks.conventions import Leaves
 from lcparse.formats.treebanks.reading import TreebankSource, read_treebank, sentence_of
 from lcparse.learn.settings import Options, Settings
-from lcparse.loading import GrammarLike, load
-from lcparse.models.grammar_model import GrammarModel
+from lcparse.models.grammar_model import GrammarLike, GrammarModel, Kind
 from lcparse.models.sentences import CorpusLike
 from lcparse.training import train, train_treebank
 from lcparse.tree import Tree
@@ -72,7 +71,7 @@ def compare(
     leaves: Leaves | None = None,
     drop: Collection[str] | None = None,
     skip_broken: bool = False,
-    form: str = "tokens",
+    form: Form = "tokens",
     counts: bool = False,
     encoding: str = "utf-8",
     progress: Callable[[str], object] = lambda stage: None,
@@ -92,7 +91,7 @@ def compare(
         raise InputError("give a grammar and a corpus, or else a treebank")
     if not 1 <= order <= MAX_ORDER:
         raise InputError(f"the order must be from 1 to {MAX_ORDER}, not {order}")
-    start = None if grammar is None else load(grammar, encoding)
+    start = None if grammar is None else GrammarModel.load(grammar, encoding)
     if start and not start.is_grammar:
         raise InputError("this is a trained model; give a grammar, so that all start alike")
 
@@ -104,7 +103,7 @@ def compare(
         return _Data(start.read(source, form, encoding, counts), [])
 
     def trained(data: _Data) -> Baselines:
-        def one(kind: str) -> GrammarModel:
+        def one(kind: Kind) -> GrammarModel:
             progress(f"Training the {kind.upper()} on {sum(data.corpus.times):,} sentences")
             if start is None:
                 return train_treebank(data.trees, kind, latent=latent, leaves="words", **on_trees)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from lcparse.errors import InputError
@@ -91,17 +91,65 @@ def stream_corpus(
     if form == "text":
         yield from filter(None, _running_text(runs, source, weight))
         return
-    beginning, wants_hint = list[str](), form == "tokens" and not counts
+    for first, lines in _hinted(runs, source, form == "tokens" and not counts, weight):
+        if run := _parse_lines(lines, first, source, form, counts, weight):
+            yield run
+
+
+def _parse_lines(
+    lines: list[str], first: int, source: str, form: str, counts: bool, weight: WordWeight
+) -> list[Sentence]:
+    numbered = ((line, text) for line, text in enumerate(lines, first) if text.strip())
+    run = [parse_sentence(text, form, source, line, counts, weight) for line, text in numbered]
+    return [sentence for sentence in run if sentence.times] if counts else run
+
+
+def _hinted(
+    runs: Iterable[tuple[int, list[str]]], source: str, wants_hint: bool, weight: WordWeight
+) -> Iterator[tuple[int, list[str]]]:
+    """The same runs of lines. If the first ones are plainly not tokens, that is reported once."""
+    beginning = list[str]()
     for first, lines in runs:
-        numbered = [(line, text) for line, text in enumerate(lines, first) if text.strip()]
         if wants_hint:
-            beginning += [text for _, text in numbered[: hints.MAX_LINES - len(beginning)]]
+            beginning += islice(filter(str.strip, lines), hints.MAX_LINES - len(beginning))
             if hint := hints.hint(beginning, weight):
                 report(hint, source, None)
             wants_hint = not hint and len(beginning) < hints.MAX_LINES
-        run = [parse_sentence(text, form, source, n, counts, weight) for n, text in numbered]
-        if run := [sentence for sentence in run if sentence.times] if counts else run:
-            yield run
+        yield first, lines
+
+
+class LineBlock(NamedTuple):
+    """Some lines of a corpus, not yet parsed, so that they cost little to hand on."""
+
+    text: str
+    first: int  # the number of the first line
+    source: str
+    form: str
+    counts: bool
+
+    def parsed(self, weight: WordWeight) -> Corpus:
+        lines = self.text.split("\n")
+        sentences = _parse_lines(lines, self.first, self.source, self.form, self.counts, weight)
+        return Corpus(sentences, self.source)
+
+
+class CorpusFile(NamedTuple):
+    """A file with a sentence on each line, and how it is written."""
+
+    path: str | os.PathLike[str]
+    encoding: str
+    form: str
+    counts: bool
+
+    def blocks(self, size: int, weight: WordWeight) -> Iterator[LineBlock]:
+        """The file in blocks of `size` lines, however its bytes arrive. There is at least one."""
+        require_form(self.form, self.counts)
+        source, is_plain = source_of(self.path), self.form == "tokens" and not self.counts
+        runs = _hinted(stream_lines(self.path, self.encoding), source, is_plain, weight)
+        lines, first = chain.from_iterable(run for _, run in runs), 1
+        while (block := list(islice(lines, size))) or first == 1:
+            yield LineBlock("\n".join(block), first, source, self.form, self.counts)
+            first += size
 
 
 def _running_text(

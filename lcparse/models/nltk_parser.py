@@ -6,7 +6,8 @@ from typing import Any
 
 import nltk
 
-from lcparse.loading import GrammarLike, load
+from lcparse.formats.corpus import Form
+from lcparse.models.grammar_model import GrammarLike, GrammarModel
 from lcparse.models.sentences import SentenceLike
 from lcparse.tree import fold
 
@@ -21,7 +22,7 @@ class LeftCornerParser(nltk.parse.ParserI):  # type: ignore[misc]
     def __init__(
         self, grammar: GrammarLike, beam_size: int = 0, trace: int = 0, *, n_best: int | None = None
     ) -> None:
-        self.model, self.n_best = load(grammar), n_best
+        self.model, self.n_best = GrammarModel.load(grammar), n_best
         self._grammar = grammar if isinstance(grammar, nltk.CFG) else None
 
     def grammar(self) -> nltk.CFG:
@@ -33,19 +34,19 @@ class LeftCornerParser(nltk.parse.ParserI):  # type: ignore[misc]
         """Accepted as NLTK's parsers accept it."""
 
     def parse(
-        self, sent: SentenceLike, *args: Any, form: str = "tokens", **kwargs: Any
+        self, sent: SentenceLike, *args: Any, form: Form = "tokens", **kwargs: Any
     ) -> Iterator[Any]:
         """As in NLTK, a word that the grammar lacks raises a ValueError."""
         sentence = self.model.sentence(sent, form)
-        self.model.chart_model.formalism.vocabulary.observe(sentence)
+        self.model.engine.chart_model.formalism.vocabulary.observe(sentence)
         trees = self.model.parses(sentence, self.n_best)
         return map(self._weighed, trees) if self._log_probs else trees
 
     @cached_property
     def _log_probs(self) -> dict[tuple[Any, ...], float]:
         """Of each rule, in bits, if trees are made of a PCFG's own rules."""
-        model = self.model.chart_model
-        if model.formalism.lexicon or self.model.has_states or model.grammar().probs is None:
+        model = self.model.engine.chart_model
+        if model.formalism.lexicon or self.model.engine.has_states or model.grammar().probs is None:
             return {}
         rules = (rule for rule in self.model.grammar().productions() if rule.prob())
         return {(rule.lhs(), *rule.rhs()): rule.logprob() for rule in rules}

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from lcparse.chart.decode.parses import Parse
 from lcparse.formats.corpus import Sentence
 from lcparse.learn.settings import Scheduler
-from lcparse.models.grammar_model import GrammarModel
-from lcparse.run.hosting import connected
+from lcparse.models.engine import Decoding
+from lcparse.models.grammar_definition import GrammarDefinition
+from lcparse.run.choice import backend_for
 from lcparse.tree import Tree, fold
 
 _BATCH = 1000  # the most sentences of one task
@@ -23,36 +23,35 @@ _Flat: TypeAlias = list[tuple[str, list[str | None]]]
 
 @contextmanager
 def decoding(
-    model: GrammarModel,
-    decode: str,
+    model: GrammarDefinition,
+    decode: Decoding,
     threads: int | None,
     scheduler: Scheduler | None,
     summed: bool = False,
     probs: bool = True,
 ) -> Iterator[Callable[[Sequence[Sentence]], Iterator[Parse]]]:
-    """`model.decode` for a `with` block: on the scheduler's workers, or here if there is none."""
+    """`Engine.decode` for a `with` block: on the scheduler's workers, or here if there is none."""
+    options: dict[str, Any] = {"decode": decode, "summed": summed, "probs": probs}
     if scheduler is None:
-        yield partial(model.decode, decode=decode, threads=threads, summed=summed, probs=probs)
+        yield partial(model.engine.decode, threads=threads, **options)
         return
-    with connected(scheduler) as cluster:
-        shared = cluster.share(model)
+    with backend_for(scheduler=scheduler) as cluster:
+        work = partial(_parse_batch, model, options)
 
         def parses(sentences: Sequence[Sentence]) -> Iterator[Parse]:
-            size = min(_BATCH, len(sentences) // (4 * sum(cluster.workers().values())) + 1)
-            starts = range(0, len(sentences), size)
-            jobs = (
-                pickle.dumps((sentences[s : s + size], decode, 1, summed, probs)) for s in starts
-            )
-            for message in cluster.map(_work, shared, jobs):
-                for flat, rest in pickle.loads(message):
-                    yield Parse(_tree(flat), *rest)
+            size = min(_BATCH, len(sentences) // (4 * cluster.threads) + 1)
+            jobs = (sentences[start : start + size] for start in range(0, len(sentences), size))
+            for results in cluster.map(work, jobs):
+                yield from (Parse(_tree(flat), *rest) for flat, rest in results)
 
         yield parses
 
 
-def _work(model: GrammarModel, message: bytes) -> bytes:
-    parses = model.decode(*pickle.loads(message))
-    return pickle.dumps([(_flat(parse.tree), parse[1:]) for parse in parses])
+def _parse_batch(
+    model: GrammarDefinition, options: dict[str, Any], sentences: Sequence[Sentence]
+) -> list[tuple[_Flat, tuple[Any, ...]]]:
+    parses = model.engine.decode(sentences, threads=1, **options)
+    return [(_flat(parse.tree), parse[1:]) for parse in parses]
 
 
 def _flat(tree: Tree | None) -> _Flat:

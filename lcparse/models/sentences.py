@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeGuard, Unpack
 
-from lcparse.arrays import Floats
+import numpy as np
+
+from lcparse.arrays import ints
 from lcparse.errors import InputError
 from lcparse.formats.corpus import (
     MAX_COUNT,
     Corpus,
+    CorpusFile,
+    Form,
+    LineBlock,
     Sentence,
     Stream,
     parse_sentence,
@@ -23,43 +28,36 @@ from lcparse.formats.corpus import (
     split_count,
     stream_corpus,
 )
-from lcparse.formats.files import write_atomically
-from lcparse.formats.model_file import Stored, encode
 from lcparse.formats.prose.tokenizer import WordWeight, no_vocabulary
 from lcparse.formats.text import source_of
-from lcparse.messages import log
-from lcparse.tree import Tree
+from lcparse.learn.settings import Options, Scheduler
+from lcparse.model.base import Model, Path
+from lcparse.model.data import Dataset, Failure, Scores, all_impossible
+from lcparse.tree import Tree, leaves
 
 if TYPE_CHECKING:
     import nltk
 
-Path: TypeAlias = str | os.PathLike[str]
+    from lcparse.learn.progress import Callback
+
 # A line of text, a list of words, or a list of (word, tag).
 SentenceLike: TypeAlias = Sentence | str | Iterable[str] | Iterable[tuple[str, str]]
 # A file, some sentences, or a mapping from sentences to their counts, such as a Counter.
 CorpusLike: TypeAlias = Corpus | Path | Iterable[SentenceLike]
 
 
-class Failure(NamedTuple):
-    sentence: Sentence
-    reason: str
+# Sentences in a shard, within which repeats are parsed once. A million make eight, enough for a
+# few workers to plan at once, and one takes about 100 MB while it is planned.
+SHARD = 1 << 17
 
 
-class Scores(NamedTuple):
-    log_probs: Floats  # of each sentence: minus infinity for the failures
-    failures: list[Failure]
-
-
-class Shown(NamedTuple):
-    """Part of what a model has learned, as text for people and as a record for programs."""
-
-    text: str
-    record: dict[str, Any]
+def is_path(given: object) -> TypeGuard[Path]:
+    return isinstance(given, str | os.PathLike)
 
 
 def as_sentence(
     given: SentenceLike,
-    form: str = "tokens",
+    form: Form = "tokens",
     line: int | None = None,
     weight: WordWeight = no_vocabulary,
 ) -> Sentence:
@@ -78,7 +76,7 @@ def as_sentence(
 
 def as_corpus(
     given: CorpusLike,
-    form: str = "tokens",
+    form: Form = "tokens",
     encoding: str = "utf-8",
     counts: bool = False,
     weight: WordWeight = no_vocabulary,
@@ -92,7 +90,7 @@ def as_corpus(
 
 def as_stream(
     given: CorpusLike,
-    form: str = "tokens",
+    form: Form = "tokens",
     encoding: str = "utf-8",
     counts: bool = False,
     weight: WordWeight = no_vocabulary,
@@ -137,15 +135,15 @@ def counted_items(
 
 
 def nothing_parses(corpus: Corpus | Stream, failures: Sequence[Failure]) -> InputError:
-    if not failures:
-        return InputError("there are no sentences; write one on each line", corpus.source)
-    sentence, reason = failures[0]
-    cause = f"{reason}. No sentence of the corpus parses, so check that it goes with this grammar"
-    return InputError(cause, corpus.source, sentence.line)
+    first = (failures[0].observation.line, failures[0].reason) if failures else None
+    return all_impossible(SentenceModel.unit, corpus.source, first)
 
 
-class SentenceModel(ABC):
-    """A distribution over sentences. Logarithms are natural."""
+class SentenceModel(Model[Sentence, Any]):
+    """A `Model` whose observations are sentences, which it reads from strings, lists and files."""
+
+    description = "a model of sentences"
+    unit = "sentence"
 
     @property
     def approximate(self) -> bool:
@@ -153,29 +151,67 @@ class SentenceModel(ABC):
         return False
 
     @abstractmethod
-    def score(self, corpus: CorpusLike, *, threads: int | None = None) -> Scores:
-        """The log-probability of each sentence, and the reasons for those that have none."""
-
-    @abstractmethod
-    def stored(self) -> Stored:
-        """What the model's file holds."""
-
-    @abstractmethod
-    def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
-        """What the model has learned: the `top` outcomes of each switch, for these `symbols`."""
-
-    @abstractmethod
-    def sample(
+    def random_trees(
         self, n: int, seed: int = 0, prefix: Sequence[str] = (), length: int | None = None
     ) -> Iterator[Tree]:
-        """`n` random trees, of sentences that start with `prefix` and have `length` words."""
+        """`generate`, lazily and in plain trees, which spares importing NLTK."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets what the file holds and the plain attributes, and no caches."""
-        from lcparse.loading import restore
-
         plain = {k: v for k, v in vars(self).items() if k in ("is_grammar", "training", "trees")}
-        return restore, (self.stored(),), plain
+        return type(self).restore, (self.stored(),), plain
+
+    def _training_data(self, corpus: CorpusLike, form: Form, encoding: str, counts: bool) -> Any:
+        """A corpus as `shards` takes it."""
+        return self.read(corpus, form, encoding, counts)
+
+    def shards(self, data: Any) -> Iterable[Any]:
+        if isinstance(data, CorpusFile):
+            return data.blocks(SHARD, self.word_weight)
+        if isinstance(data, Stream):
+            sentences = iter(data.sentences)
+            runs = iter(lambda: list(islice(sentences, SHARD)), [])
+            return (self.dataset(Corpus(run, data.source)) for run in runs)
+        return super().shards(data)
+
+    def dataset(self, data: Any) -> Dataset[Sentence]:
+        if isinstance(data, Dataset):
+            return data
+        corpus = data.parsed(self.word_weight) if isinstance(data, LineBlock) else self.read(data)
+        lines = ints([sentence.line or 0 for sentence in corpus.sentences])
+        return Dataset(corpus.sentences, np.array(corpus.times, np.float64), lines, corpus.source)
+
+    def fit(
+        self,
+        corpus: CorpusLike,
+        *,
+        held_out: CorpusLike | None = None,
+        capped_at: int | None = None,
+        callback: Callback | None = None,
+        form: Form = "tokens",
+        encoding: str = "utf-8",
+        counts: bool = False,
+        **options: Unpack[Options],
+    ) -> Self:
+        """`Model.fit` on a corpus. `form`, `encoding` and `counts` are as for `read`."""
+        seen = self._training_data(corpus, form, encoding, counts)
+        unseen = None if held_out is None else self._training_data(held_out, form, encoding, counts)
+        return super().fit(seen, held_out=unseen, capped_at=capped_at, callback=callback, **options)
+
+    def score(
+        self,
+        corpus: CorpusLike,
+        *,
+        form: Form = "tokens",
+        threads: int | None = None,
+        scheduler: Scheduler | None = None,
+    ) -> Scores:
+        """`Model.score` on a corpus. `form` is as for `read`."""
+        return super().score(self.read(corpus, form), threads=threads, scheduler=scheduler)
+
+    def sample(self, n: int = 1, *, seed: int = 0) -> list[list[str]]:
+        """Draw `n` sentences, as lists of words. `generate` gives their trees."""
+        return list(map(leaves, self.random_trees(n, seed)))
 
     @cached_property
     def mass(self) -> float:
@@ -194,12 +230,12 @@ class SentenceModel(ABC):
         """
         return float(self.is_known(word))
 
-    def sentence(self, given: SentenceLike, form: str = "tokens") -> Sentence:
+    def sentence(self, given: SentenceLike, form: Form = "tokens") -> Sentence:
         """A sentence as this model takes it, with its `words` and their `offsets`."""
         return as_sentence(given, form, weight=self.word_weight)
 
     def read(
-        self, path: CorpusLike, form: str = "tokens", encoding: str = "utf-8", counts: bool = False
+        self, path: CorpusLike, form: Form = "tokens", encoding: str = "utf-8", counts: bool = False
     ) -> Corpus:
         """Read a corpus as this model takes it.
 
@@ -221,13 +257,9 @@ class SentenceModel(ABC):
         """
         return as_corpus(path, form, encoding, counts, self.word_weight)
 
-    def log_prob(self, sentence: SentenceLike, *, form: str = "tokens") -> float:
-        """The log-probability of a sentence, which is minus infinity if it is impossible."""
-        scores = self.score([self.sentence(sentence, form)])
-        log_probs, failures = scores.log_probs, scores.failures
-        for _, reason in failures:
-            log.warning("%s", reason)
-        return float(log_probs[0])
+    def log_prob(self, sentence: SentenceLike, *, form: Form = "tokens") -> float:
+        """The log-probability of a sentence. If that is minus infinity, the reason is logged."""
+        return super().log_prob(self.sentence(sentence, form))
 
     def generate(
         self,
@@ -236,19 +268,36 @@ class SentenceModel(ABC):
         seed: int = 0,
         prefix: SentenceLike = (),
         length: int | None = None,
-        form: str = "tokens",
+        form: Form = "tokens",
     ) -> list[nltk.Tree]:
-        """`sample` as NLTK's trees. A tree's `leaves()` are its sentence."""
+        """Draw random sentences with their trees.
+
+        Parameters
+        ----------
+        n : int
+            How many.
+        seed : int
+            The same seed gives the same trees.
+        prefix : str or list
+            The words that every sentence starts with, written in this `form`.
+        length : int, optional
+            The number of words in every sentence.
+
+        Returns
+        -------
+        list of nltk.Tree
+            A tree's `leaves()` are its sentence.
+        """
         from lcparse.formats.nltk_objects import tree_to_nltk
 
         words = self.sentence(prefix, form).words
-        return list(map(tree_to_nltk, self.sample(n, seed, words, length)))
+        return list(map(tree_to_nltk, self.random_trees(n, seed, words, length)))
 
     def perplexity(
         self,
         corpus: CorpusLike,
         *,
-        form: str = "tokens",
+        form: Form = "tokens",
         counts: bool = False,
         threads: int | None = None,
     ) -> float:
@@ -256,9 +305,3 @@ class SentenceModel(ABC):
         from lcparse.evaluate.perplexity import perplexities
 
         return perplexities([self], self.read(corpus, form, counts=counts), threads)[0].perplexity
-
-    def save(self, path: Path) -> None:
-        """Write a model file. An old file is replaced only once the new one is whole."""
-        write_atomically(path, encode(self.stored()))
-        if training := getattr(self, "training", None):
-            training.saved()

@@ -9,7 +9,7 @@ from lcparse.arrays import Floats
 from lcparse.errors import InputError
 from lcparse.formats.files import write_atomically
 from lcparse.formats.model_file import Stored, encode, read_model
-from lcparse.models.sentences import Path
+from lcparse.model.base import Path
 from lcparse.program.switches import Family, Parameters, SavedFamily, Switch
 from lcparse.program.value_names import in_order, keyed_by_name
 

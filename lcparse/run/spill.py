@@ -5,8 +5,9 @@ from __future__ import annotations
 import mmap
 import tempfile
 import weakref
+from abc import ABC, abstractmethod
 from threading import RLock
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -16,11 +17,13 @@ from lcparse.forest.edges import Edges
 from lcparse.forest.interface import Expectation, Forest
 from lcparse.forest.packed import Packed
 
-_SHELF = 1 << 30  # bytes in one file, which is given back once none of its forests is in use
+Item = TypeVar("Item")
+
+_FILE_SIZE = 1 << 30  # bytes in one file, which is given back once none of its forests is in use
 _SMALL = 4096  # bytes of edges that are not worth a page of disk
 
 
-class _Shelf:
+class _SpillFile:
     """A temporary file with no name, so that not even a hard kill leaves it behind."""
 
     def __init__(self) -> None:
@@ -40,16 +43,16 @@ class _Shelf:
         return np.frombuffer(mapped, np.uint32).reshape(3, edges)
 
 
-class Shelved:
+class Spilled:
     """A packed forest whose edges take memory only while they are swept."""
 
-    def __init__(self, forest: Packed, shelf: _Shelf) -> None:
-        self.outcomes, self._roots, self._shelf = forest.outcomes, forest.roots, shelf
-        self._place = shelf.put(forest.edges[:3]), len(forest.edges.head)
+    def __init__(self, forest: Packed, spill_file: _SpillFile) -> None:
+        self.outcomes, self._roots, self._spill_file = forest.outcomes, forest.roots, spill_file
+        self._place = spill_file.put(forest.edges[:3]), len(forest.edges.head)
         self._rest = forest.edges.cycles, forest.edges.size
 
     def packed(self) -> Packed:
-        head, left, right = self._shelf.rows(*self._place)
+        head, left, right = self._spill_file.rows(*self._place)
         return Packed(Edges(head, left, right, *self._rest), self.outcomes, self._roots)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -71,23 +74,43 @@ class Shelved:
         return self.packed().select(observations)
 
 
+def loaded(forest: Forest) -> Packed:
+    """A packed forest that a backend holds, mapped back if it was spilled."""
+    packed = forest.packed() if isinstance(forest, Spilled) else forest
+    assert isinstance(packed, Packed)
+    return packed
+
+
+class Container(ABC):
+    """An item that holds forests, and so has a part in the budget."""
+
+    @abstractmethod
+    def spill(self, budget: Budget) -> None:
+        """Replace each forest by what `budget.keep` gives for it."""
+
+
 class Budget:
     """The bytes that are `free` for edges. A forest gives its own back when it is dropped."""
 
     def __init__(self, free: int) -> None:
         self.free, self._lock = free, RLock()
         self._kept = weakref.WeakSet[Packed]()
-        self._shelf: weakref.ref[_Shelf] | None = None
+        self._spill_file: weakref.ref[_SpillFile] | None = None
 
-    def keep(self, forest: Forest) -> Forest:
-        """The forest, or its like on disk. Only packed forests store their edges."""
-        if not isinstance(forest, Packed) or (size := 12 * len(forest.edges.head)) < _SMALL:
+    def keep(self, item: Item) -> Item:
+        """The item, or its like on disk. Only packed forests store their edges."""
+        if isinstance(item, Container):
+            item.spill(self)
+        return cast(Item, self._keep_packed(item)) if isinstance(item, Packed) else item
+
+    def _keep_packed(self, forest: Packed) -> Forest:
+        if (size := 12 * len(forest.edges.head)) < _SMALL:
             return forest
         with self._lock:
             if forest in self._kept:
                 return forest
             if size > self.free:
-                return self._shelve(forest)
+                return self._spill(forest)
             self.free -= size
             self._kept.add(forest)
         weakref.finalize(forest, self._give_back, size)
@@ -97,12 +120,12 @@ class Budget:
         with self._lock:
             self.free += size
 
-    def _shelve(self, forest: Packed) -> Shelved:
+    def _spill(self, forest: Packed) -> Spilled:
         try:
-            shelf = self._shelf() if self._shelf else None
-            if shelf is None or shelf.size > _SHELF:
-                self._shelf = weakref.ref(shelf := _Shelf())
-            return Shelved(forest, shelf)
+            spill_file = self._spill_file() if self._spill_file else None
+            if spill_file is None or spill_file.size > _FILE_SIZE:
+                self._spill_file = weakref.ref(spill_file := _SpillFile())
+            return Spilled(forest, spill_file)
         except OSError as error:
             raise InputError(
                 f"forests past the memory budget cannot be written here ({error.strerror}); "

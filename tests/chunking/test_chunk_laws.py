@@ -153,7 +153,7 @@ def test_counts_are_the_gradient(seed, corpus):
 @pytest.mark.parametrize("seed", [2, 3])
 def test_samples_follow_their_distributions(seed):
     model = random_model(seed)
-    drawn = Counter("".join(leaves(tree)) for tree in model.sample(1500, seed))
+    drawn = Counter("".join(leaves(tree)) for tree in model.random_trees(1500, seed))
     for words in ("a", "b", "ab", "ba"):
         assert drawn[words] / 1500 == pytest.approx(math.exp(model.log_prob(words)), abs=0.03)
     analysis = model.analyse("abab")
@@ -161,7 +161,7 @@ def test_samples_follow_their_distributions(seed):
     for tree in analysis.samples(800):
         cuts[np.cumsum([1 if isinstance(one, str) else len(one.leaves()) for one in tree])] += 1
     assert cuts[1:-1] / 800 == pytest.approx(analysis.boundaries(), abs=0.06)
-    for tree in model.sample(5, 0, ["ab"], 4):
+    for tree in model.random_trees(5, 0, ["ab"], 4):
         assert leaves(tree)[:2] == ["a", "b"] and len(leaves(tree)) == 4
 
 

@@ -20,7 +20,7 @@ AMINO = list("ACDEFGHIKLMNPQRSTVWY")
 
 def planted(grammar, word, n):
     true = lcparse.train_chunks([word], grammar, iterations=0)
-    return true, [leaves(tree) for tree in true.sample(n, seed=1)]
+    return true, [leaves(tree) for tree in true.random_trees(n, seed=1)]
 
 
 def classes(model):

@@ -6,7 +6,7 @@ import pytest
 import lcparse
 from lcparse.formats.grammars.notation import parse_grammar
 from lcparse.learn.progress import Callback
-from lcparse.run import cluster
+from lcparse.run import hosted_cluster as cluster
 from lcparse.run import spill
 
 
@@ -46,7 +46,7 @@ def calls(monkeypatch, owner, name):
 
 
 def test_forests_past_the_memory_go_to_disk(train, plain, monkeypatch):
-    mapped = calls(monkeypatch, spill.Shelved, "packed")
+    mapped = calls(monkeypatch, spill.Spilled, "packed")
     assert_same(train(memory=0), plain)
     assert len(mapped) >= len(plain.training.log_likelihood)
 

@@ -116,7 +116,7 @@ def test_weights_do_not_depend_on_the_test_sentences(travel):
 def test_all_models_of_a_treebank_share_its_types(travel):
     train, test = (travel / "treebank" / f"{name}.mrg" for name in ("train", "test"))
     one, other = (lcparse.train_treebank(train, kind) for kind in ("plcg", "pcfg"))
-    lexicons = [model.chart_model.formalism.lexicon for model in (one, other)]
+    lexicons = [model.engine.chart_model.formalism.lexicon for model in (one, other)]
     assert len({frozenset((*own.words, None, *own.classes)) for own in lexicons}) == 1
     found = lcparse.compare(treebank=train, test=test)
     assert (found.sentences, found.left_out) == (20, 0)

@@ -9,7 +9,7 @@ from lcparse import graphs
 from lcparse.cli import main
 from lcparse.graphs.search import forests
 from lcparse.learn.progress import Callback
-from lcparse.run.spill import Shelved
+from lcparse.run.spill import Spilled
 
 HRG = graphs.load(Path(__file__).resolve().parents[2] / "corpora/graphs/series-parallel.hrg")
 SAMPLE = HRG.sample(600, max_size=30)
@@ -21,8 +21,8 @@ def figures(**options):
 
 
 def test_forests_past_the_memory_are_swept_from_disk(monkeypatch):
-    swept, expect = [], Shelved.expect
-    monkeypatch.setattr(Shelved, "expect", lambda *given: swept.append(1) or expect(*given))
+    swept, expect = [], Spilled.expect
+    monkeypatch.setattr(Spilled, "expect", lambda *given: swept.append(1) or expect(*given))
     usual = figures()
     assert not swept
     assert figures(memory=0) == usual

@@ -43,7 +43,7 @@ def random_model(kind, seed):
 
 
 def vector_forest(model, words):
-    charts = model.chart_model.charts
+    charts = model.engine.chart_model.charts
     forest = charts.packed([charts.formalism.vocabulary.observe(as_sentence(words))])
     weights, values = model.pruning.fine[0]
     return VectorForest([weights.nodes(forest).shaped], weights.size), values
@@ -69,7 +69,9 @@ def test_vectors_equal_the_grammar_with_a_symbol_for_each_state(kind, seed, firs
     """The expanded grammar is conditioned on ending, which scales all sentences alike."""
     model = random_model(kind, seed)
     vectors = model.score([first, second, ["a"]]).log_probs
-    scalars = lcparse.GrammarModel(model.summed_model).score([first, second, ["a"]]).log_probs
+    scalars = (
+        lcparse.GrammarModel(model.engine.summed_model).score([first, second, ["a"]]).log_probs
+    )
     assert vectors - vectors[-1] == pytest.approx(scalars - scalars[-1])
     assert vectors[-1] <= scalars[-1] + 1e-9
 
@@ -87,7 +89,7 @@ def test_counts_are_the_gradient(kind, seed, words):
 def test_vectors_do_not_underflow():
     grammar = nltk.PCFG.fromstring("S -> S 'a' [0.001] | 'a' [0.999]")
     unsplit = Unsplit(
-        chart_model_of("pcfg", ready(lcparse.load(grammar).chart_model.grammar(), False))
+        chart_model_of("pcfg", ready(lcparse.load(grammar).engine.chart_model.grammar(), False))
     )
     tensors = Tensors(unsplit.axes, np.array([3, 1]))
     alike = np.array([1, 0.001 / 3, 0.999]).repeat(tensors.sizes)
@@ -160,7 +162,7 @@ def test_a_saved_model_is_the_same(trained, tmp_path):
     loaded = lcparse.load(tmp_path / "m.model")
     assert repr(loaded) == repr(trained)
     sentence = [as_sentence(SENTENCE)]
-    assert list(loaded.decode(sentence)) == list(trained.decode(sentence))
+    assert list(loaded.engine.decode(sentence)) == list(trained.decode(sentence))
     with pytest.raises(lcparse.InputError, match="cannot be trained further"):
         lcparse.train(loaded, [SENTENCE])
 

@@ -44,19 +44,19 @@ def test_cycles_and_empty_rules(kind, method, tmp_path):
 @kinds
 def test_best_counts_and_selections_agree_in_both_forms(kind):
     model = lcparse.train(GRAMMAR, TRAIN, kind, iterations=2)
-    charts, sentences = model.chart_model.charts, as_corpus(TEST).sentences[:12]
+    charts, sentences = model.engine.chart_model.charts, as_corpus(TEST).sentences[:12]
     observed = Observed(charts, sentences)
     times, chosen = np.arange(1.0, len(observed.observations) + 1), np.array([1, 4, 7])
     best = np.array([tree.logprob() * math.log(2) for tree in model.parse_all(sentences)])
     for build in (charts.packed, charts.dense):
         upper = Batches([build(observed.observations[:5]), build(observed.observations[5:])])
         forest = Layered(upper, charts.formalism.weights(upper.outcomes))
-        weights = model.chart_model.probs(forest.outcomes)
+        weights = model.engine.chart_model.probs(forest.outcomes)
         log_probs, counts = forest.best_counts(weights, times)
         assert log_probs[observed.which] == pytest.approx(best)
         assert counts @ np.log(weights) == pytest.approx(times @ log_probs)
         part = forest.select(chosen)
-        own = part.log_probs(model.chart_model.probs(part.outcomes))
+        own = part.log_probs(model.engine.chart_model.probs(part.outcomes))
         assert own == pytest.approx(forest.log_probs(weights)[chosen])
 
 
@@ -68,7 +68,7 @@ def test_a_cap_on_length_is_corrected_for(kind, tmp_path):
     assert math.exp(model.log_prob("a c")) == pytest.approx(1 / 8, abs=1e-5)
     expected = sum(n * k * math.log(n / 28) for n, k in ((16, 1), (4, 2), (1, 4)))
     assert model.training.log_likelihood[-1] == pytest.approx(expected)
-    with pytest.raises(lcparse.InputError, match="line 25: 3 words are past the cap"):
+    with pytest.raises(lcparse.InputError, match="line 25: a size of 3 is past the cap"):
         lcparse.train(grammar, corpus, kind, capped_at=2)
 
 

@@ -79,7 +79,7 @@ def test_every_job_charges_for_spelling_alike(model):
     state = model.start(SENTENCE)
     assert state.surprisal == approx(reading.surprisal[-2])
     assert state.log_prob + math.log(state.end) == approx(log_prob)
-    (parse,) = model.decode([model.sentence(SENTENCE)], summed=True)
+    (parse,) = model.engine.decode([model.sentence(SENTENCE)], summed=True)
     assert parse.log_prob <= parse.sentence_log_prob == approx(log_prob, abs=0.2)
     assert next(model.parses(SENTENCE)).logprob() * math.log(2) == approx(parse.log_prob)
 
@@ -128,7 +128,7 @@ def test_canonically_equivalent_words_are_one_word(written, typed):
     grammar = lcparse.load(nltk.CFG.fromstring(f"S -> '{known}' | 'tea'"))
     trees = [f"(S (N {text}))" for text in (known, word, "tea")]
     counted = lcparse.train_treebank(list(map(nltk.Tree.fromstring, trees)))
-    assert len(counted.chart_model.formalism.lexicon.words) == 2
+    assert len(counted.engine.chart_model.formalism.lexicon.words) == 2
     for model in (grammar, counted):
         assert model.is_known(word)
         assert model.log_prob(word) == model.log_prob(known) > -2

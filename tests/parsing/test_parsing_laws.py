@@ -59,7 +59,7 @@ def test_the_oracles_equations_agree_with_their_trees(kind, data):
 @given(data=st.data())
 def test_dense_charts_need_no_rescue_for_short_sentences(kind, data):
     case = data.draw(defined(kind))
-    model = case.model(kind).chart_model
+    model = case.model(kind).engine.chart_model
     observed = Observed(model.charts, [Sentence(words) for words in SENTENCES[1:]])
     assume(observed.observations)
     forest = model.charts.dense(observed.observations)
@@ -93,7 +93,9 @@ def test_a_parse_carries_its_sentences_probability(kind, data):
     expected = case.oracle(kind).probs(SHORT)
     for form in FORMS:
         with stored_as(form):
-            parses = list(case.model(kind).decoder.best([Sentence(words) for words in SHORT]))
+            parses = list(
+                case.model(kind).engine.decoder.best([Sentence(words) for words in SHORT])
+            )
         assert [math.exp(p.sentence_log_prob) if p.tree else 0 for p in parses] == close(expected)
 
 

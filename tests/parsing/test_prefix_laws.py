@@ -64,7 +64,7 @@ class OpenPLCG(oracles.PLCG):
 
 
 def always_ends(case):
-    return finite_mass(case.model("pcfg").chart_model.formalism.grammar) == 1
+    return finite_mass(case.model("pcfg").engine.chart_model.formalism.grammar) == 1
 
 
 def states(model):
@@ -215,7 +215,7 @@ def test_expected_depth_is_the_mean_over_random_derivations(kind):
         A -> B S A [.1] | 'a' B [.3] | 'b' [.5] | S [.1]
         B -> B A [.2] | 'b' [.4] | 'a' [.4]"""
     model, seen = model_of(grammar, kind), defaultdict(list)
-    for tree in model.sample(12_000):
+    for tree in model.random_trees(12_000):
         words, depths = zip(*stack_depths(tree), strict=True)
         for size in range(1, min(len(words), 4) + 1):
             seen[words[:size]].append(depths[size - 1])

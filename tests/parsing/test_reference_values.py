@@ -39,7 +39,7 @@ def test_log_likelihoods(data, family, name, first):
 
 def test_the_uniform_plcgs_parses(data):
     grammar, sentences = data("keyaki860/train.txt", 3)
-    parses = list(lcparse.train(grammar, sentences, iterations=0).decoder.best(sentences))
+    parses = list(lcparse.train(grammar, sentences, iterations=0).engine.decoder.best(sentences))
     best = [-30.905714000736, -74.053275268648, -25.398769663285]
     summed = [-29.123657511932, -70.964776623933, -23.204054996645]
     assert [parse.log_prob for parse in parses] == approx(best, rel=1e-9)
@@ -56,7 +56,7 @@ def test_the_uniform_plcgs_parses(data):
 )
 def test_the_uniform_pcfgs_best_trees(data, name, lines, expected):
     grammar, sentences = data(name)
-    parses = lcparse.load(grammar).decoder.best(sentences[lines], summed=False)
+    parses = lcparse.load(grammar).engine.decoder.best(sentences[lines], summed=False)
     assert sum(parse.log_prob for parse in parses) == approx(expected, rel=1e-9)
 
 

@@ -31,7 +31,7 @@ def assert_frequencies(samples, probs):
 
 
 def sentences(model, n=N, **conditions):
-    return [tuple(leaves(tree)) for tree in model.sample(n, **conditions)]
+    return [tuple(leaves(tree)) for tree in model.random_trees(n, **conditions)]
 
 
 def sentence_probs(model):
@@ -44,7 +44,7 @@ def test_sentences_with_any_prefix(kind, case, prefix):
     model = case.model(kind)
     probs, mass = (
         sentence_probs(model),
-        finite_mass(case.model("pcfg").chart_model.formalism.grammar),
+        finite_mass(case.model("pcfg").engine.chart_model.formalism.grammar),
     )
     probs = {words: prob * (words[: len(prefix)] == prefix) for words, prob in probs.items()}
     # A PLCG has no switch for the rules of useless symbols, whose mass a PCFG loses.
@@ -61,7 +61,7 @@ def test_sentences_with_any_prefix(kind, case, prefix):
 def test_a_prefix_ends_there_or_goes_on(kind, case, prefix):
     """The mass that sampling divides by is exact, also where not all derivations end."""
     model = case.model(kind)
-    chart_model = model.chart_model
+    chart_model = model.engine.chart_model
     known = chart_model.formalism.vocabulary.known
     assume(chart_model.formalism.core.rules and set(prefix) <= set(known))
     nonempty = chart_model.weights(np.array([1]))[0]

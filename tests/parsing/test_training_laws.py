@@ -98,7 +98,7 @@ def test_em_never_lowers_its_objective(kind, case, data, prior, form):
 
 def switch_totals(model):
     """The sum of each switch, over every outcome that any sentence could use."""
-    model = model.chart_model
+    model = model.engine.chart_model
     formalism = model.formalism
     if formalism.kind == "pcfg":
         outcomes = np.arange(formalism.entries + len(formalism.grammar.rules))

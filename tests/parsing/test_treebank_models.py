@@ -46,7 +46,7 @@ def model(trees, kind):
 def test_transforms_are_undone(kind, changes):
     (tree,) = read_treebank([nltk.Tree.fromstring(ODD)])
     model = lcparse.train_treebank([tree] * 30, kind, **changes)
-    parses = model.ranked(sentence_of(tree, tagged=True), 20)
+    parses = model.engine.ranked(sentence_of(tree, tagged=True), 20)
     assert tree in [parse.tree for parse in parses]
 
 
@@ -58,8 +58,10 @@ def test_the_next_word_has_a_distribution_under_any_transform(trees, kind, chang
 
 
 def test_each_tag_has_a_distribution_over_words_and_classes(model):
-    formalism = model.chart_model.formalism
-    assert np.bincount(formalism.emitter, model.chart_model.emissions[:-1]) == pytest.approx(1)
+    formalism = model.engine.chart_model.formalism
+    assert np.bincount(formalism.emitter, model.engine.chart_model.emissions[:-1]) == pytest.approx(
+        1
+    )
 
 
 def test_unknown_words_are_tagged_by_their_spelling():
@@ -77,7 +79,7 @@ def test_given_tags_are_kept(model):
 
 
 def test_every_sentence_gets_a_tree_and_a_fallback_says_so(model):
-    (parse,) = model.decode([as_sentence([("to", "P"), ("to", "P")])])
+    (parse,) = model.engine.decode([as_sentence([("to", "P"), ("to", "P")])])
     assert parse.fallback
     assert parse.log_prob is None
     assert [child.label for child in parse.tree.children] == ["P", "P"]

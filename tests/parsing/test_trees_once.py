@@ -26,11 +26,11 @@ def test_each_tree_has_one_derivation(kind, tag_parents, markov, words):
     trees = list(map(nltk.Tree.fromstring, TREES * 25 + ["(S (NP (D one) (N cow)) (VP (V ate)))"]))
     model = lcparse.train_treebank(trees, kind, tag_parents=tag_parents, markov=markov, words=words)
     for text in ("the dog saw the cat", "a saw saw the", "one yak ate"):
-        parses = list(model.ranked(model.sentence(text)))
+        parses = list(model.engine.ranked(model.sentence(text)))
         assert (
             len(parses)
             == model.count(text)
-            == len(list(model.decoder.ranked(model.sentence(text))))
+            == len(list(model.engine.decoder.ranked(model.sentence(text))))
         )
         total = sum(math.exp(parse.log_prob) for parse in parses)
         assert total == approx(math.exp(model.log_prob(text)), rel=1e-9, abs=0)
@@ -39,7 +39,7 @@ def test_each_tree_has_one_derivation(kind, tag_parents, markov, words):
 def enumerated(model, text):
     """The probability of each labelled span, over the likeliest trees, and the mass left out."""
     found, total, left = Counter(), model.log_prob(text), 1
-    for parse in model.ranked(model.sentence(text), 3000):
+    for parse in model.engine.ranked(model.sentence(text), 3000):
         left -= (share := math.exp(parse.log_prob - total))
         for span in {(node.label, i, j) for node, i, j in spans(parse.tree) if j > i}:
             found[span] += share
@@ -72,7 +72,7 @@ def test_lines_and_sentences_get_independent_samples():
     model = lcparse.load(nltk.PCFG.fromstring("""
         S -> H [0.5] | T [0.5] \n H -> W [1.0] \n T -> W [1.0] \n W -> 'a' [0.5] | 'a' W [0.5]
     """))  # fmt: skip
-    by_line = [model.decoder.samples(Sentence(("a",), n), 1, 0)[0] for n in range(1, 201)]
+    by_line = [model.engine.decoder.samples(Sentence(("a",), n), 1, 0)[0] for n in range(1, 201)]
     assert 70 < [tree.children[0].label for tree in by_line].count("H") < 130
     by_words = [model.sample_parses("a " * n)[0] for n in range(1, 41)]
     assert 8 < [tree[0].label() for tree in by_words].count("H") < 32

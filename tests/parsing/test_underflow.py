@@ -72,8 +72,8 @@ def test_surprisals_sum_to_the_sentences(case):
 
 def test_samples_take_the_right_analysis(case):
     model, words, _ = case
-    (continued,) = model.sample(1, prefix=words)
-    (whole,) = model.sample(1, prefix=words, length=len(words))
+    (continued,) = model.random_trees(1, prefix=words)
+    (whole,) = model.random_trees(1, prefix=words, length=len(words))
     assert continued.children[0].label == whole.children[0].label == "B"
 
 

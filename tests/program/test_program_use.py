@@ -21,7 +21,7 @@ from lcparse.program import (
     require,
     tabled,
 )
-from lcparse.run import cluster
+from lcparse.run import hosted_cluster as cluster
 from lcparse.run import spill
 
 
@@ -186,7 +186,7 @@ def spied(monkeypatch, owner, name):
 
 
 def test_forests_past_the_memory_go_to_disk(trained, monkeypatch):
-    sweeps = spied(monkeypatch, spill.Shelved, "expect")
+    sweeps = spied(monkeypatch, spill.Spilled, "expect")
     usual = trained()
     assert not sweeps
     assert trained(memory=0) == pytest.approx(usual, rel=1e-12)

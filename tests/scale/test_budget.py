@@ -12,7 +12,7 @@ from lcparse.forest.packed import Packed
 from lcparse.learn.settings import Settings
 from lcparse.run import threads
 from lcparse.run.hosting import hosted
-from lcparse.run.spill import Budget, Shelved
+from lcparse.run.spill import Budget, Spilled
 from lcparse.run.threads import Batches
 
 TRAVEL = Path(__file__).parents[2] / "corpora" / "travel"
@@ -29,7 +29,7 @@ def pairs(seed):
 def test_forests_past_the_budget_go_to_disk_until_room_is_given_back():
     budget = Budget(30_000)
     kept = [budget.keep(pairs(seed)) for seed in range(4)]
-    assert list(map(type, kept)) == [Packed, Packed, Shelved, Shelved]
+    assert list(map(type, kept)) == [Packed, Packed, Spilled, Spilled]
     del kept[0]
     assert isinstance(budget.keep(pairs(0)), Packed)
 

@@ -11,6 +11,8 @@ import lcparse
 from lcparse.chart import planner as charts
 from lcparse.cli import main
 from lcparse.learn.progress import Callback
+from lcparse.model import forests
+from lcparse.models import sentences
 from lcparse.run import threads
 
 TRAVEL = Path(__file__).parents[2] / "corpora" / "travel"
@@ -18,11 +20,8 @@ GIVEN = TRAVEL / "grammar.cfg", TRAVEL / "train.txt"
 
 
 @pytest.fixture(autouse=True)
-def many_batches(monkeypatch):
-    cut = charts._cut
-    monkeypatch.setattr(
-        charts, "_cut", lambda members, costs, _: cut(members, costs, costs.sum() / 7)
-    )
+def many_shards(monkeypatch):
+    monkeypatch.setattr(sentences, "SHARD", 45)
 
 
 def figures(**options):
@@ -47,11 +46,34 @@ def test_workers_give_the_local_numbers(client, options):
 
 
 def test_dense_charts_and_bundles_travel_too(client, monkeypatch):
-    monkeypatch.setattr(threads, "MAX_PARTS", 3)
+    monkeypatch.setattr(forests, "MAX_BUNDLES", 3)
     assert figures(scheduler=client.scheduler.address, memory=0) == figures()
     monkeypatch.setattr(charts, "_SHORT", 0)
     monkeypatch.setattr(charts, "_SWEEP", 1e9)
-    assert figures(scheduler=client) == figures()
+    listed = GIVEN[1].read_text().splitlines()  # a list is planned here, where the patches hold
+    there, here = (
+        lcparse.train(GIVEN[0], listed, iterations=3, scheduler=at) for at in (client, None)
+    )
+    assert there.training.log_likelihood == here.training.log_likelihood
+
+
+def test_the_client_neither_parses_lines_nor_builds_forests(client, monkeypatch, tmp_path, caplog):
+    corpus = tmp_path / "corpus.txt"
+    corpus.write_text(GIVEN[1].read_text() + "flight a book\nbook a zeppelin\n")
+    expected = lcparse.train(GIVEN[0], corpus, iterations=2).training
+    messages = caplog.messages
+    caplog.clear()
+    monkeypatch.delattr(charts.Charts, "search")
+    monkeypatch.delattr("lcparse.formats.corpus.parse_sentence")
+    found = lcparse.train(GIVEN[0], corpus, iterations=2, scheduler=client).training
+    assert (found.log_likelihood, found.skipped) == (expected.log_likelihood, 2)
+    assert caplog.messages == [message for message in messages if "line 30" in message]
+
+
+def test_bad_input_that_a_worker_meets_is_named_by_its_line(client, tmp_path):
+    (tmp_path / "tagged.txt").write_text("a/B\n" * 50 + "untagged\n")
+    with pytest.raises(lcparse.InputError, match="line 51"):
+        lcparse.train(GIVEN[0], tmp_path / "tagged.txt", form="tagged", scheduler=client)
 
 
 def test_hidden_states_are_learned_there_too(client):

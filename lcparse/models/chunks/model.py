@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import pathlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -16,8 +15,8 @@ from lcparse.arrays import Floats, Ints, offsets, sums
 from lcparse.errors import InputError
 from lcparse.evaluate.segmentation import SegmentationScores, score_segmentation
 from lcparse.forest.posteriors import follow
-from lcparse.formats.corpus import Corpus, Sentence
-from lcparse.formats.model_file import Stored, is_model_file, require
+from lcparse.formats.corpus import Corpus, Form, Sentence
+from lcparse.formats.model_file import Stored, require
 from lcparse.formats.prose.tokenizer import WordWeight
 from lcparse.formats.sequences.gold_chunks import closest_gold, read_gold
 from lcparse.formats.sequences.reading import (
@@ -31,6 +30,9 @@ from lcparse.formats.text import Text, excerpt, read_text
 from lcparse.grammar.rules import Grammar, canonical
 from lcparse.learn.progress import Training
 from lcparse.messages import report
+from lcparse.model.base import Path
+from lcparse.model.data import Failure, Scores
+from lcparse.model.listing import Shown
 from lcparse.models.chunks import asnf, saving, showing
 from lcparse.models.chunks.analysis import Analysis
 from lcparse.models.chunks.forests import Sequences, batches
@@ -38,12 +40,8 @@ from lcparse.models.chunks.nodes import ROOT, expand
 from lcparse.models.chunks.structure import EDGE, UNKNOWN, Atomics, Mixture
 from lcparse.models.sentences import (
     CorpusLike,
-    Failure,
-    Path,
-    Scores,
     SentenceLike,
     SentenceModel,
-    Shown,
     as_corpus,
     as_sentence,
     counted_items,
@@ -72,7 +70,7 @@ def as_sequence(given: SentenceLike, symbols: str, line: int | None = None) -> S
 def as_sequences(
     given: CorpusLike,
     reading: SequenceFormat,
-    form: str,
+    form: Form,
     encoding: str,
     counts: bool,
     weight: WordWeight,
@@ -130,12 +128,14 @@ def why_not(words: Sequence[str], known: Atomics | None) -> str:
     return "no run of generators yields this sequence"
 
 
-class ChunkModel(SentenceModel):
+class ChunkModel(SentenceModel, kinds=["chunks"]):
     """A mixture of generators. Get one from `lcparse.train_chunks` or `lcparse.load_chunks`.
 
     A sequence is a string or a list of strings, and is split as the training corpus was.
     A corpus is a list of sequences or the path of a file.
     """
+
+    description = "a chunk model"
 
     def __init__(
         self,
@@ -188,13 +188,13 @@ class ChunkModel(SentenceModel):
         owners = np.arange(len(sentences)).repeat([len(sentence.words) for sentence in sentences])
         return sums(owners, self._spellings(words), len(sentences))
 
-    def sentence(self, given: SentenceLike, form: str = "tokens") -> Sentence:
+    def sentence(self, given: SentenceLike, form: Form = "tokens") -> Sentence:
         if form == "tokens":
             return self.read([given]).sentences[0]
         return self.read([super().sentence(given, form)], form).sentences[0]
 
     def read(
-        self, path: CorpusLike, form: str = "tokens", encoding: str = "utf-8", counts: bool = False
+        self, path: CorpusLike, form: Form = "tokens", encoding: str = "utf-8", counts: bool = False
     ) -> Corpus:
         found = as_sequences(path, self.reading, form, encoding, counts, self.word_weight)
         return self._checked(*found)
@@ -203,7 +203,12 @@ class ChunkModel(SentenceModel):
         return self.mixture if generators or self.units is None else self.units
 
     def score(
-        self, corpus: CorpusLike, *, form: str = "tokens", threads: int | None = None
+        self,
+        corpus: CorpusLike,
+        *,
+        form: Form = "tokens",
+        threads: int | None = None,
+        scheduler: Any = None,
     ) -> Scores:
         (structure, probs), given = self.mixture, self.read(corpus, form)
         sequences = numbered(given, structure.words)
@@ -231,7 +236,7 @@ class ChunkModel(SentenceModel):
         return as_known(corpus, reading, self._atomics)
 
     def segment(
-        self, sequence: SentenceLike, *, form: str = "tokens", generators: bool = False
+        self, sequence: SentenceLike, *, form: Form = "tokens", generators: bool = False
     ) -> Chunks | None:
         """The most probable chunks, at the model's `level` or else as its `generators` yield them.
 
@@ -243,7 +248,7 @@ class ChunkModel(SentenceModel):
         self,
         corpus: CorpusLike,
         *,
-        form: str = "tokens",
+        form: Form = "tokens",
         generators: bool = False,
         threads: int | None = None,
     ) -> list[Chunks | None]:
@@ -268,13 +273,13 @@ class ChunkModel(SentenceModel):
         return results
 
     def boundaries(
-        self, sequence: SentenceLike, *, form: str = "tokens", generators: bool = False
+        self, sequence: SentenceLike, *, form: Form = "tokens", generators: bool = False
     ) -> Floats:
         """For each gap between symbols, the probability of a boundary, at `segment`'s level."""
         words = self.sentence(sequence, form).words
         return Analysis(self._at(generators), self.names, words).boundaries()
 
-    def analyse(self, sequence: SentenceLike, *, form: str = "tokens") -> Analysis:
+    def analyse(self, sequence: SentenceLike, *, form: Form = "tokens") -> Analysis:
         """α, β and η over the generators, with posteriors, the best explanation and samples."""
         words = self.sentence(sequence, form).words
         return Analysis(self.mixture, self.names, words, self._spellings(words))
@@ -307,16 +312,16 @@ class ChunkModel(SentenceModel):
     def _whole(self) -> SentenceModel:
         from lcparse.models.grammar_model import GrammarModel
 
-        return GrammarModel.of(self.pcfg(sequences=True))
+        return GrammarModel.from_source(self.pcfg(sequences=True))
 
-    def sample(
+    def random_trees(
         self, n: int, seed: int = 0, prefix: Sequence[str] = (), length: int | None = None
     ) -> Iterator[Tree]:
         if self.reading.symbols != "tokens":
             prefix = self.sentence("".join(prefix)).words
         words = self.names.words
         prefix = [words[w] if (w := self._atomics[word]) != UNKNOWN else word for word in prefix]
-        return self._whole.sample(n, seed, prefix, length)
+        return self._whole.random_trees(n, seed, prefix, length)
 
     def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
         patterns = showing.Patterns(self.mixture, self.names, self.reading.symbols)
@@ -346,8 +351,17 @@ class ChunkModel(SentenceModel):
             arrays |= saving.arrays_of(*self.units, "units.")
         return Stored("chunks", fields, arrays)
 
+    @classmethod
+    def restore(cls, stored: Stored) -> Any:
+        return _restore(stored)
 
-def restore(stored: Stored) -> ChunkModel:
+    @classmethod
+    def from_source(cls, source: Any, encoding: str) -> Any:
+        read_text(source, encoding)  # which says what is wrong with a path
+        raise InputError("this is no chunk model; make one with `lcparse chunk train`", str(source))
+
+
+def _restore(stored: Stored) -> ChunkModel:
     fields, arrays = stored.fields, stored.arrays
     words, names = tuple(fields["words"]), {int(s): name for s, name in fields["names"]}
     reading = SequenceFormat(fields["symbols"], fields["column"])
@@ -361,10 +375,4 @@ def restore(stored: Stored) -> ChunkModel:
 
 def load_chunks(source: Path | ChunkModel) -> ChunkModel:
     """Open a chunk model's file."""
-    from lcparse.loading import load_any
-
-    name = None if isinstance(source, SentenceModel) else os.fspath(source)
-    is_text = name is not None and pathlib.Path(name).is_file() and not is_model_file(name)
-    if is_text or not isinstance(model := load_any(source), ChunkModel):
-        raise InputError("this is no chunk model; make one with `lcparse chunk train`", name)
-    return model
+    return ChunkModel.load(source)

@@ -10,9 +10,9 @@ from itertools import groupby
 import numpy as np
 
 from lcparse.arrays import Floats
+from lcparse.model.listing import Shown
 from lcparse.models.chunks.asnf import Names
 from lcparse.models.chunks.structure import EDGE, Mixture
-from lcparse.models.sentences import Shown
 
 _COVER = 0.8  # the share of a choice that its listed alternatives must cover
 _LISTED = 4  # the most alternatives within a pattern

@@ -10,7 +10,7 @@ from typing import Unpack
 import numpy as np
 
 from lcparse.errors import InputError
-from lcparse.formats.corpus import Corpus
+from lcparse.formats.corpus import Corpus, Form
 from lcparse.formats.prose.tokenizer import no_vocabulary
 from lcparse.formats.sequences.reading import SequenceFormat
 from lcparse.grammar.rules import first_spellings
@@ -18,8 +18,8 @@ from lcparse.learn.em import Settings, Step, learn
 from lcparse.learn.objective import Data
 from lcparse.learn.progress import Callback, Training
 from lcparse.learn.settings import Options
-from lcparse.loading import GrammarLike, load
 from lcparse.messages import report
+from lcparse.model.data import Failure
 from lcparse.models.chunks import asnf, levels
 from lcparse.models.chunks.forests import Sequences, batches, observed
 from lcparse.models.chunks.model import (
@@ -34,7 +34,8 @@ from lcparse.models.chunks.search import linking
 from lcparse.models.chunks.search.evidence import Fit
 from lcparse.models.chunks.search.rounds import Search
 from lcparse.models.chunks.structure import PRIOR, Atomics, Mixture
-from lcparse.models.sentences import CorpusLike, Failure, nothing_parses
+from lcparse.models.grammar_model import GrammarLike, GrammarModel
+from lcparse.models.sentences import CorpusLike, nothing_parses
 from lcparse.run.hosting import hosted
 
 _UNSPACED = 0.8  # the share of one-token lines past which text seems to have no spaces
@@ -119,7 +120,7 @@ def train_chunks(
     *,
     characters: bool = False,
     column: int | None = None,
-    form: str = "tokens",
+    form: Form = "tokens",
     counts: bool = False,
     dependent: bool = False,
     level: str | None = None,
@@ -148,7 +149,7 @@ def train_chunks(
     reading = SequenceFormat(
         "characters" if characters else "tokens", column, forced=column is not None
     )
-    start = None if grammar is None else load(grammar, encoding)
+    start = None if grammar is None else GrammarModel.load(grammar, encoding)
     written = form, encoding, counts, start.word_weight if start else no_vocabulary
     sentences, reading = as_sequences(corpus, reading, *written)
     other = None if held_out is None else _nonempty(as_sequences(held_out, reading, *written)[0])
@@ -157,7 +158,7 @@ def train_chunks(
         run = _Run(_nonempty(sentences), _vocabulary(sentences), other, settings)
         steps = run.searched(penalty or 1, dependent)
     else:
-        mixture, names, _ = asnf.from_grammar(start.chart_model.grammar())
+        mixture, names, _ = asnf.from_grammar(start.engine.chart_model.grammar())
         words = mixture.structure.words
         sentences = as_known(sentences, reading, Atomics(words))
         other = other and as_known(other, reading, Atomics(words))

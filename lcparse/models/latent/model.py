@@ -7,46 +7,39 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from lcparse.arrays import offsets
+from lcparse.arrays import Ints, offsets
 from lcparse.chart.corpus import Observed
 from lcparse.chart.decode.parses import Parse
 from lcparse.chart.model import ChartModel
-from lcparse.formats.corpus import Sentence
+from lcparse.errors import InputError
+from lcparse.formats.corpus import Form, Sentence
 from lcparse.formats.model_file import Stored, require
-from lcparse.learn.progress import Training
+from lcparse.learn.settings import Scheduler, Settings
 from lcparse.messages import log
+from lcparse.model.data import Scores, StartingPoint
+from lcparse.model.listing import Shown
 from lcparse.models import saving
+from lcparse.models.engine import Engine
 from lcparse.models.grammar_model import GrammarModel
 from lcparse.models.latent.decoding import LatentDecoder, mean_log_probs
 from lcparse.models.latent.expansion import MAX_RULES, expand
 from lcparse.models.latent.refinement import Refinement, Unsplit, packed_forests
 from lcparse.models.latent.shaping import WeightTensors
 from lcparse.models.latent.tensors import Tensors, has_states, is_ready
-from lcparse.models.sentences import CorpusLike, Scores, Shown
+from lcparse.models.sentences import CorpusLike
 
 KIND = "latent"
 
 
-class LatentModel(GrammarModel):
+class LatentEngine(Engine):
     """All the grammars of a product choose its trees."""
 
     has_states = True
 
-    def __init__(
-        self, unsplit: Unsplit, refinements: Sequence[Refinement], training: Training | None = None
-    ) -> None:
-        super().__init__(unsplit.model, training)
+    def __init__(self, unsplit: Unsplit, refinements: Sequence[Refinement]) -> None:
+        super().__init__(unsplit.model)
         self.unsplit, self.refinements = unsplit, refinements
         self.pruning = LatentDecoder(unsplit, refinements)
-
-    def __repr__(self) -> str:
-        product = f"product of {len(self.refinements)} " * (len(self.refinements) > 1)
-        states = self.refinements[0].states.sum()
-        return f"<{product}latent {self.kind.upper()} with {states:,} states>"
-
-    @property
-    def parameters(self) -> int:
-        return sum(len(refinement.counts) for refinement in self.refinements)
 
     @cached_property
     def summed_model(self) -> ChartModel:
@@ -62,10 +55,6 @@ class LatentModel(GrammarModel):
         first = weights.keys.searchsorted(self.chart_model.formalism.rule_keys)
         return bool(weights.size - weights.at[first] > MAX_RULES)
 
-    @property
-    def approximate(self) -> bool:
-        return self.pruned and self.chart_model.formalism.lexicon is not None
-
     def _best(
         self, sentences: Sequence[Sentence], threads: int | None, summed: bool
     ) -> Iterator[Parse]:
@@ -74,14 +63,41 @@ class LatentModel(GrammarModel):
     def _ranked(self, sentence: Sentence) -> Iterator[Parse]:
         return self.pruning.ranked(sentence)
 
+
+class LatentModel(GrammarModel, kinds=[KIND]):
+    """A PLCG or a PCFG whose symbols are split into hidden states."""
+
+    engine: LatentEngine
+
+    def starting_point(self, outcomes: Ints, trained: Ints, settings: Settings) -> StartingPoint:
+        raise InputError("a model with hidden states cannot be trained further")
+
+    def __repr__(self) -> str:
+        product = f"product of {len(self.engine.refinements)} " * (len(self.engine.refinements) > 1)
+        states = self.engine.refinements[0].states.sum()
+        return f"<{product}latent {self.kind.upper()} with {states:,} states>"
+
+    @property
+    def parameters(self) -> int:
+        return sum(len(refinement.counts) for refinement in self.engine.refinements)
+
+    @property
+    def approximate(self) -> bool:
+        return self.engine.pruned and self.engine.chart_model.formalism.lexicon is not None
+
     def score(
-        self, corpus: CorpusLike, *, form: str = "tokens", threads: int | None = None
+        self,
+        corpus: CorpusLike,
+        *,
+        form: Form = "tokens",
+        threads: int | None = None,
+        scheduler: Scheduler | None = None,
     ) -> Scores:
         """A treebank's forests are too large to pack whole, so those go to the expanded PCFG."""
-        if self.chart_model.formalism.lexicon:
-            return super().score(corpus, form=form, threads=threads)
-        observed = Observed(self.chart_model.charts, self.read(corpus, form).sentences)
-        work = partial(mean_log_probs, grammars=self.pruning.fine)
+        if self.engine.chart_model.formalism.lexicon:
+            return super().score(corpus, form=form, threads=threads, scheduler=scheduler)
+        observed = Observed(self.engine.chart_model.charts, self.read(corpus, form).sentences)
+        work = partial(mean_log_probs, grammars=self.engine.pruning.fine)
         log_probs = np.full(len(observed.observations) + 1, -np.inf)
         for places, own in packed_forests(observed, work, threads):
             log_probs[places] = own
@@ -90,16 +106,22 @@ class LatentModel(GrammarModel):
     def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
         from lcparse.models.latent.showing import show
 
-        return show(self.unsplit, self.refinements[0], top, symbols)
+        return show(self.engine.unsplit, self.engine.refinements[0], top, symbols)
 
     def stored(self) -> Stored:
         kind, fields, arrays, _ = super().stored()
-        for number, refinement in enumerate(self.refinements):
+        for number, refinement in enumerate(self.engine.refinements):
             arrays |= {f"states{number}.{name}": x for name, x in refinement._asdict().items()}
-        return Stored(KIND, fields | {"family": kind, "product": len(self.refinements)}, arrays)
+        return Stored(
+            KIND, fields | {"family": kind, "product": len(self.engine.refinements)}, arrays
+        )
+
+    @classmethod
+    def _restore_engine(cls, stored: Stored) -> LatentEngine:
+        return _restore(stored)
 
 
-def restore(stored: Stored) -> LatentModel:
+def _restore(stored: Stored) -> LatentEngine:
     unsplit = Unsplit(saving.restore(stored._replace(kind=stored.fields["family"])))
     reader, splits, refinements = (
         saving.CheckedArrays(stored),
@@ -114,4 +136,4 @@ def restore(stored: Stored) -> LatentModel:
         require(len(ancestor) == offsets(states)[-1] and ancestor < states.repeat(states))
         counts = reader.floats(f"{name}.counts", Tensors(unsplit.axes, states).size)
         refinements.append(Refinement(states, ancestor, counts))
-    return LatentModel(unsplit, refinements)
+    return LatentEngine(unsplit, refinements)

@@ -6,10 +6,9 @@ import numpy as np
 
 from lcparse.arrays import ratio
 from lcparse.errors import InputError
+from lcparse.model.listing import Shown, listing
 from lcparse.models.latent.refinement import Refinement, Unsplit
 from lcparse.models.latent.tensors import Tensors, has_states
-from lcparse.models.sentences import Shown
-from lcparse.models.showing import listing
 
 
 def show(

@@ -17,11 +17,14 @@ from lcparse.grammar.transforms import Transform, count_rules
 from lcparse.learn.progress import Callback, Training
 from lcparse.learn.settings import Settings
 from lcparse.messages import log
-from lcparse.models import counting, training
+from lcparse.model.fitting import fit, training_job
+from lcparse.models import counting
+from lcparse.models.engine import Engine
 from lcparse.models.formalisms import chart_model_of, formalism_named
+from lcparse.models.grammar_model import GrammarModel
 from lcparse.models.latent.binarising import ready
 from lcparse.models.latent.gold import gold_forests
-from lcparse.models.latent.model import LatentModel
+from lcparse.models.latent.model import LatentEngine, LatentModel
 from lcparse.models.latent.refinement import Refinement, Unsplit, packed_forests
 from lcparse.models.latent.smoothing import Strengths
 from lcparse.models.latent.splitting import Schedule, Splitter
@@ -67,7 +70,9 @@ def _learn(
             record.interrupted = True
         if record.interrupted:
             break
-    return LatentModel(splitter.unsplit, refinements, record)
+    model = LatentModel(LatentEngine(splitter.unsplit, refinements))
+    model.training = record
+    return model
 
 
 def _tree_splitter(trees: Sequence[Tree], kind: str, transform: Transform) -> Splitter:
@@ -99,7 +104,7 @@ def choose_rounds(
         if record.interrupted:
             raise KeyboardInterrupt
         f1 = (
-            LatentModel(splitter.unsplit, [result()])
+            LatentModel(LatentEngine(splitter.unsplit, [result()]))
             .evaluate(trees[::every], threads=settings.threads)
             .f1
         )
@@ -139,7 +144,9 @@ def on_sentences(
     """The `settings` govern the first training, with no states, and then each round."""
     _checked(rounds, product, settings)
     start = chart_model_of(kind, ready(grammar, formalism_named(kind).states_on_goals))
-    model, record = training.train(start, corpus, settings, callback)
+    with training_job(settings, callback) as job:
+        fitted = fit(GrammarModel(Engine(start)), corpus, job)
+    model, record = fitted.engine.chart_model, job.training
 
     def pruned(forest: Packed) -> Packed:
         return likely(forest, model.weights(forest.outcomes), LEAST_POSTERIOR)

@@ -27,7 +27,7 @@ from lcparse.models.chunks.search.draft import Draft, Terms
 from lcparse.models.chunks.search.evidence import Fit, Sample, Start
 from lcparse.models.chunks.structure import PRIOR, Structure, rows
 from lcparse.run import hosting
-from lcparse.run.spill import Shelved
+from lcparse.run.spill import Spilled
 from lcparse.run.threads import in_order
 
 _STEPS = 2  # of EM in a round
@@ -126,7 +126,7 @@ class Search:
     def _trained(self, start: Start) -> tuple[Step, list[Forest]]:
         built = batches(start.structure, self._sequences, self._threads, _DENSITY)
         budget = hosting.current.get().budget
-        parts = list(map(budget.keep, built))
+        parts = list[Forest](map(budget.keep, built))
         # These forests are swept only thrice, which takes less time than sending them to a cluster.
         data = observed(parts, self._sequences, self._threads, hosting.Host(budget))
         switches = start.structure.switches(start.counts + PRIOR, PRIOR)
@@ -138,7 +138,7 @@ class Search:
 
         def work(b: int) -> tuple[Ints, Floats]:
             part, random = parts[b], np.random.default_rng([start.seed, b])
-            forest = part.packed() if isinstance(part, Shelved) else cast(Packed, part)
+            forest = part.packed() if isinstance(part, Spilled) else cast(Packed, part)
             times = sequences.times[sequences.batches[b]]
             chosen, losses = posteriors.survey(forest, probs[forest.outcomes], times, random)
             return posteriors.follow(forest, chosen)[1], losses

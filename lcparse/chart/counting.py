@@ -1,40 +1,20 @@
-"""The probabilities of sentences, and their numbers of parses."""
+"""The number of parses of each sentence."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from lcparse.arrays import Floats, Ints
 from lcparse.chart.corpus import Observed
 from lcparse.chart.model import ChartModel
 from lcparse.chart.planner import Batch
 from lcparse.chart.vocabulary import MAX_WORDS
 from lcparse.forest.derivations import count_derivations
 from lcparse.formats.corpus import Sentence
-from lcparse.models.sentences import Scores
 from lcparse.run.threads import in_order
 
 
 class Count(NamedTuple):
     parses: int | float | None  # an exact integer or infinity; None if too large to find
     reason: str | None = None
-
-
-def score(model: ChartModel, sentences: Sequence[Sentence], threads: int | None = None) -> Scores:
-    observed = Observed(model.charts, sentences)
-
-    def work(batch: Batch) -> list[tuple[Ints, Floats]]:
-        return [
-            (places, forest.log_probs(model.weights(forest.outcomes)))
-            for places, forest in observed.parts(batch)
-        ]
-
-    log_probs = np.full(len(observed.observations) + 1, -np.inf)
-    for parts in in_order(work, model.charts.plan(observed.observations, False), threads):
-        for places, values in parts:
-            log_probs[places] = values
-    return Scores(log_probs[observed.which], observed.failures(log_probs[:-1] > -np.inf))
 
 
 def count_parses(
