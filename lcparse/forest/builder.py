@@ -11,7 +11,7 @@ from lcparse.forest.packed import INNER, Packed, pack
 
 
 class Builder:
-    """Collects nodes and edges in any order."""
+    """Collects nodes and edges in any order. `pack` then sorts them into a forest."""
 
     def __init__(self) -> None:
         self._size = LEAVES
@@ -52,5 +52,6 @@ class Builder:
         return roots
 
     def pack(self, roots: Any) -> Packed:
+        """The forest whose observations are these nodes, without what they do not reach."""
         head, left, right = np.concatenate(self._edges, axis=1)
         return pack(head, left, right, np.concatenate(self._outcomes), roots)

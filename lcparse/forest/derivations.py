@@ -1,4 +1,4 @@
-"""The derivations of a packed forest, one by one: in order, at random, or counted."""
+"""The derivations of a packed forest: their number, samples of them, and the k best."""
 
 import heapq
 import math
@@ -11,8 +11,10 @@ import numpy as np
 
 from lcparse.arrays import Floats, Ints, log, offsets
 from lcparse.forest.edges import LEAVES, ONE
-from lcparse.forest.packed import Derivation, Packed, logs
+from lcparse.forest.packed import Derivation, Packed, log_inside
 from lcparse.forest.sampling import Moves, draw_top_down
+
+_LOG_MAX_EXACT = 52 * math.log(2)  # doubles count exactly this far; Python's integers do the rest
 
 
 def _first_edges(forest: Packed) -> Ints:
@@ -24,8 +26,8 @@ def count_derivations(forest: Packed) -> list[int | float]:
     """How many derivations each observation has: an exact integer, or `math.inf`."""
     ones = np.ones(len(forest.outcomes))
     inside = forest.inside(ones)
-    sizes = logs(inside, forest.roots)
-    if not len(inside.power) and np.all(sizes < 52 * math.log(2)):  # doubles are exact this far
+    log_counts = log_inside(inside, forest.roots)
+    if not len(inside.power) and np.all(log_counts < _LOG_MAX_EXACT):
         return list(inside.value[forest.roots].astype(np.int64).tolist())
     counts = [0] * forest.edges.size
     counts[ONE : forest.leaves.stop] = [1] * (forest.leaves.stop - ONE)
@@ -33,8 +35,8 @@ def count_derivations(forest: Packed) -> list[int | float]:
     for head, left, right in zip(*(row[finite].data for row in forest.edges[:3]), strict=True):
         counts[head] += counts[left] * counts[right]
     return [
-        math.inf if size == math.inf else counts[root]
-        for root, size in zip(forest.roots.tolist(), sizes, strict=True)
+        math.inf if log_count == math.inf else counts[root]
+        for root, log_count in zip(forest.roots.tolist(), log_counts, strict=True)
     ]
 
 
@@ -43,7 +45,7 @@ def samples(
 ) -> Iterator[Derivation]:
     """Derivations of one possible observation, each drawn with its posterior probability."""
     _, left, right, _, size = forest.edges
-    inside, scores = logs(forest.inside(weights), np.arange(size)), log(weights)
+    inside, scores = log_inside(forest.inside(weights), np.arange(size)), log(weights)
     at, inner = _first_edges(forest), forest.leaves.stop
 
     @cache
@@ -60,47 +62,53 @@ def samples(
         yield Derivation(float(scores[leaves].sum()), leaves)
 
 
-class _Choice(NamedTuple):
+class _Candidate(NamedTuple):
     """A derivation of a node: an edge, and the ranks of its children's derivations."""
 
-    cost: float
+    cost: float  # minus its log-probability
     edge: int
     ranks: tuple[int, int]
 
 
-class _Ranking:
-    """Each node's derivations, best first, found only when asked for (Huang & Chiang 2005)."""
+class _KBest:
+    """Lazy k-best parsing: algorithm 3 of Huang & Chiang (2005), with a stack for its recursion.
+
+    A node has the derivations that are `found` so far, best first, and a heap of `candidates` for
+    the next. When one is taken, its neighbours, with one child's rank raised, become candidates.
+    """
 
     def __init__(self, forest: Packed, weights: Floats) -> None:
         self.edges, self.inner = forest.edges, forest.leaves.stop
         self.at = _first_edges(forest)
         self.score, self.best = forest.best_edges(weights)
-        self.found: dict[int, list[_Choice]] = {}
-        self.waiting: dict[int, list[_Choice]] = {}
-        self.spent: set[int] = set()
+        self.found: dict[int, list[_Candidate]] = {}
+        self.candidates: dict[int, list[_Candidate]] = {}
+        self.exhausted: set[int] = set()
 
-    def children(self, choice: _Choice) -> list[tuple[int, int]]:
-        nodes = int(self.edges.left[choice.edge]), int(self.edges.right[choice.edge])
-        return list(zip(nodes, choice.ranks, strict=True))
+    def children(self, candidate: _Candidate) -> list[tuple[int, int]]:
+        nodes = int(self.edges.left[candidate.edge]), int(self.edges.right[candidate.edge])
+        return list(zip(nodes, candidate.ranks, strict=True))
 
-    def known(self, node: int) -> list[_Choice]:
+    def known(self, node: int) -> list[_Candidate]:
+        """The derivations of a node so far. The first is its Viterbi derivation."""
         if node not in self.found:
-            self.found[node] = [_Choice(-self.score[node], self.best[node], (0, 0))]
+            self.found[node] = [_Candidate(-self.score[node], self.best[node], (0, 0))]
         return self.found[node]
 
-    def lacks(self, node: int, rank: int) -> bool:
+    def is_pending(self, node: int, rank: int) -> bool:
         """Whether a derivation may exist but has not been looked for."""
-        return node >= self.inner and node not in self.spent and rank >= len(self.known(node))
+        return node >= self.inner and node not in self.exhausted and rank >= len(self.known(node))
 
-    def offer(self, node: int, choice: _Choice) -> None:
-        children = self.children(choice)
+    def push(self, node: int, candidate: _Candidate) -> None:
+        """Put a candidate on a node's heap, if its children have derivations of those ranks."""
+        children = self.children(candidate)
         if all(rank < len(self.known(child)) for child, rank in children):
             cost = sum(self.known(child)[rank].cost for child, rank in children)
             if cost < math.inf:
-                heapq.heappush(self.waiting[node], choice._replace(cost=cost))
+                heapq.heappush(self.candidates[node], candidate._replace(cost=cost))
 
-    def extend(self, root: int) -> None:
-        """Find the next derivation of `root`, or mark it as spent."""
+    def find_next(self, root: int) -> None:
+        """Find the next derivation of `root`, or mark it as exhausted."""
         stack = [root]
         while stack:
             node = stack[-1]
@@ -108,29 +116,29 @@ class _Ranking:
             left, right = last.ranks
             # Each pair of ranks follows exactly one other, so none is offered twice.
             ranks = [(left, right + 1)] + [(left + 1, 0)] * (right == 0)
-            following = [last._replace(ranks=pair) for pair in ranks]
-            needs = [need for choice in following for need in self.children(choice)]
-            if missing := [child for child, rank in needs if self.lacks(child, rank)]:
+            neighbours = [last._replace(ranks=pair) for pair in ranks]
+            needs = [need for candidate in neighbours for need in self.children(candidate)]
+            if missing := [child for child, rank in needs if self.is_pending(child, rank)]:
                 stack.append(missing[0])
                 continue
-            if node not in self.waiting:
-                self.waiting[node] = []
+            if node not in self.candidates:
+                self.candidates[node] = []
                 others = set(range(self.at[node], self.at[node + 1])) - {last.edge}
-                following += [_Choice(0.0, edge, (0, 0)) for edge in others]
-            for choice in following:
-                self.offer(node, choice)
-            if self.waiting[node]:
-                self.found[node].append(heapq.heappop(self.waiting[node]))
+                neighbours += [_Candidate(0.0, edge, (0, 0)) for edge in others]
+            for candidate in neighbours:
+                self.push(node, candidate)
+            if self.candidates[node]:
+                self.found[node].append(heapq.heappop(self.candidates[node]))
             else:
-                self.spent.add(node)
+                self.exhausted.add(node)
             stack.pop()
 
     def derivation(self, root: int, rank: int) -> Derivation:
         leaves, stack = [], [(root, rank)]
         while stack:
-            node, place = stack.pop()
+            node, node_rank = stack.pop()
             if node >= self.inner:
-                stack += reversed(self.children(self.known(node)[place]))
+                stack += reversed(self.children(self.known(node)[node_rank]))
             elif node >= LEAVES:
                 leaves.append(node - LEAVES)
         return Derivation(-float(self.known(root)[rank].cost), leaves)
@@ -138,12 +146,12 @@ class _Ranking:
 
 def ranked(forest: Packed, weights: Floats, observation: int = 0) -> Iterator[Derivation]:
     """The derivations of one observation whose probability is not zero, lazily and best first."""
-    ranking, root = _Ranking(forest, weights), int(forest.roots[observation])
+    ranking, root = _KBest(forest, weights), int(forest.roots[observation])
     if ranking.score[root] == -math.inf:
         return
     for rank in count():
-        if ranking.lacks(root, rank):
-            ranking.extend(root)
+        if ranking.is_pending(root, rank):
+            ranking.find_next(root)
         if rank == len(ranking.known(root)):
             return
         yield ranking.derivation(root, rank)

@@ -4,19 +4,20 @@ from typing import NamedTuple
 
 from lcparse.arrays import Indices, Ints
 
-ZERO, ONE = 0, 1  # the two constant nodes
-LEAVES = 2  # the first leaf
+ZERO, ONE = 0, 1  # the nodes whose values are always 0 and 1
+LEAVES = 2  # the number of the first leaf
 
 
 class Edges(NamedTuple):
     """Edge `e` adds `left[e] · right[e]` to `head[e]`.
 
-    The nodes are the two constants, then the leaves, which hold outcomes, then the rest. Edges
-    are sorted by head, and a child comes before its head unless they are in one cycle.
+    The nodes are numbered in this order: the two constants, the leaves, and the inner nodes. Edges
+    are sorted by head. A child comes before its head, unless both are in one cycle, such as unary
+    rules make. An edge with one child has `ONE` as the other.
     """
 
     head: Indices
     left: Indices
     right: Indices
-    cycles: Ints  # a row for each strongly connected component: its first edge and its end
+    cycles: Ints  # for each strongly connected component with a cycle, the range of its edges
     size: int  # the number of nodes

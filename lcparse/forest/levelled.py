@@ -1,7 +1,8 @@
 """Packed forests in an order that suits regular models, such as chains and networks.
 
-Nodes go by their height, and then by their number of edges. No sum then waits for the one before
-it, and the processor foresees where each sum ends.
+Nodes are sorted by their height above the leaves, and then by their number of edges. Neighbouring
+sums are then independent and of equal length, so the processor can overlap them and predict their
+branches. The order changes only the speed of a sweep.
 """
 
 import numpy as np
@@ -13,7 +14,7 @@ from lcparse.jit import kernel
 
 
 def levelled(forest: Packed) -> Packed:
-    """The same forest, in that order unless it has cycles."""
+    """The same forest, sorted by height. One with cycles is returned as it is."""
     head, left, right, cycles, size = forest.edges
     if len(cycles) or not len(head):
         return forest
@@ -22,14 +23,14 @@ def levelled(forest: Packed) -> Packed:
     order = np.argsort(height * (sizes.max() + 1) + sizes, kind="stable")
     number = np.empty(size, np.uint32)
     number[order] = np.arange(size)
-    e = ranges(offsets(sizes)[order], sizes[order])
-    edges = Edges(number[head[e]], number[left[e]], number[right[e]], cycles, size)
+    moved = ranges(offsets(sizes)[order], sizes[order])
+    edges = Edges(number[head[moved]], number[left[moved]], number[right[moved]], cycles, size)
     return Packed(edges, forest.outcomes, number[forest.roots].astype(np.int64))
 
 
 @kernel
 def _heights(edges: Edges, height: Ints) -> None:
-    """`height[head] = 1 + max(height[left], height[right])`, over its edges."""
+    """`height[head] = 1 + max over its edges of max(height[left], height[right])`."""
     for e in range(len(edges.head)):
         below = max(height[edges.left[e]], height[edges.right[e]])
         height[edges.head[e]] = max(height[edges.head[e]], below + 1)

@@ -16,46 +16,52 @@ def components(at: Ints, children: Indices, roots: Ints) -> tuple[Ints, Ints]:
     """
     size = len(at) - 1
     done = size + 1
-    low = np.zeros(size, np.int64)  # 0 until seen; then the least depth of `open_` that it reaches
-    open_, order = np.empty(size, np.int64), np.empty(size, np.int64)
+    # Tarjan's low-link: 0 until a node is seen, then the lowest position on `stack` that it reaches
+    # (counting from 1), and `done` once its component is complete. `path` and `resume` stand in for
+    # recursion: they hold the nodes of the depth-first search, and the next child of each.
+    low = np.zeros(size, np.int64)
+    stack, order = np.empty(size, np.int64), np.empty(size, np.int64)
     path, resume = np.empty(size, np.int64), np.empty(size, np.int64)
     bounds = np.zeros(size + 1, np.int64)
-    opened = closed = found = 0
+    height = ordered = count = 0
     for root in roots:
         if low[root]:
             continue
         depth, path[0], resume[0] = 0, root, at[root]
-        open_[0], low[root], opened = root, 1, 1
+        stack[0], low[root], height = root, 1, 1
         while depth >= 0:
-            node, next_ = path[depth], resume[depth]
-            while next_ < at[node + 1] and low[children[next_]]:
-                low[node] = min(low[node], low[children[next_]])
-                next_ += 1
-            if next_ < at[node + 1]:
-                child = int64(children[next_])
-                resume[depth] = next_
+            node, cursor = path[depth], resume[depth]
+            while cursor < at[node + 1] and low[children[cursor]]:
+                low[node] = min(low[node], low[children[cursor]])
+                cursor += 1
+            if cursor < at[node + 1]:
+                child = int64(children[cursor])
+                resume[depth] = cursor
                 depth += 1
-                path[depth], resume[depth], open_[opened] = child, at[child], child
-                opened += 1
-                low[child] = opened
+                path[depth], resume[depth], stack[height] = child, at[child], child
+                height += 1
+                low[child] = height
                 continue
             depth -= 1
             first = low[node] - 1
-            if open_[first] == node:
-                for member in range(first, opened):
-                    order[closed], low[open_[member]] = open_[member], done
-                    closed += 1
-                opened = first
-                found += 1
-                bounds[found] = closed
-    return order[:closed], bounds[: found + 1]
+            if stack[first] == node:
+                for member in range(first, height):
+                    order[ordered], low[stack[member]] = stack[member], done
+                    ordered += 1
+                height = first
+                count += 1
+                bounds[count] = ordered
+    return order[:ordered], bounds[: count + 1]
 
 
 @allocating_kernel
 def children_by_head(
     head: Indices, left: Indices, right: Indices, size: int
 ) -> tuple[Ints, Indices]:
-    """`(at, children)` as `components` takes them. Each edge gives a pair, and keeps its turn."""
+    """Group edges by head with a stable counting sort, as `(at, children)` for `components`.
+
+    Each edge contributes its left child and then its right one.
+    """
     at = np.zeros(size + 2, np.int64)
     for node in head:
         at[node + 2] += 2
@@ -63,9 +69,9 @@ def children_by_head(
         at[node + 2] += at[node + 1]
     children = np.empty(2 * len(head), np.uint32)
     for e in range(len(head)):
-        place = at[head[e] + 1]
-        children[place], children[place + 1] = left[e], right[e]
-        at[head[e] + 1] = place + 2
+        index = at[head[e] + 1]
+        children[index], children[index + 1] = left[e], right[e]
+        at[head[e] + 1] = index + 2
     return at[:-1], children
 
 
@@ -73,8 +79,9 @@ def children_by_head(
 def renumber(
     at: Ints, children: Indices, outcome: Ints, order: Ints, bounds: Ints
 ) -> tuple[Indices, Ints, Ints, Ints]:
-    """Number the nodes of `order` as `Edges` wants them.
+    """Number the nodes of `order` as in `Edges`: the constants, the leaves, then the inner nodes.
 
+    A node that is no leaf and has no edges becomes `ZERO`.
     The result is the edges as three rows, the cycles, the leaves' outcomes and each node's number.
     """
     number = np.zeros(len(outcome), np.int64)
@@ -93,17 +100,17 @@ def renumber(
             size += 1
     rows = np.empty((3, total), np.uint32)
     cycles = np.empty(2 * len(bounds), np.int64)
-    e = found = 0
+    e = count = 0
     for c in range(len(bounds) - 1):
         first, cyclic = e, bounds[c + 1] - bounds[c] > 1
         for member in range(bounds[c], bounds[c + 1]):
             node = order[member]
-            for place in range(at[node], at[node + 1], 2):
-                left, right = children[place], children[place + 1]
+            for index in range(at[node], at[node + 1], 2):
+                left, right = children[index], children[index + 1]
                 rows[0, e], rows[1, e], rows[2, e] = number[node], number[left], number[right]
                 cyclic |= left == node or right == node
                 e += 1
         if cyclic:
-            cycles[found], cycles[found + 1] = first, e
-            found += 2
-    return rows, cycles[:found], outcomes[:leaves], number
+            cycles[count], cycles[count + 1] = first, e
+            count += 2
+    return rows, cycles[:count], outcomes[:leaves], number

@@ -17,39 +17,44 @@ from lcparse.forest.interface import Expectation
 from lcparse.forest.sweeps import (
     COARSE,
     Inside,
-    expect_plainly,
-    suffice,
+    doubles_suffice,
+    expect_unscaled,
     sweep_inside,
     sweep_outside,
 )
 
 INNER = -1  # the outcome of a node that is no leaf
-MAX_LOOPING = 10_000  # nodes in one cycle, whose equations are a dense matrix
+MAX_CYCLE = 10_000  # nodes in one cycle, whose equations are a dense matrix of 800 MB
+_MAX_SCRATCH = 1 << 22  # doubles that a thread keeps, which is 32 MB; a rule of thumb
 
 
 class _Scratch(threading.local):
-    """Doubles that a thread keeps between sweeps. Fresh pages would cost as much as the sweep."""
+    """Memory that a thread reuses, since getting new pages would cost as much as a sweep."""
 
-    MOST = 1 << 22
     kept: Floats = np.zeros(0)
 
-    def room(self, size: int) -> Floats:
-        if len(self.kept) < size <= self.MOST:
+    def take(self, size: int) -> Floats:
+        if len(self.kept) < size <= _MAX_SCRATCH:
             self.kept = np.empty(size)
-        return self.kept[:size] if size <= self.MOST else np.empty(size)
+        return self.kept[:size] if size <= _MAX_SCRATCH else np.empty(size)
 
 
 _scratch = _Scratch()
 
 
 class Derivation(NamedTuple):
+    """One derivation, as the leaves that it uses."""
+
     log_prob: float
-    leaves: list[int]  # places in the forest's `outcomes`, depth first and left first
+    leaves: list[int]  # indices into the forest's `outcomes`, depth first and left first
 
 
 @dataclass(frozen=True, eq=False)
 class Packed:
-    """A forest stored edge by edge. Observation `i` is node `roots[i]`, which may be `ZERO`."""
+    """A forest stored edge by edge. Observation `i` is node `roots[i]`, which may be `ZERO`.
+
+    Leaf `k` holds `outcomes[k]`, and has the probability `weights[k]` in every method.
+    """
 
     edges: Edges
     outcomes: Ints
@@ -60,19 +65,20 @@ class Packed:
 
     @property
     def leaves(self) -> slice:
+        """The nodes that are leaves."""
         return slice(LEAVES, LEAVES + len(self.outcomes))
 
     def inside(self, weights: Floats) -> Inside:
         """Every node's inside value: in plain doubles if they suffice, or else with powers."""
-        inside = self._swept(weights, np.zeros(0, np.int64))
-        return inside if suffice(inside.value, self.roots) else self._scaled(weights)
+        inside = self._sweep(weights, np.zeros(0, np.int64))
+        return inside if doubles_suffice(inside.value, self.roots) else self._scaled_inside(weights)
 
-    def _scaled(self, weights: Floats) -> Inside:
+    def _scaled_inside(self, weights: Floats) -> Inside:
         power = np.zeros(self.edges.size, np.int64)
         power[self.leaves] = powers = (np.frexp(weights)[1] + COARSE // 2) // COARSE * COARSE
-        return self._swept(np.ldexp(weights, -powers), power)
+        return self._sweep(np.ldexp(weights, -powers), power)
 
-    def _swept(self, weights: Floats, power: Ints) -> Inside:
+    def _sweep(self, weights: Floats, power: Ints) -> Inside:
         inside = Inside(np.zeros(self.edges.size), power)
         inside.value[ONE] = 1
         inside.value[self.leaves] = weights
@@ -80,31 +86,32 @@ class Packed:
         return inside
 
     def probs(self, weights: Floats) -> Floats:
+        """The probability of each observation."""
         value, power = self.inside(weights)
         with np.errstate(over="ignore"):
             return np.ldexp(value[self.roots], power[self.roots] if len(power) else 0)
 
     def log_probs(self, weights: Floats) -> Floats:
-        return logs(self.inside(weights), self.roots)
+        return log_inside(self.inside(weights), self.roots)
 
     def outside(self, inside: Inside, times: Floats) -> Floats:
-        """What turns each node's `inside.value` into its expected count."""
+        """Outside values, scaled so that `outside · inside.value` is a node's expected count."""
         outside = np.zeros(self.edges.size)
         sweep_outside(self.edges, inside, self.roots, np.asarray(times, np.float64), outside)
         return outside
 
     def expect(self, weights: Floats, times: Floats) -> Expectation:
-        found = Expectation(np.empty(len(self)), np.array(weights, np.float64))
-        room = _scratch.room(2 * self.edges.size)
-        if expect_plainly(self.edges, self.roots, np.asarray(times, np.float64), room, *found):
-            return found
-        inside = self._scaled(weights)
+        result = Expectation(np.empty(len(self)), np.array(weights, np.float64))
+        scratch = _scratch.take(2 * self.edges.size)
+        if expect_unscaled(self.edges, self.roots, np.asarray(times, np.float64), scratch, *result):
+            return result
+        inside = self._scaled_inside(weights)
         with np.errstate(invalid="ignore"):  # counts are not finite at a critical point
             counts = self.outside(inside, times)[self.leaves] * inside.value[self.leaves]
-        return Expectation(logs(inside, self.roots), counts)
+        return Expectation(log_inside(inside, self.roots), counts)
 
     def best_edges(self, weights: Floats) -> tuple[Floats, Ints]:
-        """For every node, its best derivation's log-probability and top edge, or -1."""
+        """For every node, its Viterbi log-probability and its best edge, which is -1 if none."""
         score, best = np.full(self.edges.size, -np.inf), np.full(self.edges.size, -1)
         score[ONE] = 0
         score[self.leaves] = log(weights)
@@ -124,9 +131,9 @@ class Packed:
     def best(self, weights: Floats) -> list[Derivation]:
         """The best derivation of each observation. Its log-probability may be minus infinity."""
         scores, at, leaves = self._best_leaves(weights)
-        found = leaves.tolist()
+        flat = leaves.tolist()
         return [
-            Derivation(log_prob, found[start:end])
+            Derivation(log_prob, flat[start:end])
             for log_prob, (start, end) in zip(scores.tolist(), pairwise(at.tolist()), strict=True)
         ]
 
@@ -139,14 +146,14 @@ class Packed:
         return self.repacked(slice(None), self.roots[observations])
 
     def repacked(self, kept: Bools | slice, roots: Ints) -> Packed:
-        """What some roots reach by the `kept` edges."""
+        """The part of this forest that some roots reach by the `kept` edges."""
         outcome = np.full(self.edges.size, INNER)
         outcome[self.leaves] = self.outcomes
         head, left, right = (row[kept] for row in self.edges[:3])
         return pack(head, left, right, outcome, roots)
 
 
-def logs(inside: Inside, nodes: Ints) -> Floats:
+def log_inside(inside: Inside, nodes: Ints) -> Floats:
     """The logarithms of some nodes' inside values."""
     plain = log(inside.value[nodes])
     return plain + inside.power[nodes] * np.log(2) if len(inside.power) else plain
@@ -164,9 +171,9 @@ def pack(head: Any, left: Any, right: Any, outcome: Any, roots: Any) -> Packed:
     rows, cycles, outcomes, number = ordering.renumber(at, children, outcome, order, bounds)
     size = max(int(number.max()) + 1, LEAVES)
     edges = Edges(rows[0], rows[1], rows[2], cycles.reshape(-1, 2).copy(), size)
-    if len(cycles) and (looping := int(np.diff(bounds).max())) > MAX_LOOPING:
+    if len(cycles) and (looping := int(np.diff(bounds).max())) > MAX_CYCLE:
         raise InputError(
             f"{looping:,} symbols or subgoals, and parts of them, derive each other in one loop; "
-            f"at most {MAX_LOOPING:,} can be solved together, so make the loop smaller"
+            f"at most {MAX_CYCLE:,} can be solved together, so make the loop smaller"
         )
     return Packed(edges, outcomes.copy(), number[roots])

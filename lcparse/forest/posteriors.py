@@ -1,4 +1,8 @@
-"""What the posterior of each edge tells: a sample, and what the data would lose with an outcome."""
+"""One pass over the posteriors of a forest's edges, for learning a model's structure.
+
+It samples a derivation of each observation, from which new rules can be proposed. It also estimates
+how much log-likelihood each outcome is worth, so that useless rules can be removed.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,46 +12,61 @@ import numpy as np
 from lcparse.arrays import Floats, Ints
 from lcparse.forest.edges import Edges
 from lcparse.forest.packed import Packed
-from lcparse.forest.sweeps import Inside, _scale
+from lcparse.forest.sweeps import Inside, edge_scale
 from lcparse.jit import kernel
+
+_MAX_POSTERIOR = 1 - 1e-12  # keeps the loss of an indispensable outcome finite, at about 27
+_SMALL_POSTERIOR = 1e-3  # below this, the loss is p² / 2 to within 0.1%, which saves a logarithm
 
 
 class Survey(NamedTuple):
     chosen: Ints  # for each node, an edge drawn with its share of the node's inside value, or -1
-    losses: Floats  # for each outcome
+    losses: Floats  # for each outcome, the log-likelihood that the data would lose without it
 
 
 @kernel
 def _survey(
-    edges: Edges, inside: Inside, once: Floats, often: Floats, dice: Floats, found: Survey
+    edges: Edges,
+    inside: Inside,
+    outside: Floats,
+    weighted_outside: Floats,
+    uniforms: Floats,
+    result: Survey,
 ) -> None:
-    """`loss[leaf] = Σ times · (−log(1 − p) − p)` over its edges, whose posteriors are `p`."""
+    """`loss[leaf] = Σ times · (−log(1 − p) − p)` over its edges, whose posteriors are `p`.
+
+    An edge has `p = outside[head] · inside[left] · inside[right]`. Without the leaf, the data lose
+    `−log(1 − p)`, and regain about `p` as the switch gives the mass to its other outcomes.
+    `outside` counts each observation once, and `weighted_outside` as many `times` as it was seen.
+
+    Each node also chooses the edge at which the running total of its edges' shares passes its own
+    number in `uniforms`. That is one sample for all the observations, in linear time.
+    """
     for e in range(len(edges.head)):
         head, left, right = edges.head[e], edges.left[e], edges.right[e]
         value = inside.value[left] * inside.value[right]
-        if value == 0 or once[head] == 0:
+        if value == 0 or outside[head] == 0:
             continue
-        value *= _scale(edges, inside.power, e)
-        if dice[head] >= 0:
-            found.chosen[head] = e
-            dice[head] -= value / inside.value[head]
-        p = min(value * once[head], 1 - 1e-12)
+        value *= edge_scale(edges, inside.power, e)
+        if uniforms[head] >= 0:
+            result.chosen[head] = e
+            uniforms[head] -= value / inside.value[head]
+        p = min(value * outside[head], _MAX_POSTERIOR)
         for child in (left, right):
-            if child < len(found.losses):
-                loss = p * p / 2 if p < 1e-3 else -math.log1p(-p) - p
-                found.losses[child] += loss * often[head] / once[head]
+            if child < len(result.losses):
+                loss = p * p / 2 if p < _SMALL_POSTERIOR else -math.log1p(-p) - p
+                result.losses[child] += loss * weighted_outside[head] / outside[head]
 
 
 def survey(forest: Packed, weights: Floats, times: Floats, random: np.random.Generator) -> Survey:
-    """Sample a forest with no cycles, and estimate the log-likelihood that each outcome is worth.
-
-    Without an outcome, each of its uses is lost, and its switch gives its mass to the others.
-    """
+    """Sample a forest with no cycles, and estimate what each outcome adds to the likelihood."""
     inside, size = forest.inside(weights), forest.edges.size
-    once, often = (forest.outside(inside, each) for each in (np.ones(len(times)), times))
-    found = Survey(np.full(size, -1), np.zeros(forest.leaves.stop))
-    _survey(forest.edges, inside, once, often, random.random(size), found)
-    return found._replace(losses=found.losses[forest.leaves])
+    outside, weighted_outside = (
+        forest.outside(inside, each) for each in (np.ones(len(times)), times)
+    )
+    result = Survey(np.full(size, -1), np.zeros(forest.leaves.stop))
+    _survey(forest.edges, inside, outside, weighted_outside, random.random(size), result)
+    return result._replace(losses=result.losses[forest.leaves])
 
 
 def follow(forest: Packed, chosen: Ints) -> tuple[Ints, Ints]:

@@ -4,12 +4,12 @@ import numpy as np
 
 from lcparse.arrays import Bools, Floats, Indices, Ints, log
 from lcparse.forest.edges import ONE
-from lcparse.forest.packed import Packed, logs, pack
+from lcparse.forest.packed import Packed, log_inside, pack
 
 
-def keeping(forest: Packed, kept: Bools) -> Packed:
-    """The forest of some edges. What then derives nothing is dropped."""
-    for _ in range(2):
+def keep_edges(forest: Packed, kept: Bools) -> Packed:
+    """The forest of the `kept` edges, without the nodes that then derive nothing."""
+    for _ in range(2):  # the second round drops the edges that the first left with a dead child
         forest = forest.repacked(kept, forest.roots)
         score = forest.best_edges(np.ones(len(forest.outcomes)))[0]
         kept = score[forest.edges.left] + score[forest.edges.right] == 0
@@ -18,16 +18,19 @@ def keeping(forest: Packed, kept: Bools) -> Packed:
     return forest
 
 
-def likely(forest: Packed, weights: Floats, least: float) -> Packed:
-    """The edges whose posterior is above `least`. Each node keeps its best, so no root is lost."""
+def prune_by_posterior(forest: Packed, weights: Floats, threshold: float) -> Packed:
+    """Keep the edges whose posterior, `outside[head] · inside[left] · inside[right]`, is high.
+
+    Each node also keeps its best edge, so no observation loses all its derivations.
+    """
     inside, (head, left, right, _, size) = forest.inside(weights), forest.edges
-    below = logs(inside, np.arange(size))
+    log_in = log_inside(inside, np.arange(size))
     with np.errstate(invalid="ignore"):  # a node of probability zero has no share to give
-        above = log(forest.outside(inside, np.ones(len(forest))) * inside.value) - below
-        kept = above[head] + below[left] + below[right] > np.log(least)
+        log_out = log(forest.outside(inside, np.ones(len(forest))) * inside.value) - log_in
+        kept = log_out[head] + log_in[left] + log_in[right] > np.log(threshold)
     best = forest.best_edges(weights)[1]
     kept[best[best >= 0]] = True
-    return keeping(forest, kept)
+    return keep_edges(forest, kept)
 
 
 def pack_without_pass_through(

@@ -7,10 +7,11 @@ import numpy as np
 from lcparse.arrays import Floats, Ints, distinct, log, sums
 
 FIXED = -1  # the switch of an outcome whose weight is never learned
+_MIN_PROB = 1e-300  # just above the denormal numbers, which are slow and have lost their precision
 
 
 class Switches(NamedTuple):
-    """For each outcome, its switch, its probability, and what its prior adds to its count."""
+    """For each outcome: the number of its switch, its probability, and its pseudo-count."""
 
     switch: Ints
     probs: Floats
@@ -18,16 +19,16 @@ class Switches(NamedTuple):
 
     def normalised(self, masses: Floats) -> "Switches":
         """With probabilities in proportion to `masses`. A switch with no mass stays as it is."""
-        slots = self.switch - FIXED
-        totals = sums(slots, masses, 1)
-        totals[0] = 0
-        totals = totals[slots]
+        groups = self.switch - FIXED
+        totals = sums(groups, masses, 1)
+        totals[0] = 0  # group 0 has the fixed outcomes
+        totals = totals[groups]
         probs = np.divide(masses, totals, out=self.probs.copy(), where=totals > 0)
-        probs[probs < 1e-300] = 0  # denormal numbers are slow, and have lost their precision
+        probs[probs < _MIN_PROB] = 0
         return self._replace(probs=probs)
 
     def updated(self, counts: Floats) -> "Switches":
-        """EM's update: the likeliest probabilities given these counts and the prior."""
+        """The M-step: each probability in proportion to its expected count plus pseudo-count."""
         return self.normalised(counts + self.prior)
 
     @property

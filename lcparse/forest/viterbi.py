@@ -1,4 +1,4 @@
-"""Kernels for the best derivations of a packed forest. Scores are logarithms."""
+"""The Viterbi algorithm on a packed forest. Scores are log-probabilities."""
 
 import numpy as np
 
@@ -9,7 +9,10 @@ from lcparse.jit import allocating_kernel, int64, kernel, part
 
 @part
 def _relax(edges: Edges, score: Floats, best: Ints, first: int, end: int) -> bool:
-    """`score[head] = max(score[left] + score[right])`. Of equal edges the first wins."""
+    """`score[head] = max(score[left] + score[right])`. Of equal edges the first wins.
+
+    It covers the edges from `first` to `end`, and returns whether any score rose.
+    """
     changed = False
     for e in range(first, end):
         total = score[edges.left[e]] + score[edges.right[e]]
@@ -21,7 +24,11 @@ def _relax(edges: Edges, score: Floats, best: Ints, first: int, end: int) -> boo
 
 @kernel
 def sweep_best(edges: Edges, score: Floats, best: Ints) -> None:
-    """Fill in `score`, given at the leaves, and each node's `best` edge."""
+    """`score[head] = max over its edges of score[left] + score[right]`, given the leaves' scores.
+
+    `best` gets each node's best edge, its back-pointer. The edges of a cycle are relaxed until
+    nothing changes, as in the Bellman-Ford algorithm.
+    """
     done = int64(0)
     for c in range(len(edges.cycles)):
         first, end = edges.cycles[c, 0], edges.cycles[c, 1]
@@ -35,9 +42,10 @@ def sweep_best(edges: Edges, score: Floats, best: Ints) -> None:
 
 @allocating_kernel
 def follow(edges: Edges, best: Ints, roots: Ints, inner: int, leaves: Ints) -> Ints:
-    """Write the leaves under each root's best edges, left first, as far as `leaves` has room.
+    """Follow the back-pointers from each root, and write the leaves that are met, left first.
 
-    Nodes from `inner` on are not leaves. The result is where each root's leaves start and end.
+    Nodes from `inner` on are not leaves. Root `r` has `leaves[result[r]:result[r + 1]]`. Whatever
+    does not fit in `leaves` is only counted, so a first call with an empty array gives the size.
     """
     at = np.zeros(len(roots) + 1, np.int64)
     stack = np.empty(edges.size + 1, np.int64)

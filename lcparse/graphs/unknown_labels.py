@@ -36,11 +36,28 @@ def log_placements(
     labels = [*unknown, *(e for e in graph.edges if e.label == stand_in and len(e.nodes) == 1)]
     if len({label for label, _ in labels}) < 2:
         return 0.0
-    kinds = dict(compiled.kinds)
-    for label, _ in unknown:
-        kinds.setdefault((label, 1), len(kinds) + 1)
-    total = log_automorphisms(incidence_graphs(compiled, [graph]), steps)
+    total = 0.0
+    if _has_lookalike_nodes(graph, {label for label, _ in labels}):
+        total = log_automorphisms(incidence_graphs(compiled, [graph]), steps)
     if total:
+        kinds = dict(compiled.kinds)
+        for label, _ in unknown:
+            kinds.setdefault((label, 1), len(kinds) + 1)
         total -= log_automorphisms(incidence_graphs(compiled, [graph], kinds), steps)
     total += sum(math.lgamma(n + 1) for n in Counter(nodes for _, nodes in labels).values())
     return total - sum(math.lgamma(n + 1) for n in Counter(labels).values())
+
+
+def _has_lookalike_nodes(graph: Graph, unknown: set[str]) -> bool:
+    """Whether two nodes with `unknown` labels meet edges of the same labels.
+
+    If none do, every symmetry keeps each such node in its place, and the two counts are equal.
+    """
+    met: dict[int, list[str]] = {
+        nodes[0]: [] for label, nodes in graph.edges if label in unknown and len(nodes) == 1
+    }
+    for label, nodes in graph.edges:
+        if len(nodes) != 1 or label not in unknown:
+            for node in met.keys() & nodes:
+                met[node].append(label)
+    return len({tuple(sorted(labels)) for labels in met.values()}) < len(met)

@@ -73,7 +73,9 @@ class LabelledForest:
         self.goals = np.flatnonzero(self.raw.nodes[:, 0] < len(forests.table.symbols))
 
     def subgoal(self, row: int) -> Subgoal:
-        symbol, start, end = self.raw.nodes[row].tolist()
+        return self.subgoal_at(*self.raw.nodes[row].tolist())
+
+    def subgoal_at(self, symbol: int, start: int, end: int) -> Subgoal:
         _, _, goal, result, _ = self.forests.table.symbols[symbol]
         span = (start, end) if self.forests.emits else None
         return Subgoal(goal.call.name, goal.call.arguments, result, span)
@@ -151,7 +153,8 @@ class Explanations:
         leaves = np.flatnonzero(self.forest.outcomes > self.close)
         rows = self.forest.outcomes[leaves] - self.close - 1
         symbols, starts, ends = self.labelled.raw.nodes[rows].T
-        repeating = leaves[may_repeat(self.labelled.forests.rules, ints(symbols), starts == ends)]
+        rules, has_cycles = self.labelled.forests.rules, len(self.forest.edges.cycles) > 0
+        repeating = leaves[may_repeat(rules, ints(symbols), starts == ends, has_cycles)]
         if len(repeating) * self._sweep_cost() > MAX_SWEPT:
             raise InputError(
                 f"{len(repeating):,} subgoals can repeat, and a pass for each would be past the "
@@ -172,5 +175,8 @@ class Explanations:
         return len(head) + float((sizes**3).sum()) / 3
 
     def _by_subgoal(self, values: Floats) -> dict[Subgoal, float]:
-        rows = zip((self.forest.outcomes - self.close - 1).tolist(), values.tolist(), strict=True)
-        return {self.labelled.subgoal(row): value for row, value in rows if row >= 0}
+        rows = self.forest.outcomes - self.close - 1
+        subgoals = map(
+            self.labelled.subgoal_at, *self.labelled.raw.nodes[rows[rows >= 0]].T.tolist()
+        )
+        return dict(zip(subgoals, values[rows >= 0].tolist(), strict=True))

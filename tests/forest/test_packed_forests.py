@@ -13,7 +13,7 @@ from pytest import approx
 from lcparse.forest.builder import Builder
 from lcparse.forest.derivations import count_derivations, ranked, samples
 from lcparse.forest.edges import LEAVES, ONE, ZERO
-from lcparse.forest.pruning import likely
+from lcparse.forest.pruning import prune_by_posterior
 from lcparse.forest.switches import FIXED, Switches
 from lcparse.learn.em import Settings, em
 
@@ -159,5 +159,5 @@ def test_pruning_keeps_likely_edges_and_every_root():
     builder.add(roots[[0, 0, 0, 1]], leaves, ONE)
     forest, probs = builder.pack(roots), np.array([0.5, 0.3, 0.01, 1e-9])
     for least, first in ((0.001, 0.81), (0.1, 0.8), (2, 0.5)):
-        pruned = likely(forest, probs[forest.outcomes], least)
+        pruned = prune_by_posterior(forest, probs[forest.outcomes], least)
         assert pruned.probs(probs[pruned.outcomes]) == approx([first, 1e-9])

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from lcparse.errors import InputError
@@ -30,6 +30,7 @@ _ROLE = re.compile(r':[^\s"()/:~]*')
 _GRAPH_START = re.compile(r"(?:[0-9.]+\s+)?\(")
 
 
+@cache
 def _penman() -> tuple[Any, Any]:
     """The library, and its model of AMR."""
     require("penman.transform", "penman")
@@ -51,7 +52,8 @@ def _quietly() -> Iterator[None]:
 def read_penman(content: str, options: ReadOptions) -> Iterator[Graph]:
     """The graphs of a file. A graph's line is that of its first bracket."""
     _penman()  # a missing library is no broken record
-    return options.read(_records(content), _parse_record)
+    with _quietly():
+        yield from options.read(_records(content), _parse_record)
 
 
 def _records(content: str) -> Iterator[tuple[int, str]]:
@@ -80,14 +82,13 @@ def _parse_record(text: str) -> list[Graph]:
     penman, _ = _penman()
     require_decoded(text, None)
     try:
-        with _quietly():
-            trees = list(penman.iterparse(f"{text} \n({_SENTINEL})"))
-            if not trees or trees.pop().node[0] != _SENTINEL:
-                raise InputError(
-                    "expected a graph in PENMAN notation, like (b / boy), with matching brackets"
-                )
-            is_normal = all(map(_is_canonical, _ROLE.findall(text)))  # as it nearly always is
-            return [_graph(tree) if is_normal else _normalised_graph(tree) for tree in trees]
+        trees = list(penman.iterparse(f"{text} \n({_SENTINEL})"))
+        if not trees or trees.pop().node[0] != _SENTINEL:
+            raise InputError(
+                "expected a graph in PENMAN notation, like (b / boy), with matching brackets"
+            )
+        is_normal = all(map(_is_canonical, _ROLE.findall(text)))  # as it nearly always is
+        return [_graph(tree) if is_normal else _normalised_graph(tree) for tree in trees]
     except penman.DecodeError as error:
         line = min(error.lineno or 1, text.count("\n") + 1)
         raise InputError(f"this is not PENMAN: {error.message}", None, line) from None
@@ -110,7 +111,12 @@ def _graph(tree: Any) -> Graph:
     penman, model = _penman()
     amr = penman.interpret(tree, model)
     nodes, edges, concepts = NodeNumbers([amr.top]), [], dict[str, str]()
-    for variable, _, concept in amr.instances():
+    variables, relations, attributes = amr.variables(), list[Any](), list[Any]()
+    for triple in amr.triples:
+        variable, role, concept = triple
+        if role != ":instance":
+            (relations if concept in variables else attributes).append(triple)
+            continue
         if concept and variable in concepts:
             raise InputError(
                 f"the variable {excerpt(variable)} is declared twice, as "
@@ -120,8 +126,8 @@ def _graph(tree: Any) -> Graph:
         if concept:
             concepts[variable] = concept
             edges.append(nodes.edge(concept, [variable]))
-    edges += [nodes.edge(role[1:], (source, target)) for source, role, target in amr.edges()]
-    for constant, (variable, role, value) in enumerate(amr.attributes()):
+    edges += [nodes.edge(role[1:], (source, target)) for source, role, target in relations]
+    for constant, (variable, role, value) in enumerate(attributes):
         if value is None:
             raise InputError(f"the role {role} has no value")
         edges += nodes.edge(role[1:], (variable, constant)), nodes.edge(f"={value}", [constant])

@@ -1,13 +1,17 @@
 """Counting a graph's automorphisms, with the search's own store of subgraphs up to isomorphism."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
 from lcparse.graphs.limits import MAX_RANK
 from lcparse.graphs.search.goals import IncidenceGraphs
-from lcparse.graphs.search.store import NODE, NONE, Exhausted, make_store
+from lcparse.graphs.search.store import NODE, NONE, Exhausted, Store, make_store
 from lcparse.graphs.search.subgraphs import cut_into_pieces
+
+# A rule of thumb. Making a store for the whole budget takes longer than counting for most graphs.
+_FIRST_STEPS = 30_000
 
 
 def log_automorphisms(inputs: IncidenceGraphs, steps: int) -> float:
@@ -21,7 +25,12 @@ def log_automorphisms(inputs: IncidenceGraphs, steps: int) -> float:
     Two nodes are in one orbit just if they give the same subgraph. `Exhausted` is raised if this
     takes more than so many `steps`.
     """
-    store = make_store(steps, len(inputs.vertex))
+    with suppress(Exhausted):
+        return _log_automorphisms(inputs, make_store(min(steps, _FIRST_STEPS), len(inputs.vertex)))
+    return _log_automorphisms(inputs, make_store(steps, len(inputs.vertex)))
+
+
+def _log_automorphisms(inputs: IncidenceGraphs, store: Store) -> float:
     if len(inputs.arc) > len(store.arc):
         raise Exhausted
     store.arc[: len(inputs.arc)], store.used["arcs"] = inputs.arc, len(inputs.arc)

@@ -14,7 +14,7 @@ from lcparse.arrays import Floats, Ints, ints, sums
 from lcparse.errors import InputError
 from lcparse.forest import derivations
 from lcparse.forest.edges import ONE, ZERO
-from lcparse.forest.packed import Derivation, Packed, logs
+from lcparse.forest.packed import Derivation, Packed, log_inside
 from lcparse.models.chunks import chart
 from lcparse.models.chunks.asnf import Names
 from lcparse.models.chunks.forests import Sequences, packed
@@ -60,9 +60,11 @@ class Analysis:
         self._forest = packed(found, len(mixture.probs), roots)
         self._weights = mixture.probs[self._forest.outcomes]
         self._inside = self._forest.inside(self._weights)
-        self._betas = logs(self._inside, self._forest.roots[1 : 1 + len(nodes)])
+        self._betas = log_inside(self._inside, self._forest.roots[1 : 1 + len(nodes)])
         self._betas += self._spelled[self._ends] - self._spelled[self._starts]
-        self.log_prob = float(logs(self._inside, self._forest.roots[:1])[0] + self._spelled[-1])
+        self.log_prob = float(
+            log_inside(self._inside, self._forest.roots[:1])[0] + self._spelled[-1]
+        )
 
     def _check(self, start: int, end: int, least: int = 1) -> None:
         if not 0 <= start <= end - least <= len(self.words) - least:

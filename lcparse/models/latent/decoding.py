@@ -21,7 +21,7 @@ from lcparse.forest.builder import Builder
 from lcparse.forest.derivations import ranked
 from lcparse.forest.edges import ONE
 from lcparse.forest.packed import Packed
-from lcparse.forest.pruning import keeping
+from lcparse.forest.pruning import keep_edges
 from lcparse.forest.vectors import VectorForest
 from lcparse.formats.corpus import Sentence
 from lcparse.models.latent.refinement import Refinement, Unsplit, Weighted
@@ -89,7 +89,7 @@ class LatentDecoder:
                 spans = len(tokens) * (len(tokens) + 1) // 2
                 masks.append(np.zeros((spans, plain.formalism.rules.nonterminals), np.bool_))
         forest = charts.search(sweeper.lattice, masks)
-        return forest and keeping(forest, _sweep(forest, self.coarse)[0] > EDGES * slack)
+        return forest and keep_edges(forest, _sweep(forest, self.coarse)[0] > EDGES * slack)
 
     def _scored(self, forest: Packed) -> tuple[Packed, Floats]:
         """A forest with a leaf for each edge, and the leaves' weights."""
@@ -126,7 +126,7 @@ class LatentDecoder:
         formalism, left = self.plain.formalism, forest.edges.left
         kept = np.zeros(len(left), np.bool_)
         kept[np.concatenate(trees)] = True
-        log_probs = mean_log_probs(keeping(forest, kept), self.fine[: self.mixed])
+        log_probs = mean_log_probs(keep_edges(forest, kept), self.fine[: self.mixed])
         rule = np.full(forest.edges.size, -1)
         rule[forest.leaves] = formalism.rule_and_context(forest.outcomes)[0]
         parses: list[Parse | None] = []

@@ -9,7 +9,7 @@ import numpy as np
 from lcparse.chart.corpus import Observed
 from lcparse.errors import InputError
 from lcparse.forest.packed import Packed
-from lcparse.forest.pruning import likely
+from lcparse.forest.pruning import prune_by_posterior
 from lcparse.formats.corpus import Corpus
 from lcparse.grammar.extraction import extract
 from lcparse.grammar.rules import Grammar
@@ -149,7 +149,7 @@ def on_sentences(
     model, record = fitted.engine.chart_model, job.training
 
     def pruned(forest: Packed) -> Packed:
-        return likely(forest, model.weights(forest.outcomes), LEAST_POSTERIOR)
+        return prune_by_posterior(forest, model.weights(forest.outcomes), LEAST_POSTERIOR)
 
     with record.timing("parse"):
         observed = Observed(model.charts, corpus.sentences)
