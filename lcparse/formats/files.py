@@ -1,4 +1,4 @@
-"""Writing files so that a failure leaves the old one, or none."""
+"""Writing files atomically, so that a failure leaves the old file, or none."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from typing import BinaryIO
 
 from lcparse.errors import InputError
 
-SIGNATURE = "Drawn by lcparse"  # in the pictures that we write
+SIGNATURE = "Drawn by lcparse"  # marks the pictures that may be replaced without --force
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """Replace the file, or a link's target, only once all of `data` is on disk."""
-    with _reported(path):
+    with _as_input_error(path):
         given = Path(path)
         if given.exists() and not given.is_file():
             given.write_bytes(data)  # a pipe or a device such as /dev/null must not be replaced
@@ -35,7 +35,7 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
 
 def require_writable(path: str | os.PathLike[str], inputs: Iterable[str] = ()) -> None:
     """Refuse, before long work, a file that cannot be written or that is one of the `inputs`."""
-    with _reported(path):
+    with _as_input_error(path):
         target = Path(os.path.realpath(path))
         if os.fspath(path) == "-":
             raise InputError("this is not written to standard output; name a file", "-")
@@ -49,14 +49,14 @@ def require_writable(path: str | os.PathLike[str], inputs: Iterable[str] = ()) -
 
 
 def make_folder(path: str | os.PathLike[str]) -> None:
-    with _reported(path):
+    with _as_input_error(path):
         Path(path).mkdir(parents=True, exist_ok=True)
 
 
 def write_new(stem: str, suffix: str, data: bytes) -> Path:
     """Write to the first free name of stem+suffix, stem-2+suffix, and so on, and return it."""
     names = (Path(f"{stem}-{n}{suffix}" if n > 1 else stem + suffix) for n in count(1))
-    with _reported(stem + suffix):
+    with _as_input_error(stem + suffix):
         while True:
             try:
                 with _created(path := next(names), data):
@@ -72,7 +72,7 @@ def signed_xml(document: bytes) -> bytes:
 
 def is_own_picture(path: str | os.PathLike[str]) -> bool:
     """Whether lcparse drew this file. An SVG that was edited since then is the user's."""
-    with _reported(path):
+    with _as_input_error(path):
         data = Path(path).read_bytes()
     if data.startswith((b"\x89PNG", b"%PDF")):
         return SIGNATURE.encode() in data
@@ -85,7 +85,7 @@ def _created(path: Path, data: bytes) -> Iterator[None]:
     file = None if _linked_when_whole(path, data) else path.open("xb")
     try:
         if file:
-            _fill(file, data)
+            _write_and_sync(file, data)
         yield
     except BaseException:
         path.unlink(missing_ok=True)
@@ -101,7 +101,7 @@ def _linked_when_whole(path: Path, data: bytes) -> bool:
         with suppress(OSError):  # if the fault is real, the ordinary way will report it
             descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
             try:
-                _fill(os.fdopen(descriptor, "wb", closefd=False), data)
+                _write_and_sync(os.fdopen(descriptor, "wb", closefd=False), data)
                 # Python follows the link in /proc only if it is given a descriptor too.
                 os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
                 return True
@@ -110,7 +110,7 @@ def _linked_when_whole(path: Path, data: bytes) -> bool:
     return False
 
 
-def _fill(file: BinaryIO, data: bytes) -> None:
+def _write_and_sync(file: BinaryIO, data: bytes) -> None:
     with file:
         file.write(data)
         file.flush()
@@ -118,7 +118,7 @@ def _fill(file: BinaryIO, data: bytes) -> None:
 
 
 @contextmanager
-def _reported(path: str | os.PathLike[str]) -> Iterator[None]:
+def _as_input_error(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -8,14 +8,14 @@ from typing import Any
 
 # What a spreadsheet would run, even in quotes. Words like -LRB-, -- and +3 are left as they are.
 _FORMULA = re.compile(r"=.|[-+@].*[(|!+*&]")
-_SPECIAL = re.compile(r"""["'#\s]""")  # to some reader, unless it is quoted
+_SPECIAL = re.compile(r"""["'#\s]""")  # special to R or pandas, unless the cell is quoted
 _FORMATS = {"word": "%s", "unknown": "%d"}
 _NUMBER = "%.10g"
 
 
 @lru_cache(maxsize=1 << 16)
-def _text(word: str) -> str:
-    """A formula gets the apostrophe that marks text in a spreadsheet."""
+def _word_cell(word: str) -> str:
+    """A word as a cell. One that looks like a formula gets the apostrophe that marks plain text."""
     word = "'" + word if _FORMULA.match(word) else word
     return '"' + word.replace('"', '""') + '"' if _SPECIAL.search(word) else word
 
@@ -30,7 +30,7 @@ def format_readings(sentence: int | None, columns: Mapping[str, Sequence[Any]]) 
     for name, column in columns.items():
         form = _FORMATS.get(name, _NUMBER)
         if name == "word":
-            column = list(map(_text, column))
+            column = list(map(_word_cell, column))
         elif column[-1] is None:
             form, column = "%s", ["NA" if x is None else form % x for x in column]
         formats.append(form)

@@ -27,7 +27,7 @@ _NOT_TEXT = (
 )
 MAX_TEXT = 1_000_000_000  # characters in a file that is read whole
 MAX_LINE = 100_000_000  # and in a line of one that is streamed
-_BLOCK = 1 << 20  # the most bytes of one read
+_BLOCK = 1 << 20  # bytes that are read at a time
 
 
 class Text(NamedTuple):
@@ -45,7 +45,7 @@ def read_text(path: str | os.PathLike[str], encoding: str = "utf-8") -> Text:
 
 
 def read_marked_text(
-    path: str | os.PathLike[str], encoding: str = "utf-8", most: int = MAX_TEXT
+    path: str | os.PathLike[str], encoding: str = "utf-8", max_characters: int = MAX_TEXT
 ) -> Text:
     """Like `read_text`, but only mark the bytes that do not decode.
 
@@ -53,8 +53,10 @@ def read_marked_text(
     """
     pieces, size, source = [], 0, source_of(path)
     for piece in _decoded(path, encoding):
-        if (size := size + len(piece)) > most:
-            raise InputError(f"it is past the limit of {most:,} characters for this file", source)
+        if (size := size + len(piece)) > max_characters:
+            raise InputError(
+                f"it is past the limit of {max_characters:,} characters for this file", source
+            )
         pieces.append(piece)
     return Text("".join(pieces), source)
 
@@ -90,7 +92,7 @@ def stream_lines(
 
 
 def _decoded(path: str | os.PathLike[str], encoding: str) -> Iterator[str]:
-    """Marked text, piece by piece as it arrives."""
+    r"""The text piece by piece as it arrives, with `\n` for line ends and bad bytes marked."""
     unknown = f"unknown encoding {encoding!r}; give --encoding a name like latin-1 or shift_jis"
     try:
         " ".encode(encoding)  # `lookup` alone lets through codecs like hex, which are not for text
@@ -100,7 +102,7 @@ def _decoded(path: str | os.PathLike[str], encoding: str) -> Iterator[str]:
     decoder = webencodings.IncrementalDecoder(fallback, errors="lcparse.mark")
     source, after_return = source_of(path), False
     for data in _blocks(os.fspath(path), source):
-        # The decoder waits for three bytes to look for a mark in, but a first line may be shorter.
+        # The decoder waits for three bytes to look for a BOM in, but a first line may be shorter.
         short_line = decoder.encoding is None and len(data) < 3 and data.endswith(b"\n")
         try:
             piece = decoder.decode(data, final=short_line or not data)
@@ -149,7 +151,7 @@ def _blocks(name: str, source: str) -> Iterator[bytes]:
 
 
 def _mark(error: UnicodeError) -> tuple[str, int]:
-    """Python's surrogateescape gives up on bytes below 128, which broken UTF-16 has."""
+    """Mark a byte that does not decode. Python's surrogateescape refuses bytes below 128."""
     bad = cast(UnicodeDecodeError, error)
     return chr(_MARK + bad.object[bad.start]), bad.end
 

@@ -13,30 +13,54 @@ from functools import partial
 
 from lcparse.errors import InputError
 from lcparse.formats.text import excerpt
-from lcparse.formats.treebanks.conventions import COMMENTS, WRAPPER
 from lcparse.tree import Tree
 
 MAX_DEPTH = 10_000
+# What may stand between trees: comment lines, SGML tags, and a tree's number or name.
+_COMMENT_MARKS = ("#", "%%", "*x*", ";", "//")
+_MARKUP = re.compile(r"\s*(?:<[^<>]+>(?:[^<>()]*</[^<>]+>)?|\d+[.:]?(?=\s*\()|[^\s()]+(?=\t\())\s*")
 _TOKEN = re.compile(r"[()]|(?:[^\s()\\]+|\\[()]?)+")
-# Spaces other than ASCII's, such as a no-break space, are letters in the middle of a word,
-# unless they also follow its tag.
+# A non-ASCII space, such as a no-break space, is part of the word that it stands inside, unless
+# such a space also separates that word from its tag.
 _WIDE_SPACES = "\xa0\u2007\u2009\u202f\u3000"
 _SPACED_WORD = re.compile(r"(\(\s*[^\s()]+[ \t\n]+)([^()]+)")
 _INNER_SPACE = re.compile(rf"(?<=\S)[{_WIDE_SPACES}]+(?=\S)")
 _LONE_ATOM = re.compile(r"\(((?:[^\s()\\]|\\[()]?+)+)\)")
 JOINER = "_"  # stands for a space inside a word, so that the word is one token in any file
 
-# Tree(label, children) from the pair, without a call in Python. Readers make millions.
+# `new_tree((label, children))` is a quicker `Tree(label, children)`. A treebank has millions.
 new_tree = partial(tuple.__new__, Tree)
 
 
 def escape(atom: str) -> str:
-    """A word or label as it is printed. A space keeps a last backslash off the next bracket."""
+    """A word or label as it is printed in a tree, with a backslash before each parenthesis.
+
+    A final backslash gets a space after it, so that it does not escape the closing bracket.
+    """
     escaped = atom.replace("(", r"\(").replace(")", r"\)")
     return escaped + " " if atom.endswith("\\") else escaped
 
 
 def unescape(atom: str) -> str:
+    r"""Remove the backslashes that lcparse writes before parentheses in a word or label.
+
+    Parameters
+    ----------
+    atom
+        A word or label, as it is printed in a tree.
+
+    Returns
+    -------
+    str
+        The word or label itself.
+
+    Examples
+    --------
+    This function suits the `read_leaf` argument of `nltk.Tree.fromstring`.
+
+    >>> unescape(r"f\(x\)")
+    'f(x)'
+    """
     return atom.replace(r"\(", "(").replace(r"\)", ")") if "\\" in atom else atom
 
 
@@ -72,7 +96,7 @@ class Scanned:
     """The trees of some text, each with the line where it opens, and what lay between them."""
 
     trees: list[tuple[int, Tree]] = field(default_factory=list)
-    faults: list[InputError] = field(default_factory=list)  # for text that was passed over
+    errors: list[InputError] = field(default_factory=list)  # for text that was passed over
     comments: int = 0  # lines of comment or markup
     spaces: int = 0  # inside words, each now a JOINER
 
@@ -84,8 +108,8 @@ def parse_trees(content: str, source: str | None = None) -> list[tuple[int, Tree
     is an unlabelled node over a word.
     """
     scanned = scan(content, source)
-    if scanned.faults:
-        raise scanned.faults[0]
+    if scanned.errors:
+        raise scanned.errors[0]
     return scanned.trees
 
 
@@ -112,7 +136,7 @@ def scan(content: str, source: str | None, first_line: int = 1) -> Scanned:
                 label, children = "", []
             elif not stack:
                 rest = " ".join((token, *tokens))
-                if not rest.startswith(COMMENTS) and WRAPPER.sub("", rest):
+                if not rest.startswith(_COMMENT_MARKS) and _MARKUP.sub("", rest):
                     raise InputError(_outside(token, opened), source, line)
                 scanned.comments += 1
             elif token == ")":
@@ -147,13 +171,15 @@ def _joined(words: str, scanned: Scanned) -> str:
 
 def _from_first_tree(text: str, scanned: Scanned, source: str | None, line: int) -> str:
     """A line between trees, without the comment or markup that it begins with."""
-    rest = text = text.lstrip("\ufeff").strip()  # files that were joined keep their marks
-    while wrapper := WRAPPER.match(rest):
-        rest = rest[wrapper.end() :]
-    if rest.startswith(COMMENTS):
+    rest = text = text.lstrip(
+        "\ufeff"
+    ).strip()  # files that were joined keep their byte order marks
+    while markup := _MARKUP.match(rest):
+        rest = rest[markup.end() :]
+    if rest.startswith(_COMMENT_MARKS):
         rest = ""
     if rest and not rest.startswith(("(", ")")):
-        scanned.faults.append(InputError(_outside(rest, 0), source, line))
+        scanned.errors.append(InputError(_outside(rest, 0), source, line))
         return ""
     scanned.comments += rest != text
     return rest

@@ -114,3 +114,28 @@ def test_gold_in_spaces_and_brackets(tmp_path):
     for text, cause in (("a b\n", "no gold chunks"), ("((a b) c)\n", "nest")):
         with pytest.raises(InputError, match=cause):
             read(tmp_path, text, SequenceFormat(), read_gold)
+
+
+@pytest.mark.parametrize("how", [read_gold, read_sequences])
+@pytest.mark.parametrize("symbols", ["characters", "tokens"])
+@pytest.mark.parametrize("heading", ["", "letter tag\n"])
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ('"{0}"\t"{1}"', "in quotes"),
+        ("{1}\t{0}", "column 1 of 2"),
+        ("{0}\t{1}\t0.9", "column 2 of 3"),
+        ("{0},{1}", "with tabs"),
+    ],
+)
+def test_misplaced_chunk_tags_are_not_read_as_text(tmp_path, how, symbols, heading, row, cause):
+    text = heading + "\n".join(map(row.format, "walked", "BMMEBE"))
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text, SequenceFormat(symbols), how)
+
+
+def test_sequences_of_tags_are_ordinary_text(tmp_path):
+    assert words(read(tmp_path, "B I O x\nI O B y z\n", SequenceFormat())[0]) == [
+        "B I O x",
+        "I O B y z",
+    ]

@@ -29,11 +29,11 @@ MAX_CHARACTERS = 100_000_000  # about three million rules
 _PROBABILITY = re.compile(r"\[\s*((?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)\s*\]")
 _GRAPH_LINE = re.compile(r"% (?:hrg|nlc|undirected|unknown)\b|[^\s(]+ \([\w\s,]*\)\s*(?:->|→)")
 _EXAMPLE = "S -> NP 'runs'"
-_OURS = f"A rule looks like {_EXAMPLE} or, with a probability, {_EXAMPLE} [0.5]"
+_RULE_HINT = f"A rule looks like {_EXAMPLE} or, with a probability, {_EXAMPLE} [0.5]"
 _COMMENTED_WEIGHT = re.compile(
     rf"#[\s\[(]*+(?:\w+\s*[=:]\s*)?{NUMBER.pattern}[\s\])]*$", re.MULTILINE
 )
-_GRAPHS = "a graph grammar goes with `lcparse graph`"
+_GRAPH_HINT = "a graph grammar goes with `lcparse graph`"
 
 
 def read_grammar(path: str | os.PathLike[str], encoding: str = "utf-8") -> Grammar:
@@ -46,7 +46,7 @@ def read_grammar(path: str | os.PathLike[str], encoding: str = "utf-8") -> Gramm
     grammar = parse_grammar(content, source, lexicon)
     if not grammar.words and (undefined := len(grammar.nonterminals) - len(set(grammar.lhs))):
         cause = f"the grammar has no words, and {undefined:,} of its symbols have no rule"
-        raise InputError(f"{cause}; put words in quotes. {_OURS}", source)
+        raise InputError(f"{cause}; put words in quotes. {_RULE_HINT}", source)
     return grammar
 
 
@@ -60,7 +60,7 @@ def parse_grammar(content: str, source: str | None = None, lexicon: Text | None 
     except InputError as error:
         if _EXAMPLE in error.cause or "--encoding" in error.cause:
             raise
-        raise InputError(f"{error.cause}. {_OURS}", error.source, error.line) from None
+        raise InputError(f"{error.cause}. {_RULE_HINT}", error.source, error.line) from None
     if lexicon or not is_normalized("NFC", content):
         start, productions = _merge_equivalents(start, productions)
     return Grammar.intern(start, productions, source)
@@ -84,13 +84,13 @@ def _merge_equivalents(start: str, productions: list[Production]) -> tuple[str, 
 
 
 def _parse_nltk(content: str, source: str | None) -> tuple[str, list[Production]]:
-    reader = _Reader()
+    parser = _StatementParser()
     for line, tokens in statements(content, source):
         try:
-            reader.read(tokens, line)
+            parser.read(tokens, line)
         except InputError as error:
             raise InputError(error.cause, source, line) from None
-    productions = reader.productions
+    productions = parser.productions
     bare = [production for production in productions if production.prob is None]
     if 0 < len(bare) < len(productions):
         raise InputError(
@@ -101,11 +101,11 @@ def _parse_nltk(content: str, source: str | None) -> tuple[str, list[Production]
         )
     if bare:
         _check_stray_weights(content, productions, source)
-    return reader.start or "", productions
+    return parser.start or "", productions
 
 
 def _check_stray_weights(content: str, productions: list[Production], source: str | None) -> None:
-    """Tell of weights that NLTK's notation takes for a nonterminal or a comment."""
+    """Report weights that NLTK's notation would take for a nonterminal or a comment."""
     lasts = {one.rhs[-1] if one.rhs else "" for one in productions}
     if all(isinstance(last, str) and last.isdecimal() for last in lasts) and lasts.isdisjoint(
         production.lhs for production in productions
@@ -140,7 +140,7 @@ def format_production(production: Production) -> str:
     return " ".join(parts)
 
 
-class _Symbols(dict[str, str | Word]):
+class _SymbolCache(dict[str, str | Word]):
     """Symbols by their tokens, each checked once."""
 
     def __missing__(self, token: str) -> str | Word:
@@ -152,13 +152,13 @@ class _Symbols(dict[str, str | Word]):
         return symbol
 
 
-class _Reader:
-    """The start symbol and the productions of the statements read so far."""
+class _StatementParser:
+    """Collects the start symbol and the productions from statements in NLTK's notation."""
 
     def __init__(self) -> None:
         self.start: str | None = None
         self.productions: list[Production] = []
-        self._symbols = _Symbols()
+        self._symbols = _SymbolCache()
         self._bare_arrow = False
 
     def read(self, tokens: list[str], line: int) -> None:
@@ -200,6 +200,7 @@ class _Reader:
 
 
 def _advice(token: str) -> str:
+    """How to mend a token that cannot be read."""
     if token[0] in "'\"":
         return "close the quote"
     if token[0] in "‘’“”":
@@ -207,12 +208,13 @@ def _advice(token: str) -> str:
     if token[0] == "[":
         return "brackets hold a probability like [0.25] or [1e-5]; features are not supported"
     advice = "put a word in quotes, and a nonterminal with punctuation in angles, like <PRP$>"
-    return f"{advice}; {_GRAPHS}" if token[0] == "(" else advice
+    return f"{advice}; {_GRAPH_HINT}" if token[0] == "(" else advice
 
 
 def _not_a_rule(tokens: list[str]) -> str:
+    """The message for a statement that is no rule, with a guess at what it is."""
     if _GRAPH_LINE.match(" ".join(tokens)):
-        return f"expected a grammar rule like {_EXAMPLE}; {_GRAPHS}"
+        return f"expected a grammar rule like {_EXAMPLE}; {_GRAPH_HINT}"
     if tokens[0] == "%":
         return "the only directive is %start with one nonterminal; a comment begins with #"
     if tokens[0][0] == "(":

@@ -53,6 +53,7 @@ def statements(content: str, source: str | None) -> Iterator[tuple[int, list[str
 
 
 def is_known(token: str) -> bool:
+    """Whether this is a well-formed token of the notation."""
     return bool(_KNOWN_TOKEN.fullmatch(token))
 
 

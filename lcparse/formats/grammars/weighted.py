@@ -28,7 +28,7 @@ _CLAUSE_END = re.compile(r"[^\s.][.,]\s*(?:%.*)?$")
 _QUOTED = re.compile(r"""'[^']+'|"[^"]+\"""")
 
 
-class _Row(NamedTuple):
+class _WeightedRule(NamedTuple):
     weight: float
     lhs: str
     rhs: list[str]
@@ -69,13 +69,13 @@ def parse_weighted(
         if fields[:1] == ["%start"] and len(fields) == 2:
             start = fields[1]
         elif fields and not fields[0].startswith("#"):
-            rows.append(_row(fields, source, line))
+            rows.append(_parse_rule(fields, source, line))
     if not any(row.rhs for row in rows):
         raise InputError("no line has a right side, so this is no grammar", source, rows[0].line)
     if with_prior := [row.line for row in rows if row.pseudo_count]:
         cause = "a rule's second number is a pseudo-count, which is ignored; see train --prior"
         report(cause, source, with_prior[0])
-    entries = list(_entries(lexicon)) if lexicon else []
+    entries = list(_lexicon_rules(lexicon)) if lexicon else []
     defined = {canonical(rule.lhs) for rule in rows} | {canonical(entry.lhs) for entry in entries}
     rows = [_without_comment(row, defined, source) for row in rows]
     phrasal = {row.lhs for row in rows if row.rhs != [row.lhs]}
@@ -100,21 +100,25 @@ def _weight(field: str, source: str | None, line: int) -> float:
     raise InputError(cause, source, line)
 
 
-def _row(fields: list[str], source: str | None, line: int) -> _Row:
+def _parse_rule(fields: list[str], source: str | None, line: int) -> _WeightedRule:
     arrow = next((i for i, field in enumerate(fields[:4]) if field in _ARROWS), None)
     if arrow and "#" not in fields[2:arrow]:
         *numbers, lhs = fields[:arrow]
         weight = _weight(numbers[0], source, line) if numbers else 1.0
         prior = _weight(numbers[1].removeprefix("-"), source, line) if numbers[1:] else 0
-        return _Row(weight, lhs, fields[arrow + 1 :], line, True, prior)
+        return _WeightedRule(weight, lhs, fields[arrow + 1 :], line, True, prior)
     weight = _weight(fields[0], source, line)
     if len(fields) < 2:
         raise InputError("expected a weight, a symbol and then its right side", source, line)
-    return _Row(weight, fields[1], fields[2:], line, False)
+    return _WeightedRule(weight, fields[1], fields[2:], line, False)
 
 
-def _without_comment(row: _Row, defined: set[str], source: str | None) -> _Row:
-    """`#` is a symbol if it has rules, as Penn's tag does, or cannot be meant as a comment."""
+def _without_comment(row: _WeightedRule, defined: set[str], source: str | None) -> _WeightedRule:
+    """Cut a trailing comment off a rule.
+
+    `#` is a symbol, and starts no comment, if it has rules (as Penn's tag does), or if it is the
+    last word of a rule that has an arrow or nothing else on its right side.
+    """
     rhs = row.rhs
     for i, symbol in enumerate(rhs):
         if symbol.startswith("#") and symbol not in defined:
@@ -132,8 +136,8 @@ def _without_comment(row: _Row, defined: set[str], source: str | None) -> _Row:
     return row._replace(rhs=rhs)
 
 
-def _words(rows: list[_Row], defined: set[str], source: str | None) -> dict[str, Word]:
-    """The symbols that have no rule. If all are in quotes, those are no part of them."""
+def _words(rows: list[_WeightedRule], defined: set[str], source: str | None) -> dict[str, Word]:
+    """The words: those symbols that have no rule. If all are in quotes, the quotes are removed."""
     spelled = {symbol for row in rows for symbol in row.rhs if canonical(symbol) not in defined}
     if all(map(_QUOTED.fullmatch, spelled)):
         return {symbol: Word(symbol[1:-1]) for symbol in spelled}
@@ -148,8 +152,8 @@ def _words(rows: list[_Row], defined: set[str], source: str | None) -> dict[str,
     return {symbol: Word(symbol) for symbol in spelled}
 
 
-def _entries(lexicon: Text) -> Iterator[Production]:
-    """Each line has a word, a tab, and then tags with their weights."""
+def _lexicon_rules(lexicon: Text) -> Iterator[Production]:
+    """The rules of a BitPar lexicon, whose lines have a word, a tab, and tags with their counts."""
     for line, text in enumerate(lexicon.content.split("\n"), 1):
         if not text.strip():
             continue

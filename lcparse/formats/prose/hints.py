@@ -1,4 +1,4 @@
-"""Noticing that a file which is read as plain tokens is plainly something else."""
+"""Hints for a file that is read as tokenised sentences, but is clearly something else."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ COUNTS = (
 _TREE = re.compile(r"\s*(\(\s*)?\([A-Z][^\s()]*\s+\([^\s()]")
 _COLUMN_NAME = re.compile(r"(?:[^\W\d](?:[\w .()/-]*[\w)])?)?")
 _TAGGED = re.compile(r".+/[^a-z/]+")
-_CONLL_U = re.compile(r"1\t(?:[^\t]+\t){8}[^\t]+")
+CONLL_U_FIRST_ROW = re.compile(r"(?:1(?:-\d+)?|0\.1)(?:\t[^\t]+){9}")
 # Punctuation on a word, or a full stop on the last word of a line.
 _ATTACHED = re.compile(
     r"""(?<!\S)(?:\S*[^\W\d_]{2}(?:[,;?!]["'”’)]*|\.["'”’)]*(?=\s*$)|\.["”)])|["“¿¡«][^\W\d_]\S*)(?!\S)"""
@@ -31,10 +31,10 @@ _ATTACHED = re.compile(
 
 
 def hint(lines: Sequence[str], weight: WordWeight = no_vocabulary) -> str | None:
-    """What to tell the user about the first lines that are not blank, if anything."""
+    """The hint for a file that begins with these non-blank lines, or None if it looks right."""
     if _TREE.match("\n".join(lines[:9])):
         return "expected plain sentences, but this looks like a treebank"
-    if any(map(_CONLL_U.fullmatch, lines)):
+    if any(map(CONLL_U_FIRST_ROW.fullmatch, lines)):
         return "this looks like CoNLL-U, but each line is read as a sentence; put one on each line"
     if is_table(lines):
         return TABLE

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from lcparse.formats.prose.tokenizer import DOUBLE_QUOTES, SINGLE_QUOTES
 from lcparse.messages import report
 
-MAX_PENDING = 20_000  # characters that may wait for the end of a sentence or of a parenthesis
+MAX_PENDING = 20_000  # characters that are held back while a sentence or parenthesis is open
 
 _QUOTES = DOUBLE_QUOTES + SINGLE_QUOTES + "`«»‹›"
-# sentencex never splits inside a quotation, however long, but treebanks do. So it is shown spaces
-# for quotation marks, and for line ends too, and a letter for an apostrophe within a word.
+# sentencex never splits inside a quotation, however long, but treebanks do. So we mask what it
+# sees: quotation marks and line ends become spaces, and an apostrophe within a word a letter.
 _BLANKED = str.maketrans(dict.fromkeys(_QUOTES + "\n", " "))
 _APOSTROPHE = re.compile(rf"(?<=\w)[{SINGLE_QUOTES}](?=\w)")
 _CLOSING = re.compile(rf"(?:[{_QUOTES})\]]+(?!\w)|[»›]|\s+»(?!\w))*")
@@ -33,9 +33,9 @@ def sentence_spans(paragraph: str) -> list[tuple[int, int]]:
     """Where each sentence of a paragraph starts and ends, without the space around it."""
     from sentencex import get_sentence_boundaries  # type: ignore[import-untyped]
 
-    shown = _APOSTROPHE.sub("x", paragraph).translate(_BLANKED)
+    masked = _APOSTROPHE.sub("x", paragraph).translate(_BLANKED)
     ends = []
-    for found in get_sentence_boundaries("en", shown)[:-1]:
+    for found in get_sentence_boundaries("en", masked)[:-1]:
         stop = found["start_index"] + len(found["text"].rstrip())
         closing = _CLOSING.match(paragraph, stop)
         end = closing.end() if closing else stop
@@ -75,14 +75,14 @@ class SentenceSplitter:
             advice = "if each line is a sentence, use --form raw"
             report(f"{cause}; {advice}", self._source, line_number)
             return self.finish()
-        return list(self._taken(spans, rest))
+        return list(self._take(spans, rest))
 
     def finish(self) -> list[Passage]:
         """The sentences that are left at the end of a paragraph or of the text."""
-        return list(self._taken(sentence_spans(self._pending), len(self._pending)))
+        return list(self._take(sentence_spans(self._pending), len(self._pending)))
 
-    def _taken(self, spans: list[tuple[int, int]], rest: int) -> Iterator[Passage]:
-        """These sentences. The text from `rest` on stays pending."""
+    def _take(self, spans: list[tuple[int, int]], rest: int) -> Iterator[Passage]:
+        """Remove these sentences from the pending text, which then starts at `rest`."""
         text, counted = self._pending, 0
         for start, end in spans:
             self._line += text.count("\n", counted, start)

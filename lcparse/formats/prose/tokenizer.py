@@ -7,7 +7,8 @@ straight quotes only, so the result cannot depend on which kind was typed.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
 # How usual a word is in a model: zero if the model lacks it, and more for a commoner spelling.
@@ -17,6 +18,7 @@ DOUBLE_QUOTES, SINGLE_QUOTES = '"“”„‟', "'‘’‚‛"
 _STRAIGHT = str.maketrans(dict.fromkeys(DOUBLE_QUOTES, '"') | dict.fromkeys(SINGLE_QUOTES, "'"))
 _ALSO_SPLIT = re.compile("[¿¡‹›…]")  # marks that NLTK leaves on a word
 _DOUBLE_QUOTE = re.compile("\"|''|``")
+_NEVER_JOINED = frozenset(".,;:?!)")  # the usual tokens that touch a word and are no clitic
 _BEFORE_OPENING = "([{<«‹¿¡-–—"
 _AFTER_CLOSING = ")]}>»›.,;:?!…-–—\"'"
 
@@ -38,6 +40,9 @@ class Token(NamedTuple):
     word: str
     start: int
     end: int
+
+
+_new_token = partial(tuple.__new__, Token)  # quicker than calling the class
 
 
 def no_vocabulary(word: str) -> float:
@@ -70,52 +75,58 @@ def tokenize(text: str, weight: WordWeight = no_vocabulary) -> list[Token]:
     straight, tokens = text if text.isascii() else text.translate(_STRAIGHT), list[Token]()
     is_open = {'"': False, "'": False}
     opened_at = 0  # where the last opening mark ends
-    last, previous_end = len(straight.rstrip()), -1
-    for start, end in _spans(straight):
-        word = straight[start:end]
-        if kind := _QUOTE_KINDS.get(word):
+    last, end = len(straight.rstrip()), 0
+    # Each token is looked up in the text, since NLTK's `span_tokenize` fails on runs of quotes.
+    for word in _nltk_tokenize()(" ".join(_ALSO_SPLIT.sub(_padded, straight).split())):
+        previous_end = end
+        if (kind := _QUOTE_KINDS.get(word)) == '"' and (
+            quote := _DOUBLE_QUOTE.search(straight, end)
+        ):
+            start, end = quote.span()  # double quotes are the only tokens that NLTK rewrites
+        else:
+            start = straight.index(word, end)
+            end = start + len(word)
+        if kind:
             could_open = start == opened_at or _is_among(straight[start - 1], _BEFORE_OPENING)
             could_close = _is_among(straight[end : end + 1], _AFTER_CLOSING)
-            if word[0] == "`" or not tokens:
+            if straight[start] == "`" or not tokens:
                 opens = True
             elif could_open != could_close:
                 opens = could_open
             else:  # there is space on both sides or on neither, so the marks alternate
                 opens = not is_open[kind] and end < last
             is_open[kind], opened_at = opens, end if opens else opened_at
-            tokens.append(Token(_quote(kind, opens, weight), start, end))
+            word = _quote(kind, opens, weight)
+        elif not word.isalnum():
+            word = _respelled(word, weight)
+        token = _new_token((word, start, end))
+        is_adjacent = start == previous_end and tokens and word not in _NEVER_JOINED
+        if is_adjacent and (whole := _contraction(tokens[-1], token, straight, weight)):
+            tokens[-1] = whole
         else:
-            tokens.append(Token(word if word.isalnum() else _respelled(word, weight), start, end))
-        if start == previous_end and (
-            whole := _contraction(tokens[-2], tokens[-1], straight, weight)
-        ):
-            tokens[-2:] = [whole]
-        previous_end = end
+            tokens.append(token)
     return tokens
 
 
-def _spans(straight: str) -> Iterator[tuple[int, int]]:
-    """Where NLTK's tokens are. Its own `span_tokenize` fails on some runs of quotes."""
-    from nltk.tokenize import NLTKWordTokenizer
+@cache
+def _nltk_tokenize() -> Callable[[str], list[str]]:
+    from nltk.tokenize import NLTKWordTokenizer  # slow to import
 
-    spaced, end = " ".join(_ALSO_SPLIT.sub(r" \g<0> ", straight).split()), 0
-    for word in NLTKWordTokenizer().tokenize(spaced):
-        # Double quotes are the only tokens that it rewrites.
-        if word in ("``", "''") and (quote := _DOUBLE_QUOTE.search(straight, end)):
-            start, end = quote.span()
-        else:
-            start = straight.index(word, end)
-            end = start + len(word)
-        yield start, end
+    tokenize_words: Callable[[str], list[str]] = NLTKWordTokenizer().tokenize
+    return tokenize_words
+
+
+def _padded(mark: re.Match[str]) -> str:
+    return f" {mark[0]} "
 
 
 def _is_among(character: str, marks: str) -> bool:
-    """White space and the end of the text count too."""
+    """Whether a character is one of these marks, white space, or the end of the text ("")."""
     return character.strip() in marks
 
 
 def _quote(kind: str, opens: bool, weight: WordWeight) -> str:
-    # Penn's opening ` is rarer than its ', which is also an apostrophe, so `` speaks for it.
+    # In Penn's style ' outnumbers `, being also the apostrophe. So that style is known by its ``.
     if kind == "'" and opens and weight("`") and _quote('"', opens, weight) == "``":
         return "`"
     return max(_QUOTES[kind, opens], key=weight)
@@ -130,7 +141,7 @@ def _respelled(word: str, weight: WordWeight) -> str:
 
 
 def _contraction(first: Token, second: Token, straight: str, weight: WordWeight) -> Token | None:
-    """Adjacent tokens as one, like `it's` or `cannot`, if the model knows that and lacks a part."""
+    """Join two adjacent tokens, as in `it's`, if the model knows the whole but not both parts."""
     written = straight[first.start : second.end]
     if not written.replace("'", "").isalnum() or (weight(first.word) and weight(second.word)):
         return None

@@ -1,18 +1,20 @@
 """CoNLL columns: a token on each line, and a blank line after each sentence."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lcparse.errors import InputError
 from lcparse.formats.corpus import Sentence
+from lcparse.formats.prose.hints import CONLL_U_FIRST_ROW
 from lcparse.formats.text import Text, excerpt
 
 _CHUNK_TAG = re.compile(r"O|([BIMESLU])(?:-(.+))?")
 _BMES = re.compile(r"(?:[SUO]|B[MI]*[EL]?)+")  # a sentence's tags, where they have no types
 _SKIPPED = re.compile(r"-DOCSTART-|# ?\S[^\t]* = |# new(doc|par)\b|\d+[-.]\d+\t(.*\t){8}")
 _FIRST_ROW = re.compile(r"^[^\S\n]*+(?!#|-DOCSTART-)(\S.*)", re.MULTILINE)
-_CONLL_U = re.compile(r"(?:1(?:-\d+)?|0\.1)(?:\t[^\t]+){9}")
-_MAX_PEEK = 100_000  # characters that tell the format
+_SEPARATOR = re.compile(r"[\s,;]+")  # between the cells of any table, as a spreadsheet may save it
+_MAX_PEEK = 100_000  # the format is told from this many characters
 
 Row = tuple[int, list[str]]
 
@@ -24,7 +26,7 @@ def _first_row(content: str) -> str:
 
 def is_conll_u(content: str) -> bool:
     """Whether the first row has the ten columns of CoNLL-U or CoNLL-X."""
-    return bool(_CONLL_U.fullmatch(_first_row(content)))
+    return bool(CONLL_U_FIRST_ROW.fullmatch(_first_row(content)))
 
 
 def width(content: str) -> int:
@@ -77,11 +79,43 @@ def mostly_tagged(rows: Sequence[str]) -> bool:
     return 2 * len(tags) > len(rows) and len(set(tags)) > 1
 
 
-def has_columns(content: str, least: int) -> bool:
-    """Whether there are several sentences of rows, all as wide, with at least so many columns."""
+def misplaced_tags(rows: Sequence[str]) -> str | None:
+    """Why chunk tags cannot be read, if a column has them but is quoted or is not the last.
+
+    Such a table must not pass for ordinary text with spaces in it.
+    """
+    table = [_SEPARATOR.split(row.strip()) for row in rows]
+    widths = Counter(map(len, table))
+    width = max(widths, key=widths.__getitem__, default=0)
+    if 4 * widths[width] < 3 * len(table):  # a title, or a comma as a token, has another width
+        return None
+    columns = list(zip(*(cells for cells in table if len(cells) == width), strict=True))
+    tagged = [index for index, cells in enumerate(columns) if _is_tag_column(cells)]
+    if not 0 < len(tagged) < width:
+        return None
+    if any(cell[:1] in "\"'" for cell in columns[tagged[-1]][1:]):
+        return "the chunk tags are in quotes; save the table without quotes"
+    if not all(map(_CHUNK_TAG.fullmatch, columns[-1][1:])):
+        return f"the chunk tags are in column {tagged[-1] + 1} of {width}; move them to the last"
+    if 2 * sum(len(row.split()) == width for row in rows) < len(rows):
+        return "commas or semicolons stand between the columns; save the table with tabs"
+    return None
+
+
+def _is_tag_column(cells: Sequence[str]) -> bool:
+    """Whether all cells after a possible heading are chunk tags, and some chunk has two rows."""
+    tags = [cell.strip("\"'") for cell in cells]
+    tags = tags if _CHUNK_TAG.fullmatch(tags[0]) else tags[1:]
+    if not all(map(_CHUNK_TAG.fullmatch, tags)):
+        return False
+    return re.search("B[MIEL]", "".join(tag[0] for tag in tags)) is not None
+
+
+def has_columns(content: str, min_columns: int) -> bool:
+    """Whether there are several sentences of rows, all as wide, with at least `min_columns`."""
     blocks = list(_blocks(content))
     widths = {len(row) for block in blocks for _, row in block}
-    return len(blocks) > 1 and len(widths) == 1 and widths.pop() >= least
+    return len(blocks) > 1 and len(widths) == 1 and widths.pop() >= min_columns
 
 
 def parse_conll(text: Text, column: int, chunks: bool = False) -> list[Sentence]:
@@ -105,16 +139,17 @@ def parse_conll(text: Text, column: int, chunks: bool = False) -> list[Sentence]
 
 
 def _chunks(block: list[Row], source: str) -> tuple[tuple[int, int], ...]:
+    """The spans that BIO, BMES or BILOU tags mark. As in conlleval, a stray I- opens a chunk."""
     spans: list[tuple[int, int]] = []
     inside = None  # the type of the chunk that is open
     for i, (line, row) in enumerate(block):
         if not (tag := _CHUNK_TAG.fullmatch(row[-1])):
             cause = f"{excerpt(row[-1])} is no chunk tag; the last column holds B-X, I-X, O or BMES"
             raise InputError(cause, source, line)
-        place, kind = tag[1], tag[2] or ""
-        if place in ("I", "M", "E", "L") and inside == kind:
+        position_tag, kind = tag[1], tag[2] or ""
+        if position_tag in ("I", "M", "E", "L") and inside == kind:
             spans[-1] = spans[-1][0], i + 1
-        elif place:
+        elif position_tag:
             spans.append((i, i + 1))
-        inside = kind if place in ("B", "I", "M") else None
+        inside = kind if position_tag in ("B", "I", "M") else None
     return tuple(spans)

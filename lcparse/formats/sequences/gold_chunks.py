@@ -16,6 +16,7 @@ from lcparse.formats.sequences.reading import (
     column_of,
     headers,
     lines_of,
+    require_readable_tags,
     split_cells,
     split_symbols,
 )
@@ -28,7 +29,7 @@ _TOKEN_GOLD = (
 )
 _LABELLED = re.compile(r"(.+?):\S+")  # Morpho Challenge's morph:label
 
-Found = Sequence[Sequence[str]] | None
+Segmentation = Sequence[Sequence[str]] | None  # a sequence's chunks, or None if it has no analysis
 
 
 def read_gold(
@@ -49,34 +50,35 @@ def read_gold(
     elif reading.symbols == "tokens":
         sentences = [_bracketed(row, text.source, line) for line, row in rows]
     elif hints.has_counts(beginning):
-        raise InputError("each line begins with a count, which gold has not; cut it", text.source)
+        raise InputError("each line begins with a count, but gold has none; remove it", text.source)
     else:
         analyses = _annotations(rows, text.source) or [(line, row.split()) for line, row in rows]
         sentences = [_joined(chunks, reading.symbols, line) for line, chunks in analyses]
     # A line of characters with no space in it is one chunk, but a file of them is no gold.
-    least = 1 if reading.symbols == "tokens" else 2
-    if not any(len(sentence.brackets) >= least for sentence in sentences):
+    min_chunks = 1 if reading.symbols == "tokens" else 2
+    if not any(len(sentence.brackets) >= min_chunks for sentence in sentences):
         remedy = _TOKEN_GOLD if reading.symbols == "tokens" else "put spaces between the chunks"
         raise InputError(f"there are no gold chunks; {remedy}", text.source)
     return Corpus(sentences, text.source)
 
 
 def closest_gold(
-    gold: Sequence[Sentence], found: Sequence[Found]
-) -> tuple[list[Sentence], list[Found]]:
-    """Of each line's right answers, the one that differs from what was `found` in fewest chunks."""
+    gold: Sequence[Sentence], proposed: Sequence[Segmentation]
+) -> tuple[list[Sentence], list[Segmentation]]:
+    """For each line with several right answers, keep the one nearest to the `proposed` chunks."""
 
-    def differences(pair: tuple[Sentence, Found]) -> int:
-        proposed = pairwise(accumulate(map(len, pair[1] or ()), initial=0))
-        return len(set(pair[0].brackets).symmetric_difference(proposed))
+    def differences(pair: tuple[Sentence, Segmentation]) -> int:
+        spans = pairwise(accumulate(map(len, pair[1] or ()), initial=0))
+        return len(set(pair[0].brackets).symmetric_difference(spans))
 
-    lines = groupby(zip(gold, found, strict=True), lambda pair: pair[0].line)
+    lines = groupby(zip(gold, proposed, strict=True), lambda pair: pair[0].line)
     chosen = [min(pairs, key=differences) for _, pairs in lines]
     return [sentence for sentence, _ in chosen], [chunks for _, chunks in chosen]
 
 
 def _gold_column(text: Text, reading: SequenceFormat, beginning: list[str]) -> int | None:
-    """Where there are only symbols and tags, there is no column to choose."""
+    """The column of symbols, if the file has columns. Two columns need no `--column`."""
+    require_readable_tags(text)
     is_tagged = conll.has_chunk_tags(text.content) or conll.mostly_tagged(beginning)
     if is_tagged and not reading.forced and conll.width(text.content) == 2:
         return reading.column or 1
@@ -127,9 +129,8 @@ def _analyses(row: str) -> list[list[str]]:
     for analysis in " ".join(rest).split(","):
         written = analysis.split()
         # In Morpho Challenge's files, ~ is a morph with no letters.
-        bare = [
-            found[1] for found in map(_LABELLED.fullmatch, written) if found and found[1] != "~"
-        ]
+        labelled = filter(None, map(_LABELLED.fullmatch, written))
+        bare = [match[1] for match in labelled if match[1] != "~"]
         fitting = [one for one in (written, bare) if canonical("".join(one)) == canonical(word)]
         if not fitting:
             return []

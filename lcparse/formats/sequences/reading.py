@@ -21,15 +21,15 @@ SYMBOLS = ("tokens", "characters", "residues")
 
 
 class SequenceFormat(NamedTuple):
-    """How sequences are written."""
+    """How the sequences of a file are written."""
 
     symbols: str = "tokens"  # what a line is split into: one of `SYMBOLS`
     column: int | None = None  # to take from a file of CoNLL columns, from 1
-    forced: bool = False  # whether the file is known to have columns
+    forced: bool = False  # whether `column` was given for this file, and not saved in a model
 
 
 def split_symbols(text: str, symbols: str) -> tuple[str, ...]:
-    """White space is never a symbol."""
+    """Split text into tokens, characters or residues. White space is never a symbol."""
     if symbols == "residues":
         return fasta.residues(text)
     if symbols == "tokens":
@@ -58,11 +58,22 @@ def column_of(text: Text, reading: SequenceFormat) -> int | None:
         if conll.has_chunk_tags(content):
             cause = "this file has CoNLL columns; name one, as with --column 1 for the first"
             raise InputError(cause, text.source)
+        require_readable_tags(text)
         return None
     if column < 1:
         raise InputError("a column is a number from 1 up")
     known = forced or conll.is_conll_u(content) or conll.has_chunk_tags(content)
-    return column if known or conll.has_columns(content, column) else None
+    if known or conll.has_columns(content, column):
+        return column
+    require_readable_tags(text)
+    return None
+
+
+def require_readable_tags(text: Text) -> None:
+    """Refuse a table of chunk tags that would otherwise be read as lines of text."""
+    lines = filter(str.strip, text.content.split("\n", 2 * hints.MAX_LINES)[: 2 * hints.MAX_LINES])
+    if cause := conll.misplaced_tags(list(lines)):
+        raise InputError(cause, text.source)
 
 
 def split_cells(sentence: Sentence, symbols: str) -> Sentence:
@@ -73,14 +84,14 @@ def split_cells(sentence: Sentence, symbols: str) -> Sentence:
 
 
 def with_parts(sentence: Sentence, parts: Sequence[Sequence[str]]) -> Sentence:
-    """A sentence in which each word gives way to its parts, inside the same brackets."""
+    """A sentence in which each word is replaced by its parts, inside the same brackets."""
     at = list(accumulate(map(len, parts), initial=0))
     brackets = tuple((at[start], at[end]) for start, end in sentence.brackets)
     return sentence._replace(words=tuple(chain.from_iterable(parts)), brackets=brackets)
 
 
 def _is_fasta(text: Text, reading: SequenceFormat) -> bool:
-    """Rows may start with `>` too."""
+    """Whether the text is FASTA, and not columns whose first token happens to be `>`."""
     if not fasta.is_fasta(text.content) or (reading.column and conll.has_columns(text.content, 2)):
         return False
     if reading.forced:
@@ -104,7 +115,8 @@ def parse_sequences(
 ) -> tuple[Corpus, SequenceFormat]:
     """The sequences of a text, and how they were written. FASTA is known by its content.
 
-    With `counts`, each line begins with how often it occurs. `weight` tells a model's symbols.
+    With `counts`, each line begins with how often it occurs. `weight` is the `word_weight` of the
+    model that will read them, which keeps its own symbols from causing hints.
     """
     if counts:
         if reading.forced:

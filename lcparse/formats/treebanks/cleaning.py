@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from lcparse.errors import InputError
 from lcparse.formats.text import excerpt
-from lcparse.formats.treebanks import conventions as table
-from lcparse.formats.treebanks.conventions import ROOTS, TOP, Conventions, category
-from lcparse.formats.treebanks.leaf_layouts import LAYOUTS, layout_of
+from lcparse.formats.treebanks import conventions as known
+from lcparse.formats.treebanks.conventions import ROOTS, TOP, Conventions, Leaves, category
+from lcparse.formats.treebanks.leaf_layouts import LAYOUTS, layout_of_file, layout_of_tree
 from lcparse.formats.trees import JOINER, format_tree, new_tree
 from lcparse.tree import Tree, leaves, walk
 
@@ -29,7 +29,7 @@ def under_top(tree: Tree) -> Tree:
 class _Label(NamedTuple):
     """What becomes of a label as it is written."""
 
-    removed_as: str  # a noun of the summary, or "" if the node stays
+    removed_as: str  # what the summary calls the removed node, or "" if it stays
     as_tag: str
     as_phrase: str
 
@@ -41,27 +41,34 @@ class Cleaner:
         self, trees: Sequence[Tree], conventions: Conventions, function_tags: bool = False
     ) -> None:
         self.trees, self.conventions, self.function_tags = trees, conventions, function_tags
-        self.layout, self.first_in_layout = layout_of(trees)
+        self.layout, self.first_in_layout = layout_of_file(trees)
         self.mostly_corpus_search = 2 * sum(map(_is_corpus_search, trees)) > len(trees)
-        self.counts = Counter[str]()  # by the nouns of the summary
-        self._corpus_search = False  # of the tree in hand
+        self.counts = Counter[str]()  # of words, notes and so on, named as in the summary
+        self._corpus_search = False  # whether the current tree is in CorpusSearch's format
         self._labels: dict[bool, dict[str, _Label]] = {False: {}, True: {}}
 
-    def layout_fault(self) -> str | None:
+    def layout_error(self) -> str | None:
         """Why none of the trees can be read with these options, if that is so."""
-        if not self.layout or self.conventions.leaves in (self.layout, "words"):
+        return self._mismatch(self.layout)
+
+    def _mismatch(self, layout: Leaves | None) -> str | None:
+        """The message for leaves in this layout, unless the options read them."""
+        if not layout or self.conventions.leaves in (layout, "words"):
             return None
-        if self.layout == "hyphen-lemma":  # these are words too, and the summary points them out
+        if layout == "hyphen-lemma":  # these may be plain words, so the summary only gives a hint
             return None
-        description = LAYOUTS[self.layout].description
-        if self.layout == "words":
+        description = LAYOUTS[layout].description
+        if layout == "words":
             return f"the leaves hold {description}; keep only the word, or give --leaves words"
-        return f"the leaves hold {description}; read them with --leaves {self.layout}"
+        return f"the leaves hold {description}; read them with --leaves {layout}"
 
     def clean(self, tree: Tree) -> Tree | None:
         """The well-formed tree under `TOP`, or None if it has no words."""
-        if self.layout == self.conventions.leaves and (convert := LAYOUTS[self.layout].convert):
-            tree = convert(tree)
+        if layout := layout_of_tree(tree) or self.layout:
+            if cause := self._mismatch(layout):
+                raise InputError(cause)
+            if layout == self.conventions.leaves and (convert := LAYOUTS[layout].convert):
+                tree = convert(tree)
         self._corpus_search = self.mostly_corpus_search or _is_corpus_search(tree)
         top = under_top(tree)
         body = [child for child in top.children if not _is_root_note(child)]
@@ -71,23 +78,27 @@ class Cleaner:
         return self._cleaned(top)
 
     def _cleaned(self, top: Tree) -> Tree | None:
-        """One pass, with no recursion, and a short cut for a tag over an ordinary word."""
+        """Remove notes and empty elements, and simplify labels, in one depth-first pass.
+
+        The pass keeps its own stack, since trees may be deep. A tag over an ordinary word, which is
+        by far the commonest node, is handled on the spot.
+        """
         labels = self._labels[self._corpus_search]
         plain_words = not self.layout == self.conventions.leaves == "hyphen-lemma"
         stack = []
-        parent, names, rest = top, _Label("", TOP, TOP), iter(top.children)
+        parent, parent_treatment, siblings = top, _Label("", TOP, TOP), iter(top.children)
         kept, has_words, tagged = list[Tree | str](), False, 0
         while True:
-            for node in rest:
+            for node in siblings:
                 if isinstance(node, str):
                     kept.append(node)
                     has_words = True
                     continue
                 label, children = node
-                own = labels.get(label) or labels.setdefault(label, self._label(label))
-                if own.removed_as:
-                    self.counts[own.removed_as] += 1
-                    if own.removed_as == "empty element" and _holds_tagged_words(node):
+                treatment = labels.get(label) or labels.setdefault(label, self._label(label))
+                if treatment.removed_as:
+                    self.counts[treatment.removed_as] += 1
+                    if treatment.removed_as == "empty element" and _holds_tagged_words(node):
                         raise InputError(
                             f"{excerpt(format_tree(node), 60)} is an empty element, but it holds "
                             "words; check its label and its brackets"
@@ -102,24 +113,36 @@ class Cleaner:
                     and plain_words
                     and word[:1] not in "*0"
                 ):
-                    kept.append(node if own.as_tag == label else Tree(own.as_tag, [word]))
+                    kept.append(
+                        node if treatment.as_tag == label else Tree(treatment.as_tag, [word])
+                    )
                     tagged += 1
                 else:
-                    stack.append((parent, names, rest, kept, has_words))
-                    parent, names, rest, kept, has_words = node, own, iter(children), [], False
+                    stack.append((parent, parent_treatment, siblings, kept, has_words))
+                    parent, parent_treatment, siblings, kept, has_words = (
+                        node,
+                        treatment,
+                        iter(children),
+                        [],
+                        False,
+                    )
                     break
             else:
-                label = names.as_phrase
+                label = parent_treatment.as_phrase
                 if has_words:
                     kept = self._with_words(parent, kept)
-                    label = names.as_tag if len(kept) == 1 and isinstance(kept[0], str) else label
-                done = new_tree((label, kept)) if kept else None
+                    label = (
+                        parent_treatment.as_tag
+                        if len(kept) == 1 and isinstance(kept[0], str)
+                        else label
+                    )
+                finished = new_tree((label, kept)) if kept else None
                 if not stack:
                     self.counts["word"] += tagged
-                    return done
-                parent, names, rest, kept, has_words = stack.pop()
-                if done:
-                    kept.append(done)
+                    return finished
+                parent, parent_treatment, siblings, kept, has_words = stack.pop()
+                if finished:
+                    kept.append(finished)
 
     def _label(self, label: str) -> _Label:
         as_tag, as_phrase = category(label, True), category(label, self.function_tags)
@@ -127,13 +150,13 @@ class Cleaner:
 
     def _removal(self, label: str) -> str:
         """What a node with this label is removed as, or "" if it stays."""
-        if label.startswith(table.EMPTY_LABEL):
+        if label.startswith(known.EMPTY_LABEL):
             return "empty element"
         drop = self.conventions.drop
         if drop and {label, category(label, True), category(label)} & set(drop):
             return "dropped node"
-        notes = table.CORPUS_SEARCH_NOTES if self._corpus_search else ()
-        return "note" if label in table.NOTES or label in notes else ""
+        notes = known.CORPUS_SEARCH_NOTES if self._corpus_search else ()
+        return "note" if label in known.NOTES or label in notes else ""
 
     def _unlabelled(self, node: Tree, parent: Tree) -> list[Tree]:
         """What a node with no label stands for: punctuation as in `(,)`, or an empty phrase."""
@@ -157,7 +180,7 @@ class Cleaner:
         )
 
     def _with_words(self, node: Tree, children: list[Tree | str]) -> list[Tree | str]:
-        """The children of a node that holds anything but one ordinary word."""
+        """Clean the children of a node with several words, or with a word that may be empty."""
         kept = [x for x in children if not (isinstance(x, str) and self._is_empty(x, node.label))]
         words, holds = [x for x in kept if isinstance(x, str)], self.conventions.leaves
         if holds == "lemma" and len(children) == 2 and all(isinstance(x, str) for x in children):
@@ -173,28 +196,28 @@ class Cleaner:
             self.counts["lemma"] += kept[0] != words[0]
         elif words and len(kept) > 1:
             if holds != "words" and not self._is_phrase(node.label):
-                raise InputError(_misfit(Tree(node.label, kept)))
+                raise InputError(_malformed_leaf_message(Tree(node.label, kept)))
             self.counts["untagged word"] += len(words)
         self.counts["word"] += len(words)
         return kept
 
     def _is_empty(self, word: str, label: str) -> bool:
         if word.startswith("*"):
-            is_phrase = table.PHRASE.fullmatch(category(label))
-            return self._corpus_search or bool(is_phrase or table.TRACE.fullmatch(word))
-        if table.ZERO.fullmatch(word):
+            is_phrase = known.PHRASE.fullmatch(category(label))
+            return self._corpus_search or bool(is_phrase or known.TRACE.fullmatch(word))
+        if known.ZERO.fullmatch(word):
             if self._corpus_search:
-                return not table.NUMERAL.match(label)
-            return bool(table.ZERO_PARENT.fullmatch(category(label)))
+                return not known.NUMERAL.match(label)
+            return bool(known.ZERO_PARENT.fullmatch(category(label)))
         return not word
 
     def _is_phrase(self, label: str) -> bool:
         name = category(label)
-        return name == TOP or bool(table.PHRASE.fullmatch(name)) or name in self._phrases
+        return name == TOP or bool(known.PHRASE.fullmatch(name)) or name in self._phrases
 
     @cached_property
     def _phrases(self) -> set[str]:
-        """The labels that this file shows to be phrases: no tag is a root or has such children."""
+        """The labels that this file uses as phrases: at the top of a tree, or over other nodes."""
         tops = [child for tree in self.trees for child in under_top(tree).children]
         labels = {top.label for top in tops if isinstance(top, Tree)}
         for tree in self.trees:
@@ -223,23 +246,23 @@ def _is_root_note(node: Tree | str) -> bool:
         return False
     if node.label == "META":
         return any(isinstance(x, Tree) and category(x.label) == "ID" for x in node.children)
-    return node.label in table.ROOT_NOTES
+    return node.label in known.ROOT_NOTES
 
 
 def _holds_tagged_words(node: Tree) -> bool:
     return any(
-        isinstance(child, Tree) and not child.label.startswith(table.EMPTY_LABEL) and leaves(child)
+        isinstance(child, Tree) and not child.label.startswith(known.EMPTY_LABEL) and leaves(child)
         for child in node.children
     )
 
 
 def _without_lemma(leaf: str) -> str:
-    """Where a word has hyphens its lemma is taken to have as many, so the middle one parts them."""
-    hyphens = [place for place, letter in enumerate(leaf[:-1]) if letter == "-" and place]
+    """Cut "word-lemma" at its middle hyphen: the lemma of a hyphenated word has hyphens too."""
+    hyphens = [index for index, letter in enumerate(leaf[:-1]) if letter == "-" and index]
     return leaf[: hyphens[len(hyphens) // 2]] if hyphens else leaf
 
 
-def _misfit(node: Tree) -> str:
+def _malformed_leaf_message(node: Tree) -> str:
     shown, inner = excerpt(format_tree(node), 60), [x for x in node.children if isinstance(x, Tree)]
     if inner:
         return (

@@ -22,7 +22,7 @@ Leaves = Literal[
 NLTK_PREFIX = "nltk:"  # before the name of one of its corpora or grammars
 
 TOP = "TOP"
-# Labels that only wrap a sentence, in upper case. They are never scored as brackets.
+# Labels that only wrap a sentence, compared in upper case. They are never scored as brackets.
 ROOTS = frozenset({"", TOP, "ROOT", "VROOT", "S0", "S1"})
 
 # Labels that are known to be phrases, so that words directly under them have no tags.
@@ -41,13 +41,15 @@ ZERO = re.compile(r"0(-\D.*)?")
 ZERO_PARENT = re.compile(r"SBARQ?|WH\w+P")
 NUMERAL = re.compile(r"NUM|CD")
 
-# Between trees: what begins a comment line, comment blocks, SGML tags and a tree's number or name.
-COMMENTS = ("#", "%%", "*x*", ";", "//")
+# Blocks of comments between trees. `trees.scan` knows comment lines and markup.
 COMMENT_BLOCK = re.compile(r"^[ \t]*/(~?)\*(?:(?!\n[ \t]*/~?\*).)*?\*\1/", re.M | re.S)
-WRAPPER = re.compile(r"\s*(?:<[^<>]+>(?:[^<>()]*</[^<>]+>)?|\d+[.:]?(?=\s*\()|[^\s()]+(?=\t\())\s*")
 
+# TIGER's and Negra's tag for quotes, dashes and brackets is `$(`, often written with no backslash.
+TAG_WITH_PARENTHESIS = re.compile(r"(?<=\(\$)\((?=[ \t]+(?:[^\s()]*[()]?)\))")
 # A parenthesis that is a word and has no backslash, known by its punctuation tag.
-BARE_PARENTHESIS = re.compile(r"(\((?:-?[LR]RB-?|PU|PUNCT?|PONCT|SYM)[ \t]+)([()]\))")
+BARE_PARENTHESIS = re.compile(
+    r"(\((?:-?[LR]RB-?|PU|PUNCT?|PONCT|SYM|\$\\\(|\$\[)[ \t]+(?:\d+=)?)([()]\))"
+)
 
 _FEATURES = re.compile(r"##.*##")
 _INDICES = re.compile(r"(?<=\w)[-=]\d+(?=[-=;]|$)|;[*{].*")

@@ -1,4 +1,4 @@
-"""Treebanks whose leaves hold a word in some wrapping, and how each becomes a tag over a word."""
+"""Treebanks whose leaves hold more than a word, and how to turn each leaf into a tagged word."""
 
 from __future__ import annotations
 
@@ -7,22 +7,27 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from lcparse.errors import InputError
+from lcparse.formats.treebanks.conventions import Leaves
 from lcparse.formats.trees import JOINER
-from lcparse.tree import Tree, fold, walk
+from lcparse.tree import Tree, fold, leaves, walk
 
 SAMPLE_SIZE = 6  # trees, spread over a file, from which its layout is told
 _MORPHEME = re.compile(r"(.+?)/([A-Za-z][\w$-]*|[^\w\s+/]+)(?:\s*\+\s*|\s+|$)")
 _INDEXED = re.compile(r"(\d+)=(.+)")
 
+_PLUS = re.compile(r"(?<!/)\+(?!/)")  # between morphemes, and not itself a form or a tag
+# Capitals tell a tag from the ends of "and/or" and of most URLs.
+_CLEARLY_TAGGED = re.compile(r".+/(?:[A-Z][A-Z\d$_-]*|-[LR]RB-|[^\w\s/]+)")
 
-class Layout(NamedTuple):
+
+class LeafLayout(NamedTuple):
     description: str
     leaf: re.Pattern[str]  # matches a leaf's label, a space, and what it holds
     convert: Callable[[Tree], Tree] | None
 
 
-def layout_of(trees: Sequence[Tree]) -> tuple[str | None, int]:
-    """The layout that most leaves have, if there is one, and the first tree that shows it."""
+def layout_of_file(trees: Sequence[Tree]) -> tuple[Leaves | None, int]:
+    """The layout of most leaves in a sample of trees, if any, and the first tree that shows it."""
     sample = [
         (number, " ".join((node.label, *words)))
         for number in range(0, len(trees), len(trees) // SAMPLE_SIZE + 1)
@@ -35,6 +40,25 @@ def layout_of(trees: Sequence[Tree]) -> tuple[str | None, int]:
         if 2 * len(fitting) > len(sample):
             return name, fitting[0]
     return None, 0
+
+
+def layout_of_tree(tree: Tree) -> Leaves | None:
+    """The layout that one tree shows beyond doubt, whatever the rest of its file is like.
+
+    Tagged and indexed leaves would otherwise pass for ordinary words. A single word such as
+    "TCP/IP" or "1=1" proves nothing, so there must be several, all in the same form.
+    """
+    first: Tree | str = tree
+    while not isinstance(first, str) and first.children:
+        first = first.children[0]
+    if not isinstance(first, str) or not ("/" in first or "=" in first):  # nearly every tree
+        return None
+    words = leaves(tree)
+    if len(words) > 1 and all(map(_INDEXED.fullmatch, words)):
+        return "indexed"
+    morphemes = [part for word in words for part in _PLUS.split(word) if part]
+    is_tagged = len(morphemes) > 1 and all(map(_CLEARLY_TAGGED.fullmatch, morphemes))
+    return "tagged" if is_tagged else None
 
 
 def _words(children: Sequence[object]) -> list[str]:
@@ -55,6 +79,8 @@ def _unwrapped(tree: Tree) -> Tree:
 
 
 def _split_at_slashes(tree: Tree) -> Tree:
+    """Turn `(NP the/DT dog/NN)` into `(NP (DT the) (NN dog))`, and likewise for morphemes."""
+
     def convert(label: str, children: list[Tree | str]) -> Tree:
         text, position, tagged = " ".join(_words(children)), 0, list[Tree | str]()
         while morpheme := _MORPHEME.match(text, position):
@@ -67,7 +93,7 @@ def _split_at_slashes(tree: Tree) -> Tree:
     return fold(tree, convert)
 
 
-class _Piece(NamedTuple):
+class _Constituent(NamedTuple):
     start: int
     end: int
     node: Tree | str
@@ -80,9 +106,9 @@ def _in_word_order(tree: Tree) -> Tree:
     Words directly under the root, as punctuation often is, move down into any gap that they fill.
     """
 
-    def pieces_of(label: str, children: list[list[_Piece] | str]) -> list[_Piece]:
+    def pieces_of(label: str, children: list[list[_Constituent] | str]) -> list[_Constituent]:
         pieces = [p for x in children for p in ([_indexed(x)] if isinstance(x, str) else x)]
-        runs: list[list[_Piece]] = []
+        runs: list[list[_Constituent]] = []
         for piece in sorted(pieces, key=lambda piece: piece.start):
             gap = range(runs[-1][-1].end, piece.start) if runs else None
             if gap is not None and all(position in loose for position in gap):
@@ -92,12 +118,14 @@ def _in_word_order(tree: Tree) -> Tree:
         if not runs:
             return []
         kept = max(runs, key=lambda run: run[-1].end - run[0].start)
-        phrase = _Piece(kept[0].start, kept[-1].end, Tree(label, [piece.node for piece in kept]))
+        phrase = _Constituent(
+            kept[0].start, kept[-1].end, Tree(label, [piece.node for piece in kept])
+        )
         return [phrase, *(piece for run in runs if run is not kept for piece in run)]
 
     while not tree.label and len(tree.children) == 1 and isinstance(tree.children[0], Tree):
         tree = tree.children[0]
-    loose: dict[int, _Piece] = {}
+    loose: dict[int, _Constituent] = {}
     phrases = []
     for child in tree.children:
         if isinstance(child, str) or len(_words(child.children)) == 1:
@@ -111,23 +139,25 @@ def _in_word_order(tree: Tree) -> Tree:
     return Tree(tree.label, [piece.node for piece in sorted(pieces, key=lambda piece: piece.start)])
 
 
-def _indexed(leaf: str) -> _Piece:
+def _indexed(leaf: str) -> _Constituent:
     if not (match := _INDEXED.fullmatch(leaf)):
         raise InputError(f"{leaf!r} has no index; write it as index=word")
-    return _Piece(int(match[1]), int(match[1]) + 1, match[2])
+    return _Constituent(int(match[1]), int(match[1]) + 1, match[2])
 
 
-# By the value of --leaves that reads each. `words` takes any of them as it is written.
-LAYOUTS = {
-    "wrapped": Layout("words in brackets of their own", re.compile(r" \S+"), _unwrapped),
-    "indexed": Layout(
+# Each layout, by the value of --leaves that reads it. `--leaves words` accepts any, unconverted.
+LAYOUTS: dict[Leaves, LeafLayout] = {
+    "wrapped": LeafLayout("words in brackets of their own", re.compile(r" \S+"), _unwrapped),
+    "indexed": LeafLayout(
         "words with positions, as in discontinuous trees, whose crossing branches must be undone",
         re.compile(r"\S* \d+=.+"),
         _in_word_order,
     ),
-    "words": Layout("layers of annotation, like {name=value}", re.compile(r"\S* \{\w+=.*\}"), None),
-    "tagged": Layout(
+    "words": LeafLayout(
+        "layers of annotation, like {name=value}", re.compile(r"\S* \{\w+=.*\}"), None
+    ),
+    "tagged": LeafLayout(
         "words or morphemes as form/TAG", re.compile(r"\S* .+/[A-Za-z][\w$-]*"), _split_at_slashes
     ),
-    "hyphen-lemma": Layout("word-lemma", re.compile(r"\S* [^*\s]\S*-\S+"), None),
+    "hyphen-lemma": LeafLayout("word-lemma", re.compile(r"\S* [^*\s]\S*-\S+"), None),
 }

@@ -28,14 +28,12 @@ _NOT_TREES = (".", "readme", "license", "licence")
 _REMOVED = ("empty element", "lemma", "note", "dropped node", "comment line", "wordless tree")
 
 
-class CorpusReader(Protocol):
+class NLTKCorpus(Protocol):
     def parsed_sents(self) -> Iterable[TreebankSource]: ...
 
 
 # An nltk.Tree is a list, so it is among the iterables.
-TreebankSource: TypeAlias = (
-    "str | os.PathLike[str] | Tree | CorpusReader | Iterable[TreebankSource]"
-)
+TreebankSource: TypeAlias = "str | os.PathLike[str] | Tree | NLTKCorpus | Iterable[TreebankSource]"
 
 
 def read_treebank(
@@ -70,15 +68,22 @@ def read_treebank(
     -------
     list of Tree
         The trees that have words, without empty elements, notes and indices.
+
+    Examples
+    --------
+    >>> subject, verb = Tree("NP-SBJ", [Tree("N", ["Owls"])]), Tree("V", ["hunt"])
+    >>> [tree] = read_treebank(Tree("S", [subject, verb]))
+    >>> tree.label, [child.label for child in tree.children[0].children]
+    ('TOP', ['NP', 'V'])
     """
-    reading = _Reading(Conventions().updated(leaves, drop), function_tags, skip_broken)
-    with _no_collection():
-        found = [tree for file in _files_of(source, encoding) for _, tree in reading.read(*file)]
+    loader = _TreebankLoader(Conventions().updated(leaves, drop), function_tags, skip_broken)
+    with _without_garbage_collection():
+        found = [tree for file in _files_of(source, encoding) for _, tree in loader.read(*file)]
     if not (trees := [tree for tree in found if tree]):
         cause = "the treebank has no trees; one looks like (S (NP Ann) (VP ran))"
-        raise InputError(cause, ", ".join(reading.names[:3]) or None)
-    if reading.names or any(reading.counts[noun] for noun in _REMOVED):
-        log.warning("%s", reading.summary(len(trees)))
+        raise InputError(cause, ", ".join(loader.names[:3]) or None)
+    if loader.names or any(loader.counts[noun] for noun in _REMOVED):
+        log.warning("%s", loader.summary(len(trees)))
     return trees
 
 
@@ -92,17 +97,17 @@ def read_parses(
     drop: Collection[str] | None = None,
     skip_broken: bool = False,
 ) -> list[Tree | None]:
-    """A parser's trees for so many `sentences`, read as `read_treebank` does. A failure is None.
+    """Read a parser's trees for a known number of `sentences`, with None for each failed parse.
 
-    A failure is a tree with no words, like `(())`, a skipped tree, or an empty line where each
-    sentence has one line. The number of sentences tells such lines from those that only set trees
-    apart.
+    The options are those of `read_treebank`. A failure is a tree with no words, like `(())`, a
+    skipped tree, or an empty line in a file with one line for each sentence. The number of
+    sentences tells such lines from those that only set trees apart.
     """
     content, source = read_text(path, encoding)
-    reading = _Reading(Conventions().updated(leaves, drop), function_tags, skip_broken)
-    found = reading.read(scan_file(content, source), source)
+    loader = _TreebankLoader(Conventions().updated(leaves, drop), function_tags, skip_broken)
+    found = loader.read(scan_file(content, source), source)
     trees = [tree for _, tree in found if tree]
-    log.warning("%s", reading.summary(len(trees)))
+    log.warning("%s", loader.summary(len(trees)))
     if len(found) == sentences:
         return [tree for _, tree in found]
     if len(trees) == sentences:  # the others stand for trees that the gold standard left out too
@@ -132,8 +137,8 @@ def sentence_of(tree: Tree, tagged: bool = False, bracketed: bool = False) -> Se
     )
 
 
-class _Reading:
-    """The options of one reading, and the counts for its summary."""
+class _TreebankLoader:
+    """Reads the files of one treebank with the same options, and keeps counts for the summary."""
 
     def __init__(self, conventions: Conventions, function_tags: bool, skip_broken: bool) -> None:
         self.conventions, self.function_tags = conventions, function_tags
@@ -153,9 +158,9 @@ class _Reading:
         if conventions.leaves == "word" or usual_leaves == "indexed":
             conventions = conventions.updated(usual_leaves, None)
         cleaner = Cleaner([tree for _, tree in scanned.trees], conventions, self.function_tags)
-        if cause := cleaner.layout_fault():
+        if cause := cleaner.layout_error():
             raise InputError(cause, name, scanned.trees[cleaner.first_in_layout][0] or None)
-        faults, found = list(scanned.faults), list[tuple[int, Tree | None]]()
+        errors, found = list(scanned.errors), list[tuple[int, Tree | None]]()
         for number, (line, tree) in enumerate(scanned.trees, 1):
             before = dict(cleaner.counts)
             try:
@@ -163,23 +168,23 @@ class _Reading:
                 cleaner.counts["wordless tree"] += found[-1][1] is None
             except InputError as error:
                 place = name if line else ", ".join(filter(None, (name, f"tree {number}")))
-                faults.append(InputError(error.cause, place, line or None))
+                errors.append(InputError(error.cause, place, line or None))
                 cleaner.counts = Counter(before)
                 if not self.skip_broken:
                     break
-        for fault in sorted(faults, key=lambda fault: fault.line or 0):
+        for broken in sorted(errors, key=lambda broken: broken.line or 0):
             if not self.skip_broken:
-                cause = f"{fault.cause}. To leave out such trees, give --skip-broken"
-                raise InputError(cause, fault.source, fault.line)
-            report(f"skipped: {fault.cause}", fault.source, fault.line)
-            found.append((fault.line or 0, None))
+                cause = f"{broken.cause}. To leave out such trees, give --skip-broken"
+                raise InputError(cause, broken.source, broken.line)
+            report(f"skipped: {broken.cause}", broken.source, broken.line)
+            found.append((broken.line or 0, None))
         if scanned.comments and not found:
             report("this file has only comments or markup, and no bracketed trees", name, None)
         self.names += [name] if name else []
         self.has_hyphen_lemmas |= cleaner.layout == "hyphen-lemma" != conventions.leaves
         self.counts += cleaner.counts
         self.counts.update(
-            {"comment line": scanned.comments, "space": scanned.spaces, "broken tree": len(faults)}
+            {"comment line": scanned.comments, "space": scanned.spaces, "broken tree": len(errors)}
         )
         return sorted(found, key=lambda entry: entry[0])
 
@@ -222,7 +227,7 @@ def _files_of(
                     content, name = read_text(path, encoding)
                     yield scan_file(content, name), name, None
             else:
-                from lcparse.formats.nltk_data import corpus_files, named_corpus
+                from lcparse.formats.treebanks.nltk_corpora import corpus_files, named_corpus
 
                 yield from named_corpus(part) if isinstance(part, str) else corpus_files(part)
 
@@ -271,15 +276,16 @@ def _files(name: str) -> list[str]:
 
 
 @contextmanager
-def _no_collection() -> Iterator[None]:
-    """Trees have no cycles, and looking for some as they pile up doubles the time to read them."""
+def _without_garbage_collection() -> Iterator[None]:
+    """Pause the cycle collector, which would double the time to read trees and find nothing."""
     enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
         if enabled:
-            if not gc.get_freeze_count():  # to the oldest generation, or the next pass visits all
+            # Move the new objects to the oldest generation, or the next collection visits them all.
+            if not gc.get_freeze_count():
                 gc.freeze()
                 gc.unfreeze()
             gc.enable()

@@ -7,7 +7,12 @@ from contextlib import suppress
 from itertools import pairwise
 
 from lcparse.errors import InputError
-from lcparse.formats.treebanks.conventions import BARE_PARENTHESIS, COMMENT_BLOCK, ROOTS
+from lcparse.formats.treebanks.conventions import (
+    BARE_PARENTHESIS,
+    COMMENT_BLOCK,
+    ROOTS,
+    TAG_WITH_PARENTHESIS,
+)
 from lcparse.formats.trees import Scanned, scan
 
 _OPENING = re.compile(r"^([ \t]*)(?:[^\s()]+\t)?\([ \t]*([^\s()]*)", re.M)  # indent and label
@@ -16,10 +21,12 @@ _BLANK_LINE = re.compile(r"\n[ \t]*\n(?=[ \t]*\S)")
 
 
 def scan_file(content: str, source: str | None) -> Scanned:
-    """The trees of a file, with a fault in place of each that is broken."""
+    """The trees of a file, with an error in place of each that is broken."""
     if "/*" in content or "/~*" in content:
         content = COMMENT_BLOCK.sub(lambda block: "#" + "\n#" * block[0].count("\n"), content)
-    if "()" in content or " ))" in content:
+    if "($(" in content:
+        content = TAG_WITH_PARENTHESIS.sub(r"\\(", content)
+    if "()" in content or " ))" in content or "=))" in content:
         content = BARE_PARENTHESIS.sub(r"\1\\\2", content)
     with suppress(InputError):
         whole = scan(content, source)
@@ -30,10 +37,10 @@ def scan_file(content: str, source: str | None) -> Scanned:
         try:
             part = scan(block, source, line)
         except InputError as error:
-            whole.faults.append(_with_extent(error, block, line))
+            whole.errors.append(_with_extent(error, block, line))
         else:
             whole.trees += part.trees
-            whole.faults += part.faults
+            whole.errors += part.errors
             whole.comments += part.comments
             whole.spaces += part.spaces
         line += block.count("\n")
@@ -60,7 +67,11 @@ def _has_merged_trees(content: str, whole: Scanned) -> bool:
 
 
 def _blocks(content: str) -> list[str]:
-    """The text cut where its layout shows that trees begin, since its brackets cannot."""
+    """Cut text whose brackets do not balance at the points where its layout starts a new tree.
+
+    Those are the lines that open with a bracket at the left margin, if most of the pieces then
+    balance. Otherwise they are the root labels or, failing those, the blank lines.
+    """
     openings = list(_OPENING.finditer(content))
     if not openings:
         return [content]
