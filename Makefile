@@ -3,7 +3,7 @@ BIN := .venv/bin
 EXPERIMENTS := $(addprefix experiment-,atr perplexity accuracy latent chunks programs learners graphs)
 DATA_OPTION := $(if $(DATA),--data "$(DATA)")
 
-.PHONY: demo install test lint bench experiments $(EXPERIMENTS)
+.PHONY: demo install test lint docs bench experiments $(EXPERIMENTS)
 
 demo: install  ## Train a left-corner grammar on the sample corpus, and parse with it
 	$(BIN)/lcparse train --grammar corpora/travel/grammar.cfg --corpus corpora/travel/train.txt --output travel.model
@@ -25,6 +25,9 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: install  ## Build the manual as a site, in build/site
+	$(BIN)/python -m mkdocs build
 
 bench: install  ## Time every command and API call. DATA=folder adds large inputs
 	$(BIN)/python -m bench suite $(DATA_OPTION) $(OPTIONS)
