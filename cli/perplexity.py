@@ -41,9 +41,10 @@ def perplexity(
     """
     from lcparse.evaluate.perplexity import perplexities
     from lcparse.loading import load_sentence_model
+    from lcparse.models.sentences import read_for_each
 
     loaded = [load_sentence_model(model, encoding) for model in models]
-    results = perplexities(loaded, loaded[0].read(corpus, form, encoding, counts), threads)
+    results = perplexities(loaded, read_for_each(loaded, corpus, form, encoding, counts), threads)
     counted = "tokens", "unknown", "sentences", "unparsed", "left_out"
     rows = [["model", "perplexity", "log-likelihood", *(n.replace("_", " ") for n in counted)]]
     for model, result in zip(models, results, strict=True):

@@ -5,54 +5,81 @@ import subprocess
 import sys
 from pathlib import Path
 
+import networkx
 import pytest
 
-PACKAGE = Path(__file__).resolve().parent.parent / "lcparse"
-PLUMBING = {"arrays", "errors", "extras", "jit", "messages", "simd"}
-FILES = (["formats", "files"], ["formats", "model_file"])  # bytes and arrays, and no model
+ROOT = Path(__file__).resolve().parent.parent
+# A part of the package may import only itself and the parts of earlier rows.
+LAYERS = [
+    {"arrays", "errors", "extras", "jit", "lazy", "messages", "samples", "simd", "tree"},
+    {"forest"},
+    {"grammar"},
+    {"formats"},
+    {"run"},
+    {"learn"},
+    {"model"},
+    {"chart"},
+    {"evaluate"},
+    {"models"},
+    {"loading", "training"},
+    {"comparison"},
+    {"graphs", "program"},
+    {"cli"},
+    {"__main__"},
+]
 
 
-def imported(path):
-    """The top-level parts of lcparse that a file imports, within functions too, `FILES` aside."""
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            parents = []
-            if isinstance(node, ast.ImportFrom):
-                parents += path.relative_to(PACKAGE.parent).parts[: -node.level]
-                parents += [node.module] if node.module else []
-            for alias in node.names:
-                package, *rest = ".".join([*parents, alias.name]).split(".")
-                yield from rest[:1] if package == "lcparse" and rest[:2] not in FILES else ()
+def import_graph(folders):
+    """Who imports whom, within functions and under TYPE_CHECKING too."""
+    files = {
+        ".".join((package, *path.relative_to(folder).with_suffix("").parts)): path
+        for package, folder in folders.items()
+        for path in folder.rglob("*.py")
+    }
+    modules = {name.removesuffix(".__init__") for name in files}
+    graph = networkx.DiGraph()
+    for name, path in files.items():
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                wanted = [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                parts = [*name.split(".")[: -node.level], *filter(None, [node.module])]
+                inner = (".".join([*parts, alias.name]) for alias in node.names)
+                wanted = [one if one in modules else ".".join(parts) for one in inner]
+            else:
+                continue
+            importer = name.removesuffix(".__init__")
+            graph.add_edges_from((importer, one) for one in wanted if one in modules)
+    return graph
 
 
-SHARED = {"forest", "formats", "grammar", "learn", "model", "tree"}
-GRAMMARS = {*SHARED, "evaluate", "loading", "parsing"}
-MAY_IMPORT = {
-    "forest": set(),
-    "learn": {"forest"},
-    "grammar": {"forest", "tree"},
-    "formats": {"grammar", "tree"},
-    "program": SHARED,
-    "graphs": SHARED,
-    "parsing": GRAMMARS,
-    "latent": GRAMMARS,
-    "chunking": GRAMMARS,
-    "evaluate": {*GRAMMARS, "training"},
-}
+def cycles(graph):
+    return [part for part in networkx.strongly_connected_components(graph) if len(part) > 1]
 
 
-@pytest.mark.parametrize(
-    "part", [path.parent.name for path in sorted(PACKAGE.glob("*/__init__.py"))]
-)
-@pytest.mark.skip(reason="the layers are being laid out")
-def test_imports_go_one_way(part):
-    found = {name for path in (PACKAGE / part).rglob("*.py") for name in imported(path)}
-    assert found - PLUMBING - MAY_IMPORT[part] <= {part}
+@pytest.fixture(scope="module")
+def graph():
+    return import_graph({"lcparse": ROOT / "lcparse", "lcparse.cli": ROOT / "cli"})
 
 
-def test_nothing_in_the_core_imports_graphs():
-    core = [path for path in PACKAGE.rglob("*.py") if PACKAGE / "graphs" not in path.parents]
-    assert [path for path in core if "graphs" in imported(path)] == []
+def test_no_modules_import_each_other(graph):
+    assert len(graph) > 100
+    assert cycles(graph) == []
+
+
+def test_a_cycle_through_a_lazy_import_would_be_caught(tmp_path):
+    (tmp_path / "a.py").write_text("from p.b import f")
+    (tmp_path / "b.py").write_text("def f():\n    from . import a")
+    assert cycles(import_graph({"p": tmp_path})) == [{"p.a", "p.b"}]
+
+
+def test_imports_go_down_the_layers(graph):
+    level = {part: number for number, layer in enumerate(LAYERS) for part in layer}
+    parts = {
+        tuple(name.split(".")[1] for name in edge) for edge in graph.edges if "lcparse" not in edge
+    }
+    upward = {(a, b) for a, b in parts if a != b and level[a] and level[a] <= level[b]}
+    assert upward | {(a, b) for a, b in parts if not level[a] and level[b]} == set()
 
 
 def modules_after(*arguments):

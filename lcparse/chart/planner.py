@@ -26,7 +26,7 @@ MAX_EDGES = 200_000_000  # in one packed forest
 MAX_BYTES = 8 << 30  # in one sentence's chart
 KEPT_EDGES = 30_000_000  # training keeps packed forests of about this many edges, 12 bytes each
 MAX_WEIGHTS = 30_000_000  # rules times contexts, in a dense chart
-TOO_LARGE = "its forest is past the limit on memory; split the sentence"
+TOO_LARGE = f"its forest is past the limit of {MAX_EDGES:,} edges; split the sentence"
 ANY_MODEL_TAKES = 250  # words, if there is room; the longest in the Penn sample has 249
 MAX_FILL_TIME = 30e9  # for the dense chart of a longer sentence, in the nanoseconds below
 

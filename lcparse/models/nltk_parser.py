@@ -1,15 +1,21 @@
 """An NLTK parser, to stand in for `ViterbiParser` and `InsideChartParser`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import nltk
 
 from lcparse.formats.corpus import Form
+from lcparse.grammar.rules import canonical
 from lcparse.models.grammar_model import GrammarLike, GrammarModel
 from lcparse.models.sentences import SentenceLike
 from lcparse.tree import fold
+
+
+def _key(lhs: nltk.Nonterminal, rhs: Iterable[Any]) -> tuple[Any, ...]:
+    """A rule, whichever of the equivalent ways its words are written in."""
+    return lhs, *(canonical(x) if isinstance(x, str) else x for x in rhs)
 
 
 class LeftCornerParser(nltk.parse.ParserI):  # type: ignore[misc]
@@ -40,7 +46,7 @@ class LeftCornerParser(nltk.parse.ParserI):  # type: ignore[misc]
         sentence = self.model.sentence(sent, form)
         self.model.engine.chart_model.formalism.vocabulary.observe(sentence)
         trees = self.model.parses(sentence, self.n_best)
-        return map(self._weighed, trees) if self._log_probs else trees
+        return map(self._with_probs, trees) if self._log_probs else trees
 
     @cached_property
     def _log_probs(self) -> dict[tuple[Any, ...], float]:
@@ -49,15 +55,15 @@ class LeftCornerParser(nltk.parse.ParserI):  # type: ignore[misc]
         if model.formalism.lexicon or self.model.engine.has_states or model.grammar().probs is None:
             return {}
         rules = (rule for rule in self.model.grammar().productions() if rule.prob())
-        return {(rule.lhs(), *rule.rhs()): rule.logprob() for rule in rules}
+        return {_key(rule.lhs(), rule.rhs()): rule.logprob() for rule in rules}
 
-    def _weighed(self, tree: nltk.Tree) -> nltk.Tree:
+    def _with_probs(self, tree: nltk.Tree) -> nltk.Tree:
         """With a probability at every node, as NLTK's parsers give."""
 
         def node(label: str, children: list[Any]) -> Any:
             rhs = (x if isinstance(x, str) else nltk.Nonterminal(x.label()) for x in children)
             below = sum(x.logprob() for x in children if not isinstance(x, str))
-            own = self._log_probs[nltk.Nonterminal(label), *rhs]
+            own = self._log_probs[_key(nltk.Nonterminal(label), rhs)]
             return nltk.ProbabilisticTree(label, children, logprob=own + below)
 
         return fold(tree, node, lambda one: (one.label(), one))

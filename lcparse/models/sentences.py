@@ -29,7 +29,7 @@ from lcparse.formats.corpus import (
     stream_corpus,
 )
 from lcparse.formats.prose.tokenizer import WordWeight, no_vocabulary
-from lcparse.formats.text import source_of
+from lcparse.formats.text import read_text, source_of
 from lcparse.learn.settings import Options, Scheduler
 from lcparse.model.base import Model, Path
 from lcparse.model.data import Dataset, Failure, Scores, all_impossible
@@ -139,6 +139,22 @@ def nothing_parses(corpus: Corpus | Stream, failures: Sequence[Failure]) -> Inpu
     return all_impossible(SentenceModel.unit, corpus.source, first)
 
 
+def read_for_each(
+    models: Sequence[SentenceModel], path: Path, form: Form, encoding: str, counts: bool
+) -> list[Corpus]:
+    """One file as each of some models reads it. It is read only once, since it may be a pipe."""
+    if len(kinds := dict.fromkeys(model.symbols for model in models)) > 1:
+        cause = f"these models read {' and '.join(kinds)}, so their figures cannot be compared"
+        raise InputError(f"{cause}; score each alone")
+    if len(models) == 1 or form not in ("raw", "text"):
+        return [models[0].read(path, form, encoding, counts)] * len(models)
+    require_form(form, counts)
+    text, source = read_text(path, encoding)  # each model has its own spelling of quotes
+    if form == "text":
+        return [Corpus(parse_text(text, model.word_weight), source) for model in models]
+    return [LineBlock(text, 1, source, form, counts).parsed(model.word_weight) for model in models]
+
+
 class SentenceModel(Model[Sentence, Any]):
     """A `Model` whose observations are sentences, which it reads from strings, lists and files."""
 
@@ -149,6 +165,11 @@ class SentenceModel(Model[Sentence, Any]):
     def approximate(self) -> bool:
         """Whether `score` is only near to the model's own probabilities."""
         return False
+
+    @property
+    def symbols(self) -> str:
+        """What the model takes a sentence to be made of: "tokens", "characters" or "residues"."""
+        return "tokens"
 
     @abstractmethod
     def random_trees(
@@ -304,4 +325,4 @@ class SentenceModel(Model[Sentence, Any]):
         """Perplexity by token, ends included. Sentences that fail are logged and left out."""
         from lcparse.evaluate.perplexity import perplexities
 
-        return perplexities([self], self.read(corpus, form, counts=counts), threads)[0].perplexity
+        return perplexities([self], [self.read(corpus, form, counts=counts)], threads)[0].perplexity

@@ -58,3 +58,14 @@ def test_the_manuals_call_reads_every_word_whole(run):
     table = pandas.read_table(io.StringIO(text), keep_default_na=False, na_values=missing)
     assert list(table.word) == ["NA", "null", "None", "</s>", "NA", "nan", "</s>"]
     assert list(table.surprisal.isna()) == [False] * 5 + [True] * 2
+
+
+def test_each_model_reads_the_corpus_in_its_own_way(run):
+    for name, quote in (("penn", "``"), ("straight", '"')):
+        tree = nltk.Tree("S", [nltk.Tree("Q", [quote]), nltk.Tree("N", ["owls"])])
+        lcparse.train_treebank([tree] * 5).save(name)
+    Path("a.txt").write_text("“owls\n", "utf-8")
+    records = run("perplexity penn straight --corpus a.txt --form raw --json").stdout.splitlines()
+    assert [json.loads(record)["unknown"] for record in records] == [0, 0]
+    lcparse.train_chunks(["owls", "owlsowls"], characters=True).save("letters")
+    assert "cannot be compared" in run("perplexity penn letters --corpus a.txt", 1).stderr

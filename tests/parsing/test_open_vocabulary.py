@@ -98,7 +98,7 @@ def test_generated_words_are_spelled_as_often_as_they_are_probable():
 def test_a_model_of_more_trees_has_the_lower_perplexity(travel):
     trees = read_treebank(travel / "treebank/train.mrg")
     small, large = (lcparse.train_treebank(some, "pcfg") for some in (trees[:2], trees))
-    few, many = perplexities([small, large], large.read(travel / "test.txt"))
+    few, many = perplexities([small, large], [large.read(travel / "test.txt")] * 2)
     assert few.perplexity > 3 * many.perplexity
     assert few.unknown > many.unknown
 
@@ -133,5 +133,6 @@ def test_canonically_equivalent_words_are_one_word(written, typed):
         assert model.is_known(word)
         assert model.log_prob(word) == model.log_prob(known) > -2
         assert model.parse(word).leaves() == [word]
+    assert lcparse.LeftCornerParser(grammar).parse_one([word]).prob() == 0.5
     unknown = [counted.log_prob(unicodedata.normalize(form, "thé")) for form in (written, typed)]
     assert unknown[0] == unknown[1]
