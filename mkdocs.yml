@@ -30,6 +30,7 @@ nav:
       - chunks.md
       - graphs.md
       - programs.md
+      - new-model.md
   - Explanation:
       - models.md
       - latent.md

@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 from transcripts import matches, run_console, run_doctest
 
+import lcparse
+
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MODULES = [
@@ -38,6 +40,24 @@ def folder(tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_files_that_a_page_names_exist(page):
+    paths = re.findall(r"`((?:lcparse|cli|examples|tests)/[\w./-]*)`", page.read_text("utf-8"))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_python_blocks_are_quoted_from_the_examples():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    examples = "".join(path.read_text("utf-8") for path in ROOT.glob("examples/*.py"))
+    blocks = re.findall(r"^```python\n(.*?)^```", manual, re.M | re.S)
+    assert blocks and [block for block in blocks if block not in examples] == []
+
+
+def test_the_reference_has_every_public_name():
+    reference = (ROOT / "docs/reference.md").read_text("utf-8")
+    assert set(lcparse.__all__) <= set(re.findall(r"^::: lcparse\.(\w+)$", reference, re.M))
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from lcparse.cli.samples import samples
 ROOT = Path(__file__).resolve().parent.parent
 
 
-@pytest.mark.parametrize("name", ["lcparse"])
+@pytest.mark.parametrize("name", ["lcparse", "lcparse.graphs"])
 def test_a_type_checker_sees_the_names_that_exist(name):
     package = import_module(name)
     body = ast.parse(Path(package.__file__).read_text("utf-8")).body
