@@ -48,12 +48,28 @@ def require_replaceable(
     """
     from lcparse.formats.files import require_writable
 
-    require_writable(path, filter(None, inputs))
+    names = list(filter(None, inputs))
+    require_writable(path, names + _read_indirectly(path, names))
     if click.get_current_context().meta.get(_FORCED):
         return
     if Path(path).is_file() and Path(path).stat().st_size and not (is_ours and is_ours(path)):
         cause = "this file exists" + f" and is not {what}" * bool(what)
         raise InputError(f"{cause}; name another, or replace it with --force", path)
+
+
+def _read_indirectly(path: str, inputs: list[str]) -> list[str]:
+    """Files that may be read on account of the `inputs`: BitPar's lexicons, and NLTK's data."""
+    from lcparse.formats.grammars.weighted import lexicon_beside
+    from lcparse.formats.treebanks.conventions import NLTK_PREFIX
+
+    if not Path(path).is_file():  # there is nothing to lose
+        return []
+    if any(name.startswith(NLTK_PREFIX) for name in inputs):
+        from lcparse.formats.nltk_data import is_nltk_data
+
+        if is_nltk_data(path):
+            return [path]
+    return [str(lexicon) for lexicon in map(lexicon_beside, inputs) if lexicon]
 
 
 def require_model_output(path: str | None, inputs: Iterable[str | None] = ()) -> None:

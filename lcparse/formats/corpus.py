@@ -87,11 +87,12 @@ def stream_corpus(
 ) -> Iterator[list[Sentence]]:
     """The sentences of `read_corpus` in runs: those that have arrived, up to about a megabyte."""
     require_form(form, counts)
-    source, runs = source_of(path), stream_lines(path, encoding)
+    source = source_of(path)
+    runs = _hinted(stream_lines(path, encoding), source, form, counts, weight)
     if form == "text":
         yield from filter(None, _running_text(runs, source, weight))
         return
-    for first, lines in _hinted(runs, source, form == "tokens" and not counts, weight):
+    for first, lines in runs:
         if run := _parse_lines(lines, first, source, form, counts, weight):
             yield run
 
@@ -105,14 +106,18 @@ def _parse_lines(
 
 
 def _hinted(
-    runs: Iterable[tuple[int, list[str]]], source: str, wants_hint: bool, weight: WordWeight
+    runs: Iterable[tuple[int, list[str]]], source: str, form: str, counts: bool, weight: WordWeight
 ) -> Iterator[tuple[int, list[str]]]:
-    """The same runs of lines. If the first ones are plainly not tokens, that is reported once."""
-    beginning = list[str]()
+    """The same runs of lines. If the first ones are plainly in another form, that is said once."""
+    beginning, wants_hint = list[str](), form in ("tokens", "raw", "text") and not counts
     for first, lines in runs:
         if wants_hint:
             beginning += islice(filter(str.strip, lines), hints.MAX_LINES - len(beginning))
-            if hint := hints.hint(beginning, weight):
+            if form == "tokens":
+                hint = hints.hint(beginning, weight)
+            else:
+                hint = hints.TABLE if hints.is_table(beginning) else None
+            if hint:
                 report(hint, source, None)
             wants_hint = not hint and len(beginning) < hints.MAX_LINES
         yield first, lines
@@ -144,8 +149,8 @@ class CorpusFile(NamedTuple):
     def blocks(self, size: int, weight: WordWeight) -> Iterator[LineBlock]:
         """The file in blocks of `size` lines, however its bytes arrive. There is at least one."""
         require_form(self.form, self.counts)
-        source, is_plain = source_of(self.path), self.form == "tokens" and not self.counts
-        runs = _hinted(stream_lines(self.path, self.encoding), source, is_plain, weight)
+        source, lines_read = source_of(self.path), stream_lines(self.path, self.encoding)
+        runs = _hinted(lines_read, source, self.form, self.counts, weight)
         lines, first = chain.from_iterable(run for _, run in runs), 1
         while (block := list(islice(lines, size))) or first == 1:
             yield LineBlock("\n".join(block), first, source, self.form, self.counts)

@@ -38,6 +38,12 @@ def read_named_grammar(name: str, read: Callable[[Path], Result]) -> Result:
             raise InputError(error.cause, name, error.line) from None
 
 
+def is_nltk_data(path: str) -> bool:
+    """Whether a file lies in one of the packages on NLTK's data path."""
+    folders = (Path(root, kind) for root in nltk.data.path for kind in ("corpora", "grammars"))
+    return any(Path(path).resolve().is_relative_to(folder.resolve()) for folder in folders)
+
+
 def installed(find: Callable[[], Result], kind: str, package: str, name: str) -> Result:
     """What `find` gives, after downloading its package if it is not on NLTK's data path."""
     try:

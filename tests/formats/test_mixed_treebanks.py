@@ -46,3 +46,21 @@ def test_tigers_punctuation(tmp_path, tag, leaves):
     tree = f"(VROOT {' '.join(map('({} {})'.format, tags, written))})\n"
     expected = [(word, own.replace("\\", "")) for word, own in zip(words, tags, strict=True)]
     assert tagged_words(tmp_path, tree * 2, leaves=leaves) == [expected] * 2
+
+
+def test_parentheses_as_morphemes(tmp_path):
+    text = "(S (L (/SS) (VP 오/VV+(/SS + 다/EF) (R )/SS))"
+    [tagged] = tagged_words(tmp_path, text, leaves="tagged")
+    assert tagged == [("(", "SS"), ("오", "VV"), ("(", "SS"), ("다", "EF"), (")", "SS")]
+
+
+def test_lemmas_on_punctuation_alone(tmp_path, caplog):
+    text = "(S (N Owls) (V hunt) (ADV so-so) (ADV here) (ADV now) (. .-.))"
+    [tagged] = tagged_words(tmp_path, text, leaves="hyphen-lemma")
+    assert [word for word, _ in tagged] == ["Owls", "hunt", "so-so", "here", "now", "."]
+    assert "in 1 file most leaves are plain, and --leaves hyphen-lemma left those" in caplog.text
+
+
+def test_a_root_with_an_edge_label_is_no_constituent(tmp_path):
+    (path := tmp_path / "trees.mrg").write_text("(VROOT:-- (NX:ON (N:HD Er))) (: ;)")
+    assert [tree.children[0].label for tree in read_treebank(path)] == ["NX:ON", ":"]

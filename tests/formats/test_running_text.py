@@ -71,6 +71,12 @@ def test_tokens_cover_the_text_whichever_quotes_it_has(text):
         ('"Oui"', {"«": 1, "»": 1}, "« Oui »"),
         ("¿«Sí»? ¡No!", {'"': 1}, "¿ « Sí » ? ¡ No !"),
         ("it’s—so…", {"it's": 1, "--": 1, "...": 1}, "it's -- so ..."),
+        ("in the U.S.", {"U.S.": 1, "U.S": 0.1}, "in the U.S. ."),
+        ("I said No.", {"No.": 1, "No": 0.1}, "I said No ."),
+        ("the ’30s, ‘ok’", {}, "the '30s , ` ok '"),
+        ("get 'em now", {"'em": 1, "em": 1, "'": 1}, "get 'em now"),
+        ("an 'em dash' here", {"'em": 1, "em": 1, "'": 1}, "an ' em dash ' here"),
+        ("1/2 or 1/3", {r"1\/2": 1}, r"1\/2 or 1/3"),
         ("it’s", {"it's": 1, "it": 1, "'s": 1}, "it 's"),
     ],
 )
@@ -109,6 +115,8 @@ def test_text_with_no_sentence_ends_is_not_held_whole(monkeypatch, caplog):
         ("item,condition,sentence\n1,amb,The cook served the soup.", "--table"),
         ('Item;Sentence\n1;"Yes; no."', "--table"),
         ("item\tsentence\n1\tthe dog ran", "--table"),
+        ("1\ta\tbook a flight\n2\tb\tbook a room", "--table"),
+        ("12\tthe dog\n4\tthe cat", "--counts"),
         ("120 walk\n45 walked", "--counts"),
         ("the/DT dog/NN ./.", "--form tagged"),
         ("Mr. Lee , 61 , joined Acme Inc. .\nIt is n't 1,000 .", None),
@@ -122,6 +130,21 @@ def test_what_is_plainly_not_tokens_gets_one_message(tmp_path, caplog, text, opt
     (path := tmp_path / "corpus").write_text(text, "utf-8")
     read_corpus(path)
     assert [option in record.message for record in caplog.records] == [True] * bool(option)
+
+
+@pytest.mark.parametrize("form", ["raw", "text"])
+def test_a_table_is_pointed_out_in_other_forms_too(tmp_path, caplog, form):
+    (path := tmp_path / "corpus").write_text("He ran, she sat.\nThey left, we ate.")
+    read_corpus(path, form=form)
+    assert not caplog.records
+    path.write_text("item,sentence\n1,He ran.")
+    read_corpus(path, form=form)
+    assert caplog.text.count("--table") == 1
+
+
+def test_emoticons_are_no_parentheses():
+    sentences = parse_text("He smiled :( She left. They stayed.\nWe ate. It rained :) Good.")
+    assert [sentence.words[0] for sentence in sentences] == ["He", "They", "We", "It"]
 
 
 def test_a_word_of_the_model_is_no_sign_of_raw_text():

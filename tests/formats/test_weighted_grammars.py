@@ -99,3 +99,10 @@ def test_canonically_equivalent_symbols_are_one(text):
     grammar = parse_grammar(text)
     assert (grammar.nonterminals, grammar.words) == (("S", "N\xe9"), ("caf\xe9",))
     assert grammar.probs.tolist() == [0.5, 0.5, 1]
+
+
+@pytest.mark.parametrize("weights", [("1.0", "0.9"), ("12", "9"), ("[1]", "[.9]")])
+def test_a_weight_after_the_rule_is_no_word(weights):
+    with pytest.raises(InputError, match="put each weight first"):
+        parse_grammar("S --> NP hunt {}\nNP --> owls {}".format(*weights))
+    assert parse_grammar("S --> S 1\nS --> S 0\nS --> 0").words == ("1", "0")

@@ -35,6 +35,7 @@ class _WeightedRule(NamedTuple):
     line: int
     has_arrow: bool
     pseudo_count: float = 0
+    has_weight: bool = True
 
 
 def is_weighted(content: str) -> bool:
@@ -78,6 +79,7 @@ def parse_weighted(
     entries = list(_lexicon_rules(lexicon)) if lexicon else []
     defined = {canonical(rule.lhs) for rule in rows} | {canonical(entry.lhs) for entry in entries}
     rows = [_without_comment(row, defined, source) for row in rows]
+    _refuse_trailing_weights(rows, source)
     phrasal = {row.lhs for row in rows if row.rhs != [row.lhs]}
     words = {} if lexicon else _words(rows, defined, source)
     productions = [
@@ -90,6 +92,19 @@ def parse_weighted(
     used = {symbol for row in rows for symbol in row.rhs}
     roots = [root for root in _ROOTS if root in defined and root not in used]
     return start or [*roots, rows[0].lhs][0], _normalised(productions + entries, source)
+
+
+def _refuse_trailing_weights(rows: list[_WeightedRule], source: str | None) -> None:
+    """In `NP --> owls 0.9` the weight would pass for a word. Digits may be words too."""
+    numbered = [
+        row
+        for row in rows
+        if not row.has_weight and row.rhs[1:] and NUMBER.fullmatch(row.rhs[-1].strip("[]()"))
+    ]
+    fractional = [row for row in numbered if not row.rhs[-1].isdecimal()]
+    if len(numbered) == len(rows) or 2 * len(fractional) >= len(rows):
+        cause = "the rules end in numbers; put each weight first, as in 0.9 NP --> owls"
+        raise InputError(cause, source, numbered[0].line)
 
 
 def _weight(field: str, source: str | None, line: int) -> float:
@@ -106,7 +121,7 @@ def _parse_rule(fields: list[str], source: str | None, line: int) -> _WeightedRu
         *numbers, lhs = fields[:arrow]
         weight = _weight(numbers[0], source, line) if numbers else 1.0
         prior = _weight(numbers[1].removeprefix("-"), source, line) if numbers[1:] else 0
-        return _WeightedRule(weight, lhs, fields[arrow + 1 :], line, True, prior)
+        return _WeightedRule(weight, lhs, fields[arrow + 1 :], line, True, prior, bool(numbers))
     weight = _weight(fields[0], source, line)
     if len(fields) < 2:
         raise InputError("expected a weight, a symbol and then its right side", source, line)

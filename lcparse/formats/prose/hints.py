@@ -54,7 +54,9 @@ def hint(lines: Sequence[str], weight: WordWeight = no_vocabulary) -> str | None
 
 
 def is_table(lines: Sequence[str]) -> bool:
-    """Whether there is a row of column names, and then rows with as many cells."""
+    """Whether there are rows with equally many cells, under column names or between tabs."""
+    if _is_headless_table([line.strip().split("\t") for line in lines]):
+        return True
     for delimiter in ",;\t":
         try:
             header, *rows = list(csv.reader(lines, delimiter=delimiter)) or [[]]
@@ -70,6 +72,14 @@ def is_table(lines: Sequence[str]) -> bool:
         ):
             return True
     return False
+
+
+def _is_headless_table(rows: list[list[str]]) -> bool:
+    """Tabs part cells, and not words, if spaces part the words. A count is not a cell."""
+    if len(rows) < 2 or {len(row) for row in rows} != {len(rows[0])} or len(rows[0]) < 2:
+        return False
+    is_counted = len(rows[0]) == 2 and all(row[0].isdecimal() for row in rows)
+    return not is_counted and any(" " in cell.strip() for row in rows for cell in row)
 
 
 def has_counts(lines: Sequence[str], weight: WordWeight = no_vocabulary) -> bool:

@@ -16,6 +16,8 @@ _QUOTES = DOUBLE_QUOTES + SINGLE_QUOTES + "`«»‹›"
 # sees: quotation marks and line ends become spaces, and an apostrophe within a word a letter.
 _BLANKED = str.maketrans(dict.fromkeys(_QUOTES + "\n", " "))
 _APOSTROPHE = re.compile(rf"(?<=\w)[{SINGLE_QUOTES}](?=\w)")
+# Nor does it split between parentheses, so those of emoticons such as :( are masked too.
+_EMOTICON = re.compile(r"(?<!\S)[:;]-?[()]+(?!\w)")
 _CLOSING = re.compile(rf"(?:[{_QUOTES})\]]+(?!\w)|[»›]|\s+»(?!\w))*")
 _NEXT_WORD = re.compile(rf"\s*[\s{_QUOTES}]?(.?)")
 _NON_SPACE = re.compile(r"\S")
@@ -33,7 +35,7 @@ def sentence_spans(paragraph: str) -> list[tuple[int, int]]:
     """Where each sentence of a paragraph starts and ends, without the space around it."""
     from sentencex import get_sentence_boundaries  # type: ignore[import-untyped]
 
-    masked = _APOSTROPHE.sub("x", paragraph).translate(_BLANKED)
+    masked = _APOSTROPHE.sub("x", _without_emoticons(paragraph)).translate(_BLANKED)
     ends = []
     for found in get_sentence_boundaries("en", masked)[:-1]:
         stop = found["start_index"] + len(found["text"].rstrip())
@@ -48,6 +50,10 @@ def sentence_spans(paragraph: str) -> list[tuple[int, int]]:
         if first := _NON_SPACE.search(paragraph, start, end):
             spans.append((first.start(), start := end))
     return spans
+
+
+def _without_emoticons(text: str) -> str:
+    return _EMOTICON.sub(lambda emoticon: "x" * len(emoticon[0]), text)
 
 
 class SentenceSplitter:
@@ -66,7 +72,8 @@ class SentenceSplitter:
         if not line.strip():
             return self.finish()
         is_long = len(self._pending) > MAX_PENDING
-        if not is_long and self._pending.rfind("(") > self._pending.rfind(")"):
+        masked = _without_emoticons(self._pending)
+        if not is_long and masked.rfind("(") > masked.rfind(")"):
             return []
         *spans, (rest, _) = sentence_spans(self._pending)
         if len(self._pending) - rest > MAX_PENDING:

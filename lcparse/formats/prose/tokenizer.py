@@ -18,7 +18,9 @@ DOUBLE_QUOTES, SINGLE_QUOTES = '"“”„‟', "'‘’‚‛"
 _STRAIGHT = str.maketrans(dict.fromkeys(DOUBLE_QUOTES, '"') | dict.fromkeys(SINGLE_QUOTES, "'"))
 _ALSO_SPLIT = re.compile("[¿¡‹›…]")  # marks that NLTK leaves on a word
 _DOUBLE_QUOTE = re.compile("\"|''|``")
-_NEVER_JOINED = frozenset(".,;:?!)")  # the usual tokens that touch a word and are no clitic
+_NEVER_JOINED = frozenset(",;:?!)")  # the usual tokens that touch a word and are no part of it
+_DECADE = re.compile(r"'\d0s")
+_CLOSING_SINGLE_QUOTE = re.compile(r"\S'(?!\w)")
 _BEFORE_OPENING = "([{<«‹¿¡-–—"
 _AFTER_CLOSING = ")]}>»›.,;:?!…-–—\"'"
 
@@ -100,8 +102,13 @@ def tokenize(text: str, weight: WordWeight = no_vocabulary) -> list[Token]:
         elif not word.isalnum():
             word = _respelled(word, weight)
         token = _new_token((word, start, end))
-        is_adjacent = start == previous_end and tokens and word not in _NEVER_JOINED
-        if is_adjacent and (whole := _contraction(tokens[-1], token, straight, weight)):
+        if start != previous_end or not tokens or word in _NEVER_JOINED:
+            tokens.append(token)
+        elif word == ".":
+            tokens[-1:] = _abbreviation(tokens[-1], weight), token
+        elif opened_at == start and (whole := _elision(token, straight, weight)):
+            tokens[-1], is_open["'"] = whole, False
+        elif whole := _contraction(tokens[-1], token, straight, weight):
             tokens[-1] = whole
         else:
             tokens.append(token)
@@ -135,9 +142,30 @@ def _quote(kind: str, opens: bool, weight: WordWeight) -> str:
 def _respelled(word: str, weight: WordWeight) -> str:
     if "'" in word:
         return max(word, word.replace("'", "’"), key=weight)
+    if "/" in word and not weight(word):
+        return max(word, word.replace("/", r"\/"), key=weight)  # as the Penn Treebank writes it
     if word in _ALTERNATIVES and not weight(word):
         return max(word, *_ALTERNATIVES[word], key=weight)
     return word
+
+
+def _abbreviation(token: Token, weight: WordWeight) -> Token:
+    """The word before the last full stop. Treebanks end a sentence with `U.S. .`, not `U.S .`."""
+    if weight(dotted := token.word + ".") and ("." in token.word or not weight(token.word)):
+        return token._replace(word=dotted)
+    return token
+
+
+def _elision(token: Token, straight: str, weight: WordWeight) -> Token | None:
+    """A token with the mark before it, if that is an apostrophe as in `'30s` or `'em`."""
+    written = straight[token.start - 1 : token.end]
+    if written[0] != "'" or not written[1:].isalnum():
+        return None
+    word = _respelled(written, weight)
+    is_quoted = _CLOSING_SINGLE_QUOTE.search(straight, token.start)
+    if _DECADE.fullmatch(written) or (weight(word) and not is_quoted):
+        return Token(word, token.start - 1, token.end)
+    return None
 
 
 def _contraction(first: Token, second: Token, straight: str, weight: WordWeight) -> Token | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,17 +11,20 @@ from typing import NamedTuple
 from lcparse.errors import InputError
 from lcparse.formats.text import excerpt
 from lcparse.formats.treebanks import conventions as known
-from lcparse.formats.treebanks.conventions import ROOTS, TOP, Conventions, Leaves, category
+from lcparse.formats.treebanks.conventions import TOP, Conventions, Leaves, category, is_root
 from lcparse.formats.treebanks.leaf_layouts import LAYOUTS, layout_of_file, layout_of_tree
 from lcparse.formats.trees import JOINER, format_tree, new_tree
 from lcparse.tree import Tree, leaves, walk
+
+# Some CorpusSearch treebanks, such as the Faroese one, give a lemma to punctuation alone: `,-,`.
+_PUNCTUATION_AND_LEMMA = re.compile(r"([^\w-]+)-\1")
 
 
 def under_top(tree: Tree) -> Tree:
     """The tree with `TOP` in place of its roots, or over it if it has none."""
     children: list[Tree | str] = [tree]
     while len(children) == 1 and isinstance(root := children[0], Tree):
-        if root.label.upper() not in ROOTS:
+        if not is_root(root.label):
             break
         children = root.children
     return Tree(TOP, children)
@@ -84,7 +88,7 @@ class Cleaner:
         by far the commonest node, is handled on the spot.
         """
         labels = self._labels[self._corpus_search]
-        plain_words = not self.layout == self.conventions.leaves == "hyphen-lemma"
+        plain_words = self.conventions.leaves != "hyphen-lemma"
         stack = []
         parent, parent_treatment, siblings = top, _Label("", TOP, TOP), iter(top.children)
         kept, has_words, tagged = list[Tree | str](), False, 0
@@ -191,8 +195,9 @@ class Cleaner:
             self.counts["space"] += len(words) - 1
             words = [JOINER.join(words)]
             kept = list(words)
-        elif holds == self.layout == "hyphen-lemma" and len(words) == len(kept) == 1:
-            kept = [_without_lemma(words[0])]
+        elif holds == "hyphen-lemma" and len(words) == len(kept) == 1:
+            has_lemma = self.layout == holds or _PUNCTUATION_AND_LEMMA.fullmatch(words[0])
+            kept = [_without_lemma(words[0]) if has_lemma else words[0]]
             self.counts["lemma"] += kept[0] != words[0]
         elif words and len(kept) > 1:
             if holds != "words" and not self._is_phrase(node.label):
@@ -235,7 +240,7 @@ class Cleaner:
 def _is_corpus_search(tree: Tree) -> bool:
     """CorpusSearch trees have an `ID` under the root, or else their own label for a main clause."""
     labels = [child.label for child in tree.children if isinstance(child, Tree)]
-    if tree.label.upper() in ROOTS and "ID" in labels:
+    if is_root(tree.label) and "ID" in labels:
         return True
     return not tree.label and any(label.startswith("IP-MAT") for label in labels)
 

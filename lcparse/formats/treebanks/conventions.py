@@ -51,6 +51,9 @@ BARE_PARENTHESIS = re.compile(
     r"(\((?:-?[LR]RB-?|PU|PUNCT?|PONCT|SYM|\$\\\(|\$\[)[ \t]+(?:\d+=)?)([()]\))"
 )
 
+# Likewise for a parenthesis that is a morpheme, as in Sejong's `(L (/SS)`.
+BARE_TAGGED_PARENTHESIS = re.compile(r"(?<=[ \t+])[()](?=/[A-Z]+[\s+)])")
+
 _FEATURES = re.compile(r"##.*##")
 _INDICES = re.compile(r"(?<=\w)[-=]\d+(?=[-=;]|$)|;[*{].*")
 _FUNCTION_TAGS = re.compile(r"(?<=[^-=])[-=].+")
@@ -71,6 +74,11 @@ class Conventions:
             drop = self.drop
         labels = drop if isinstance(drop, str) else " ".join(drop)
         return Conventions(leaves or self.leaves, tuple(labels.split()))
+
+
+def is_root(label: str) -> bool:
+    """Whether a label only wraps a sentence. It may have an edge label, as in `VROOT:--`."""
+    return (label.partition(":")[0] or label).upper() in ROOTS
 
 
 @lru_cache(maxsize=4096)

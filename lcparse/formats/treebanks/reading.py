@@ -25,6 +25,7 @@ from lcparse.tree import Tree, spans
 from lcparse.tree import leaves as words_of
 
 _NOT_TREES = (".", "readme", "license", "licence")
+_PER_FILE_LAYOUTS = ("hyphen-lemma", "wrapped", "tagged", "indexed")
 _REMOVED = ("empty element", "lemma", "note", "dropped node", "comment line", "wordless tree")
 
 
@@ -182,6 +183,8 @@ class _TreebankLoader:
             report("this file has only comments or markup, and no bracketed trees", name, None)
         self.names += [name] if name else []
         self.has_hyphen_lemmas |= cleaner.layout == "hyphen-lemma" != conventions.leaves
+        if conventions.leaves in _PER_FILE_LAYOUTS and cleaner.layout != conventions.leaves:
+            self.counts["file"] += bool(name and found)  # to which the option did not apply
         self.counts += cleaner.counts
         self.counts.update(
             {"comment line": scanned.comments, "space": scanned.spaces, "broken tree": len(errors)}
@@ -204,6 +207,11 @@ class _TreebankLoader:
             clauses.append(f"wrote {JOINER} for {counted('space')} inside words")
         if self.counts["untagged word"]:
             clauses.append(f"found {counted('untagged word')}")
+        if self.counts["file"]:
+            option = f"--leaves {self.conventions.leaves}"
+            clauses.append(
+                f"in {counted('file')} most leaves are plain, and {option} left those alone"
+            )
         if self.has_hyphen_lemmas:
             clauses.append("if the leaves are word-lemma, give --leaves hyphen-lemma")
         return "; ".join(clauses) + "."
@@ -254,8 +262,9 @@ def _parts(source: TreebankSource) -> Iterator[Any]:
 
 
 def treebank_files(*names: str) -> list[str]:
-    """The files of some paths, folders or globs."""
-    return [path for name in names if not name.startswith(NLTK_PREFIX) for path in _files(name)]
+    """The files of some paths, folders or globs. The name of an NLTK corpus stands for itself."""
+    found = ([name] if name.startswith(NLTK_PREFIX) else _files(name) for name in names)
+    return [path for paths in found for path in paths]
 
 
 def _files(name: str) -> list[str]:

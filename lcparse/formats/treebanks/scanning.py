@@ -9,9 +9,10 @@ from itertools import pairwise
 from lcparse.errors import InputError
 from lcparse.formats.treebanks.conventions import (
     BARE_PARENTHESIS,
+    BARE_TAGGED_PARENTHESIS,
     COMMENT_BLOCK,
-    ROOTS,
     TAG_WITH_PARENTHESIS,
+    is_root,
 )
 from lcparse.formats.trees import Scanned, scan
 
@@ -28,6 +29,8 @@ def scan_file(content: str, source: str | None) -> Scanned:
         content = TAG_WITH_PARENTHESIS.sub(r"\\(", content)
     if "()" in content or " ))" in content or "=))" in content:
         content = BARE_PARENTHESIS.sub(r"\1\\\2", content)
+    if "(/" in content or ")/" in content:
+        content = BARE_TAGGED_PARENTHESIS.sub(r"\\\g<0>", content)
     with suppress(InputError):
         whole = scan(content, source)
         if not _has_merged_trees(content, whole):
@@ -80,8 +83,8 @@ def _blocks(content: str) -> list[str]:
     at_margin = [one for one in openings if len(one[1]) <= margin or one.start() in headed]
     blocks = _cut(content, [opening.start() for opening in at_margin])
     balanced = sum(block.count("(") == block.count(")") > 0 for block in blocks)
-    roots = [opening.start() for opening in at_margin if opening[2].upper() in ROOTS]
-    if openings[0][2].upper() in ROOTS and 10 * balanced < 9 * len(at_margin):
+    roots = [opening.start() for opening in at_margin if is_root(opening[2])]
+    if is_root(openings[0][2]) and 10 * balanced < 9 * len(at_margin):
         return _cut(content, roots)
     if 2 * balanced >= len(at_margin):
         return blocks
