@@ -60,7 +60,7 @@ def test_a_picture_is_drawn_again_unless_it_was_edited(run):
 
 def test_the_checkpoint_outlives_a_failed_save(run, folder, monkeypatch):
     def full(path, data):
-        with files._reported(path):
+        with files._as_input_error(path):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     line = f"{TRAIN} --output m --checkpoint-every 0"
