@@ -4,7 +4,7 @@ Chart rows are short, and the loops that LLVM vectorises by itself spend more on
 remainders than on such rows. A block is an LLVM vector, which becomes whatever the processor has.
 Everything here also takes plain doubles, so one kernel serves for both.
 
-A kernel's `semiring` says how it adds. Each has a type of its own, and so is compiled apart:
+A kernel's `semiring` says how it adds. Each has a type of its own, and so is compiled separately:
 
     SUM        a + b
     MAX        max(a, b), for the best derivation
@@ -46,7 +46,7 @@ def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_LANE, len(lanes))(lanes))
 
 
-def _spread(builder: Any, value: Any, like: Any) -> Any:
+def _broadcast(builder: Any, value: Any, like: Any) -> Any:
     """A double as a block of copies, if `like` is a block."""
     if value.type == _VECTOR or like.type != _VECTOR:
         return value
@@ -120,7 +120,7 @@ def add_product(_: Any, total: Any, a: Any, b: Any, semiring: Any) -> Any:
 
     def code(_: Any, builder: Any, __: Any, values: Any) -> Any:
         product = builder.fmul(
-            _spread(builder, values[1], values[2]), values[2], flags=("contract",)
+            _broadcast(builder, values[1], values[2]), values[2], flags=("contract",)
         )
         return _plus(builder, values[0], product, semiring)
 

@@ -12,8 +12,13 @@ from lcparse.forest.switches import Switches
 
 
 class Layer(NamedTuple):
-    """Probabilities for some `outcomes`. The others of `switches` keep what they had below, times
-    `spare`. `evidence` is the count, prior included, that a treebank gave each switch, or empty."""
+    """What one round of training changed, as a back-off model over the estimate below it.
+
+    The sorted `outcomes` have `probs`. Any other outcome of the sorted `switches` keeps its
+    probability from below, times that switch's back-off weight in `spare`. If the layer was counted
+    on a treebank, `evidence` is each switch's total count, prior included; otherwise it is empty.
+    Model files use the names of these fields.
+    """
 
     outcomes: Ints
     probs: Floats
@@ -23,7 +28,7 @@ class Layer(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    """Layers over uniform switches, or over those that make the formalism its grammar's PCFG."""
+    """Layers over a base, which is either `uniform` switches or the grammar's own PCFG."""
 
     uniform: bool
     layers: tuple[Layer, ...] = ()
@@ -45,9 +50,10 @@ class Estimate(NamedTuple):
 
 
 class Pooled:
-    """The switches of some sorted `outcomes`, each with one more outcome for all its others.
+    """The switches of some sorted `outcomes`, with all their other outcomes pooled into one.
 
-    Those others have no counts, so a prior of the shape `below` keeps their proportions.
+    A PLCG has far more outcomes than any corpus uses. The unused ones get no counts, so under a
+    prior that is proportional to `below` they keep their proportions, and need not be listed.
     """
 
     def __init__(self, formalism: Formalism, outcomes: Ints, below: Estimate) -> None:
@@ -70,6 +76,7 @@ class Pooled:
         return Switches(switch, probs, self.shape * strength[switch])
 
     def estimate(self, learned: Switches) -> Estimate:
+        """`below`, with a layer for the probabilities that were learned."""
         probs, others = np.split(learned.probs, [len(self.outcomes)])
         spare = ratio(others, self.shape[len(probs) :])
         layer = Layer(self.outcomes, probs, self.keys, spare, np.zeros(0))

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcparse.arrays import Bools, Floats, Ints
-from lcparse.chart.factored import NONE, Factored
+from lcparse.chart.factored import Factored
 from lcparse.chart.vocabulary import Tagged, Terminals
 from lcparse.forest.builder import Builder
 from lcparse.forest.packed import Packed
@@ -230,7 +230,7 @@ class Formalism(ABC):
         With no probabilities it is 1 where `A` is `G` or a left corner of `G`.
         """
         rules = self.rules
-        chained = (rules.corner != NONE) & (rules.corner < rules.spines)
+        chained = rules.is_spine(rules.corner)
         if probs is not None:
             # Left recursion with no way out would make `R` infinite.
             live = [rule for rule, p in zip(self.core.rules, probs, strict=True) if p]

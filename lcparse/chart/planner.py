@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lcparse.arrays import Bools, Floats, Ints, ints
-from lcparse.chart.dense.forest import Dense, chart_size
+from lcparse.chart.dense.cky import chart_size
+from lcparse.chart.dense.forest import Dense
 from lcparse.chart.dense.layout import Layout
 from lcparse.chart.formalism import Formalism
 from lcparse.chart.lattice import Lattice, Observation
@@ -56,7 +57,7 @@ class Charts:
 
     @cached_property
     def items(self) -> Items:
-        return tabulate(self.formalism.rules, self.formalism.context)
+        return tabulate(self.formalism)
 
     @cached_property
     def layout(self) -> Layout:
@@ -77,12 +78,14 @@ class Charts:
     def fits(self, length: int) -> bool:
         """Whether there is time and room for a sentence's dense charts, inside and outside."""
         in_time = length <= ANY_MODEL_TAKES or self._fill_time(length) <= MAX_FILL_TIME
-        return in_time and 16 * sum(chart_size(self.layout.rows, length)) <= MAX_BYTES
+        return in_time and 16 * sum(chart_size(self.layout.grammar, length)) <= MAX_BYTES
 
     def _fill_time(self, length: int) -> float:
-        rows = self.layout.rows
-        span = _SPAN * (len(rows.rest) + len(rows.then)) + _SPLIT * self.layout.size
-        return _SPLIT * (rows.row - len(rows.then)) * length**3 / 6 + span * length**2 / 2
+        dense = self.layout.grammar
+        span = _SPAN * (len(dense.suffix) + len(dense.remainder)) + _SPLIT * self.layout.size
+        return (
+            _SPLIT * (dense.row_size - len(dense.remainder)) * length**3 / 6 + span * length**2 / 2
+        )
 
     @cached_property
     def longest(self) -> int:
@@ -138,7 +141,7 @@ class Charts:
         if too_long:
             most = min(most, KEPT_EDGES)
         room = int(min(guess, KEPT_EDGES)) + 10_000
-        forest = search(self.items, lattice, allowed, self.formalism.rule_keys, room, most)
+        forest = search(self.items, lattice, allowed, room, most)
         if forest and START not in self.formalism.core.nullable:
             forest.roots[lengths == 0] = ZERO  # no derivation, rather than one of weight zero
         return forest

@@ -60,6 +60,7 @@ class Terminals:
         return tuple(self.known[self._listed(word)] for word in sentence.words)
 
     def observe(self, sentence: Sentence) -> Observation:
+        """A sentence as tokens. It raises Unreadable if the model cannot take it."""
         if len(sentence.words) > MAX_WORDS:
             raise Unreadable(
                 f"{len(sentence.words):,} words is past the limit of {MAX_WORDS:,}; "
@@ -78,7 +79,11 @@ class Terminals:
 
 
 class Tagged(Terminals):
-    """The vocabulary of a lexicon. A token is a type, plus `size` times a given tag's number."""
+    """The vocabulary of a treebank's lexicon, whose terminals are preterminals (tags).
+
+    A word's *type* is the word itself if it is known, and otherwise its unknown-word class. Its
+    token is that type, plus `size` times the number of its tag, from 1, if the input gives one.
+    """
 
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
@@ -110,7 +115,7 @@ class Tagged(Terminals):
         return tuple(map(self._tagged, sentence.words, sentence.tags))
 
     def spelling(self, sentences: Sequence[Sentence]) -> list[list[float]] | None:
-        places: list[tuple[int, int]] = []
+        positions: list[tuple[int, int]] = []
         words, classes = [], []
         for s, sentence in enumerate(sentences):
             if sentence.tags is None and all(map(self.known.__contains__, sentence.words)):
@@ -118,16 +123,16 @@ class Tagged(Terminals):
             with suppress(Unreadable):  # such a sentence has no probability to add to
                 for i, token in enumerate(self.observe(sentence).tokens):
                     if (number := token % self.size - len(self.lexicon.words)) >= 0:
-                        places.append((s, i))
+                        positions.append((s, i))
                         words.append(canonical(sentence.words[i]))
                         classes.append(number)
         if not words:
             return None
-        found = [[0.0] * len(sentence.words) for sentence in sentences]
+        by_sentence = [[0.0] * len(sentence.words) for sentence in sentences]
         log_probs = self.lexicon.unknown.log_probs(words, ints(classes)).tolist()
-        for (s, i), log_prob in zip(places, log_probs, strict=True):
-            found[s][i] = log_prob
-        return found
+        for (s, i), log_prob in zip(positions, log_probs, strict=True):
+            by_sentence[s][i] = log_prob
+        return by_sentence
 
     def arcs(self, token: Ints) -> tuple[Ints, Ints, Ints]:
         tag, type_ = np.divmod(token, self.size)

@@ -48,7 +48,7 @@ def store(model: ChartModel) -> Stored:
 
 
 class CheckedArrays:
-    """Kernels do not check their indices, so whatever becomes one is checked here."""
+    """The contents of a model file, checked here since kernels do not check their indices."""
 
     def __init__(self, stored: Stored) -> None:
         self.fields, self.arrays, self.version = stored.fields, stored.arrays, stored.version
@@ -67,9 +67,10 @@ class CheckedArrays:
         require(array.shape == (size,) and (array >= 0) & (array < np.inf))
         return array
 
-    def starts(self, name: str, lists: int, total: int, least: int) -> Ints:
+    def starts(self, name: str, lists: int, total: int, min_size: int) -> Ints:
+        """The bounds of so many `lists`, with `total` entries and at least `min_size` in each."""
         at = self.ints(name)
-        require((len(at), at[0], at[-1]) == (lists + 1, 0, total) and np.diff(at) >= least)
+        require((len(at), at[0], at[-1]) == (lists + 1, 0, total) and np.diff(at) >= min_size)
         return at
 
     def grammar(self) -> Grammar:
@@ -116,8 +117,8 @@ class CheckedArrays:
 
 
 def restore(stored: Stored) -> ChartModel:
-    reader = CheckedArrays(stored)
-    grammar = reader.grammar()
-    formalism = formalism_named(stored.kind)(grammar, reader.lexicon(len(grammar.words)))
-    layers = tuple(reader.layer(f"layer{n}", formalism) for n in range(stored.fields["layers"]))
+    checked = CheckedArrays(stored)
+    grammar = checked.grammar()
+    formalism = formalism_named(stored.kind)(grammar, checked.lexicon(len(grammar.words)))
+    layers = tuple(checked.layer(f"layer{n}", formalism) for n in range(stored.fields["layers"]))
     return ChartModel(Charts(formalism), Estimate(bool(stored.fields["uniform"]), layers))

@@ -14,7 +14,7 @@ from strategies import SENTENCES, defined, grammars, model_of, plain
 import lcparse
 from lcparse.chart.dense.precision import DOUBLES
 from lcparse.chart.lattice import Observation
-from lcparse.chart.prefix.prefix_inside import OpenSpans
+from lcparse.chart.prefix.prefix_inside import OpenEndedChart
 from lcparse.grammar.partition import finite_mass
 from lcparse.tree import leaves
 
@@ -67,7 +67,9 @@ def test_a_prefix_ends_there_or_goes_on(kind, case, prefix):
     nonempty = chart_model.weights(np.array([1]))[0]
 
     def mass(words):
-        spans = OpenSpans(chart_model, Observation(tuple(known[word] for word in words)), DOUBLES)
+        spans = OpenEndedChart(
+            chart_model, Observation(tuple(known[word] for word in words)), DOUBLES
+        )
         return math.exp(spans.log_prob()) * nonempty
 
     longer = sum(mass((*prefix, word)) for word in known)

@@ -9,7 +9,7 @@ from pytest import approx
 from storage import FORMS, stored_as
 
 import lcparse
-from lcparse.chart.dense import forest as dense
+from lcparse.chart.dense import cky as dense
 from lcparse.chart.dense.precision import ROOTS
 from lcparse.chart.prefix import incremental as prefixes
 

@@ -1,4 +1,4 @@
-"""Parses: the best of each sentence, all in order, or drawn at random.
+"""Decoding: the Viterbi parse of each sentence, k-best lists, and samples from the posterior.
 
 Derivations are always read off a packed forest. Where the whole of that would be large, a dense
 chart first finds the constituents that the wanted derivations use, and only those are packed.
@@ -15,7 +15,7 @@ import numpy as np
 from lcparse.arrays import Bools, ints, log
 from lcparse.chart.corpus import Observed
 from lcparse.chart.decode.trees import TreeMaker
-from lcparse.chart.dense.forest import Sweeper
+from lcparse.chart.dense.cky import CKY
 from lcparse.chart.formalism import NONEMPTY, TreeForest
 from lcparse.chart.lattice import Observation
 from lcparse.chart.model import ChartModel
@@ -24,23 +24,41 @@ from lcparse.chart.vocabulary import Unreadable
 from lcparse.errors import InputError
 from lcparse.forest.derivations import ranked, samples
 from lcparse.forest.packed import Packed
+from lcparse.forest.sampling import question_seed
 from lcparse.formats.corpus import Sentence
 from lcparse.grammar.rules import canonical
 from lcparse.run.threads import in_order
 from lcparse.tree import Tree
 
-_CHUNK = 20_000  # sentences parsed before any is given out
+_CHUNK_SIZE = 20_000  # sentences parsed before any is given out
+# A k-best list is read off ever larger forests, which hold the derivations within these distances
+# of the best in log-probability. They affect speed alone.
+_BEAMS = (0, 2, 4, 7, 10, 15, 20, 30, 50, 100, 200, math.inf)
 
 
 class Parse(NamedTuple):
-    """A tree, or the `reason` for none. A `fallback` tree is no parse, and has no probability."""
+    """The result of parsing one sentence.
+
+    Attributes
+    ----------
+    tree : Tree or None
+        The parse, in the grammar's own labels.
+    log_prob, sentence_log_prob : float or None
+        The natural logarithms of the probability of the tree, and of the sum over all trees.
+    reason : str or None
+        Why there is no parse, if there is none.
+    fallback : bool
+        Whether `tree` is only the tags under one root, given because there is no parse.
+    approximate : bool
+        Whether the search was pruned, so that `sentence_log_prob` may be too low.
+    """
 
     tree: Tree | None
     log_prob: float | None = None
     sentence_log_prob: float | None = None
     reason: str | None = None
     fallback: bool = False
-    approximate: bool = False  # whether search was pruned, so that the sum may be too low
+    approximate: bool = False
 
     def times(self, log_factor: float) -> "Parse":
         """This parse with both its probabilities multiplied by a factor."""
@@ -55,6 +73,8 @@ class _Best(NamedTuple):
 
 
 class Decoder:
+    """Finds the parses of sentences under one model, in whichever storage form suits them."""
+
     def __init__(self, model: ChartModel) -> None:
         self.model, self.charts, self.formalism = model, model.charts, model.formalism
         self.trees = TreeMaker(model.formalism)
@@ -63,17 +83,17 @@ class Decoder:
     def log_nonempty(self) -> float:
         return float(log(self.model.weights(ints([NONEMPTY])))[0])
 
-    def sweeper(self, observations: Sequence[Observation]) -> Sweeper:
+    def cky(self, observations: Sequence[Observation]) -> CKY:
         lattice = self.formalism.vocabulary.lattice(observations)
         arcs = self.model.emissions[lattice.emission]
-        return Sweeper(self.charts.layout, lattice, observations, arcs)
+        return CKY(self.charts.layout, lattice, observations, arcs)
 
-    def _explain(self, forest: Packed) -> TreeForest:
+    def _tree_forest(self, forest: Packed) -> TreeForest:
         return self.formalism.tree_forest(forest, self.model.probs)
 
     def _best(self, forest: Packed, totals: Sequence[float | None] | None) -> list[_Best | None]:
-        """With no `totals`, the sentences' log-probabilities are those of this forest."""
-        whole, weights, origins = self._explain(forest)
+        """The Viterbi parse of each root. With no `totals`, the sums over this forest stand in."""
+        whole, weights, origins = self._tree_forest(forest)
         totals = whole.log_probs(weights).tolist() if totals is None else totals
         return [
             _Best([o for leaf in leaves for o in origins[leaf]], log_prob, total)
@@ -85,39 +105,39 @@ class Decoder:
     def _best_packed(
         self, observed: Observed, members: Sequence[Observation]
     ) -> list[_Best | None]:
-        found: list[_Best | None] = []
+        best_of: list[_Best | None] = []
         for part, forest in self.charts.packed_parts(members):
             if forest is None:
                 observed.too_large.update(part)
-            found += self._best(forest, None) if forest else [None]
-        return found
+            best_of += self._best(forest, None) if forest else [None]
+        return best_of
 
     def _best_dense(
         self, observed: Observed, members: Sequence[Observation], summed: bool
     ) -> list[_Best | None]:
-        sweeper, model = self.sweeper(members), self.model
+        cky, model = self.cky(members), self.model
         parsed: dict[int, tuple[Bools, float | None]] = {}
         for s in range(len(members)):
-            total = sweeper.sum(s, model.inside_weights) if summed else 0.0
-            if total is not None and sweeper.best(s, model.viterbi_weights) is not None:
-                parsed[s] = sweeper.within(0), total + self.log_nonempty if summed else None
-        del sweeper
-        found: dict[int, _Best | None] = {}
+            total = cky.inside(s, model.inside_weights) if summed else 0.0
+            if total is not None and cky.viterbi(s, model.viterbi_weights) is not None:
+                parsed[s] = cky.within(0), total + self.log_nonempty if summed else None
+        del cky
+        best_of: dict[int, _Best | None] = {}
         if parsed:
             masks, totals = zip(*parsed.values(), strict=True)
             lattice = self.formalism.vocabulary.lattice([members[s] for s in parsed])
             if forest := self.charts.search(lattice, masks):
-                found = dict(zip(parsed, self._best(forest, totals), strict=True))
+                best_of = dict(zip(parsed, self._best(forest, totals), strict=True))
             else:  # there are too many best trees, all equally good
                 observed.too_large.update(members[s] for s in parsed)
-        return list(map(found.get, range(len(members))))
+        return list(map(best_of.get, range(len(members))))
 
     def best(
         self, sentences: Sequence[Sentence], threads: int | None = None, summed: bool = True
     ) -> Iterator[Parse]:
         """The best parse of each sentence. Unless `summed`, `sentence_log_prob` may be None."""
-        for start in range(0, len(sentences), _CHUNK):
-            observed = Observed(self.charts, sentences[start : start + _CHUNK])
+        for start in range(0, len(sentences), _CHUNK_SIZE):
+            observed = Observed(self.charts, sentences[start : start + _CHUNK_SIZE])
             yield from self._best_of(observed, threads, summed)
 
     def _best_of(self, observed: Observed, threads: int | None, summed: bool) -> Iterator[Parse]:
@@ -127,15 +147,15 @@ class Decoder:
             return self._best_packed(observed, observed.members(batch))
 
         batches = self.charts.plan(observed.observations, False)
-        if any(batch.dense for batch in batches):  # before the threads, so that it is done once
+        if any(batch.dense for batch in batches):  # computed here, or each thread would
             _ = self.model.viterbi_weights, self.model.inside_weights
-        found: dict[int, _Best | None] = {-1: None}
+        best_of: dict[int, _Best | None] = {-1: None}
         for batch, bests in zip(batches, in_order(work, batches, threads), strict=True):
-            found.update(zip(batch.members.tolist(), bests, strict=True))
+            best_of.update(zip(batch.members.tolist(), bests, strict=True))
         for i, (sentence, s) in enumerate(
             zip(observed.sentences, observed.which.tolist(), strict=True)
         ):
-            if best := found[s]:
+            if best := best_of[s]:
                 yield Parse(self.trees.of_origins(best.origins, sentence.words), *best[1:])
             else:
                 yield self.failed(sentence, observed.reason(i))
@@ -161,27 +181,27 @@ class Decoder:
     def _forest(self, observation: Observation, mask: Bools | None) -> TreeForest:
         mask = self.charts.allowed(observation) if mask is None else mask
         if forest := self.charts.search(self.formalism.vocabulary.lattice([observation]), [mask]):
-            return self._explain(forest)
+            return self._tree_forest(forest)
         raise Unreadable(self.charts.refusal(len(observation.tokens)))
 
     def ranked(self, sentence: Sentence) -> Iterator[Parse]:
-        """All the parses of a sentence, lazily and best first. It may raise Unreadable."""
+        """The k-best parses of a sentence, lazily, for any k. It may raise Unreadable."""
         observation = self.formalism.vocabulary.observe(sentence)
-        given: set[tuple[int, ...]] = set()
-        sweeper = self.sweeper([observation]) if self.is_dense(observation) else None
-        for slack in (0, 2, 4, 7, 10, 15, 20, 30, 50, 100, 200, math.inf):
-            top = sweeper.best(0, self.model.viterbi_weights) if sweeper else None
-            whole = sweeper is None or top is None or slack == math.inf
-            mask = None if whole or sweeper is None else sweeper.within(slack)
-            explained = self._forest(observation, mask)
-            least = -math.inf if whole or top is None else top + self.log_nonempty - slack - 1e-9
-            for found in ranked(*explained[:2]):
-                if found.log_prob < least:
+        seen: set[tuple[int, ...]] = set()
+        cky = self.cky([observation]) if self.is_dense(observation) else None
+        for beam in _BEAMS:
+            top = cky.viterbi(0, self.model.viterbi_weights) if cky else None
+            whole = cky is None or top is None or beam == math.inf
+            mask = None if whole or cky is None else cky.within(beam)
+            tree_forest = self._forest(observation, mask)
+            lowest = -math.inf if whole or top is None else top + self.log_nonempty - beam - 1e-9
+            for derivation in ranked(*tree_forest[:2]):
+                if derivation.log_prob < lowest:
                     break
-                origins = tuple(o for leaf in found.leaves for o in explained.origins[leaf])
-                if origins not in given:
-                    given.add(origins)
-                    yield Parse(self.trees.of_origins(origins, sentence.words), found.log_prob)
+                origins = tuple(o for leaf in derivation.leaves for o in tree_forest.origins[leaf])
+                if origins not in seen:
+                    seen.add(origins)
+                    yield Parse(self.trees.of_origins(origins, sentence.words), derivation.log_prob)
             if whole:
                 return
 
@@ -195,15 +215,15 @@ class Decoder:
         if count < 0 or seed < 0:
             raise InputError("n and seed must be from 0 up")
         observation = self.formalism.vocabulary.observe(sentence)
-        text = canonical(" ".join(sentence.words)).encode(errors="surrogatepass")
-        random = np.random.default_rng([seed, sentence.number or 0, len(text), *text])
+        question = sentence.number or 0, *map(canonical, sentence.words)
+        random = np.random.default_rng(question_seed(seed, *question))
         dense = self.is_dense(observation)
-        if dense and self.sweeper([observation]).sum(0, self.model.inside_weights) is not None:
+        if dense and self.cky([observation]).inside(0, self.model.inside_weights) is not None:
             trees = Sampler(self.model, random).trees_given(sentence, len(sentence.words))
             return list(islice(trees, count))
-        explained = self._forest(observation, None)
-        forest, weights, _ = explained
+        tree_forest = self._forest(observation, None)
+        forest, weights, _ = tree_forest
         if forest.log_probs(weights)[0] == -math.inf:
             return []
         drawn = islice(samples(forest, weights, random), count)
-        return [self.trees.of_leaves(explained, leaves, sentence.words) for _, leaves in drawn]
+        return [self.trees.of_leaves(tree_forest, leaves, sentence.words) for _, leaves in drawn]

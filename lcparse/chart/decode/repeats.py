@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lcparse.arrays import Ints, distinct, group, ints, sums
-from lcparse.chart.dense.outside import Returns
+from lcparse.chart.dense.outside import UnaryChains
 from lcparse.chart.factored import NONE
 from lcparse.chart.model import ChartModel
 from lcparse.forest.ordering import components
@@ -23,8 +23,8 @@ _BELOW_ONE = 1 - 1e-15  # keeps a cycle with no way out from making the system s
 
 
 class Repeats(NamedTuple):
-    phrases: Returns
-    tags: Returns  # whose `lower` is a terminal, since a tag may have the label of a phrase
+    phrases: UnaryChains
+    tags: UnaryChains  # whose `lower` is a terminal, since a tag may have the label of a phrase
 
 
 def _on_cycles(above: Ints, below: Ints, size: int) -> Ints:
@@ -42,7 +42,7 @@ def find_repeats(model: ChartModel, label: Ints) -> Repeats | None:
     """
     rules, layout = model.formalism.rules, model.charts.layout
     rule, context = model.formalism.rule_and_context(layout.keys)
-    unary = (rules.rest[rule] == rules.empty) & (rules.corner[rule] != NONE)
+    unary = rules.is_unary[rule]
     parent, child = rules.lhs[rule[unary]], rules.corner[rule[unary]]
     context, weight = context[unary], model.rule_weights[unary] * _BELOW_ONE
     repeated = _on_cycles(label[parent] + 1, label[child] + 1, label.max() + 2) - 1
@@ -51,30 +51,30 @@ def find_repeats(model: ChartModel, label: Ints) -> Repeats | None:
     from scipy.sparse import csc_array, eye_array  # slow to import, and most grammars do without
     from scipy.sparse.linalg import splu
 
-    lanes, is_phrase = int(layout.lane_at[-1]), child < rules.spines
-    symbol_of = np.arange(rules.spines).repeat(np.diff(layout.lane_at))
+    slots, is_phrase = int(layout.slot_at[-1]), child < rules.spines
+    symbol_of = np.arange(rules.spines).repeat(np.diff(layout.slot_at))
     upper = layout.origin[parent] + context
     lower = layout.origin[np.where(is_phrase, child, 0)] + context
-    found = []
-    for own in repeated[repeated != NONE].tolist():
-        ends = label[child] == own
+    parts = []
+    for wanted in repeated[repeated != NONE].tolist():
+        ends = label[child] == wanted
         passes = is_phrase & ~ends
-        chains = csc_array((weight[passes], (upper[passes], lower[passes])), shape=(lanes, lanes))
+        chains = csc_array((weight[passes], (upper[passes], lower[passes])), shape=(slots, slots))
         # Contexts never meet, so one column serves a symbol in all of them.
         symbols, column = np.unique(child[ends], return_inverse=True)
-        last = sums(upper[ends] * len(symbols) + column, weight[ends], lanes * len(symbols))
-        # With the diagonal as pivots nothing is subtracted, so zeros stay exact.
-        system = eye_array(lanes, format="csc") - chains
+        last_rules = sums(upper[ends] * len(symbols) + column, weight[ends], slots * len(symbols))
+        # Pivoting on the diagonal keeps the signs of all other entries, so zeros stay exact.
+        system = eye_array(slots, format="csc") - chains
         solved = splu(system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(
-            last.reshape(lanes, -1)
+            last_rules.reshape(slots, -1)
         )
-        lane, column = np.nonzero((solved > 0) & (label[symbol_of] == own)[:, None])
-        found.append((lane, symbols[column], np.full(len(lane), own), solved[lane, column]))
-    lane, symbol, labels, weights = map(np.concatenate, zip(*found, strict=True))
+        slot, column = np.nonzero((solved > 0) & (label[symbol_of] == wanted)[:, None])
+        parts.append((slot, symbols[column], np.full(len(slot), wanted), solved[slot, column]))
+    slot, symbol, labels, weights = map(np.concatenate, zip(*parts, strict=True))
     phrase = symbol < rules.spines
-    below = lane + layout.origin[np.where(phrase, symbol, 0)] - layout.origin[symbol_of[lane]]
+    below = slot + layout.origin[np.where(phrase, symbol, 0)] - layout.origin[symbol_of[slot]]
     terminal = symbol - rules.nonterminals
     return Repeats(
-        Returns(ints(lane[phrase]), below[phrase], labels[phrase], weights[phrase]),
-        Returns(lane[~phrase], terminal[~phrase], labels[~phrase], weights[~phrase]),
+        UnaryChains(ints(slot[phrase]), below[phrase], labels[phrase], weights[phrase]),
+        UnaryChains(slot[~phrase], terminal[~phrase], labels[~phrase], weights[~phrase]),
     )

@@ -2,115 +2,116 @@
 
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain, count
-from typing import TypeAlias, cast
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, group, ints, log
+from lcparse.arrays import Floats, Ints, ints, log
 from lcparse.chart.decode.trees import TreeMaker
+from lcparse.chart.dense.layout import Located
 from lcparse.chart.factored import NONE
 from lcparse.chart.formalism import EMPTY, NONEMPTY
 from lcparse.chart.model import ChartModel
-from lcparse.chart.prefix.prefix_inside import Spans, spans_of
+from lcparse.chart.prefix.prefix_inside import PrefixChart, prefix_chart
 from lcparse.chart.vocabulary import MAX_WORDS
 from lcparse.errors import InputError
+from lcparse.forest.sampling import Limits, Move, Moves, draw_top_down
 from lcparse.formats.corpus import Sentence
 from lcparse.grammar.lexicon import Lexicon
 from lcparse.tree import Tree
 
 MAX_STEPS = 50 * MAX_WORDS  # in one derivation, which may go round unary cycles
-_BUDGET = 10 * MAX_STEPS  # for one sample, with the derivations that were too long
+_BUDGET = 10 * MAX_STEPS  # steps for one sample, including the attempts that were too long
 
-# A spine symbol, its context and a span; or a rest, `NONE` and a span.
+# A nonterminal or a suffix, its context, and its span. A goal or a suffix has the context NONE.
 _Item: TypeAlias = tuple[int, int, int, int]
 
 
-def _running(weights: Floats) -> Sequence[float]:
-    """Running totals that end in 1, in a form that Python reads quickly."""
+def _cumulative(weights: Floats) -> Sequence[float]:
+    """Running totals that end in 1, as a memoryview, which `bisect` reads faster than an array."""
     totals = np.cumsum(weights)
     return cast(Sequence[float], (totals / totals[-1]).data)
 
 
-class _Walk:
-    """Draws derivations from one set of inside values."""
+class _Expansions(NamedTuple):
+    """The terms that add to one item in its context: which they are, where, and their weights."""
 
-    def __init__(self, model: ChartModel, values: Spans, uniform: Callable[[], float]) -> None:
-        self.model, self.values, self.uniform = model, values, uniform
+    terms: Ints
+    context: int
+    located: Located
+    weights: Floats
+
+
+class _Derivations:
+    """Draws derivations from the top down, each term in proportion to its inside value."""
+
+    def __init__(self, model: ChartModel, chart: PrefixChart, uniform: Callable[[], float]) -> None:
+        self.model, self.chart = model, chart
         self.rules, self.layout = model.formalism.rules, model.charts.layout
-        self.at, self.order = group(self.rules.lhs, self.rules.nonterminals)
-        self.ways, self.totals = cache(self._ways), cache(self._totals)
-        self.move = cache(self._move)
+        self.expansions = cache(self._expansions)
+        # Each item yields at least one word, so a derivation has one more word than its size.
+        limits = Limits(max_size=MAX_WORDS - 1, max_moves=MAX_STEPS, patience=_BUDGET)
+        root: _Item | int = (0, NONE, 0, chart.length)
+        self._drawn = draw_top_down(root, cache(self._moves), uniform, limits)
 
-    def _ways(self, number: int, context: int) -> tuple[Ints, Ints, Ints, Floats, int]:
-        """The rule, first symbol, rest and weight of each way, and the first symbols' context."""
-        rules, formalism = self.rules, self.model.formalism
-        if number < rules.spines and context == NONE:
-            context = int(formalism.context[number])
-        if number >= rules.nonterminals:
-            first = rules.first[[number]]
-            context = int(formalism.context[first[0]]) if first[0] < rules.spines else 0
-            return ints([NONE]), first, rules.then[[number]], np.ones(1), context
-        rule, context = self.order[self.at[number] : self.at[number + 1]], max(context, 0)
-        keys = self.layout.keys.searchsorted(formalism.rule_key(rule, context))
-        return rule, rules.corner[rule], rules.rest[rule], self.model.rule_weights[keys], context
+    def _expansions(self, head: int, context: int) -> _Expansions:
+        formalism, terms, weights = self.model.formalism, self.rules.terms_of(head), np.ones(1)
+        if context == NONE:
+            context = int(formalism.context[head]) if head < self.rules.spines else 0
+        if head < self.rules.nonterminals:
+            keys = formalism.rule_key(terms, context)
+            weights = self.model.rule_weights[self.layout.keys.searchsorted(keys)]
+        return _Expansions(terms, context, self.layout.locate(terms, context), weights)
 
-    def _splits(self, number: int, i: int, j: int) -> range:
-        is_tail = self.rules.spines <= number < self.rules.empty
-        return range(i, i + 1) if is_tail else self.values.splits(i, j)
+    def _splits(self, head: int, i: int, j: int) -> range:
+        is_tail = self.rules.spines <= head < self.rules.nonterminals
+        return range(i, i + 1) if is_tail else self.chart.splits(i, j)
 
     def _totals(self, item: _Item) -> Sequence[float]:
-        """Over the splits of an item, and within each over its ways."""
-        (number, context, i, j), values = item, self.values
-        _, first, rest, weights, context = self.ways(number, context)
-        splits, places = self._splits(number, i, j), self.layout.place[rest]
-        products = values.arithmetic.stored(weights) * np.array(
-            [values.row(k, j)[places] for k in splits]
+        """The cumulative distribution over an item's split points, and within each its terms."""
+        (head, context, i, j), chart = item, self.chart
+        _, _, (_, left, right, word), weights = self.expansions(head, context)
+        splits, suffix = self._splits(head, i, j), right - self.layout.grammar.goals
+        products = chart.arithmetic.stored(weights) * np.array(
+            [chart.row(k, j)[suffix] for k in splits]
         )
-        spine = (first != NONE) & (first < self.rules.spines)
-        if spine.any():
-            lanes = self.layout.origin[first[spine]] + context
-            products[:, spine] *= [values.cell(i, k)[lanes] for k in splits]
-        word = first >= self.rules.nonterminals
-        products[0, word] *= values.words(i, splits[0])[first[word] - self.rules.nonterminals]
-        products[1:, word] = 0
-        return _running(values.arithmetic.plain(products / products.max()))
+        is_phrase, is_word = left != NONE, word != NONE
+        if is_phrase.any():
+            slots = left[is_phrase]
+            products[:, is_phrase] *= [chart.cell(i, k)[slots] for k in splits]
+        products[0, is_word] *= chart.words(i, splits[0])[word[is_word]]
+        products[1:, is_word] = 0
+        return _cumulative(chart.arithmetic.plain(products / products.max()))
 
-    def _move(self, item: _Item, drawn: int) -> tuple[list[int], list[_Item | int]]:
-        """The rule that a draw uses, if any, and the items and terminal that it leaves to do."""
-        (number, context, i, j), rules = item, self.rules
-        *ways, _, context = self.ways(number, context)
-        split, way = divmod(drawn, len(ways[0]))
-        k, (rule, first, rest) = self._splits(number, i, j)[split], (int(x[way]) for x in ways)
-        below: list[_Item | int] = []
-        if first >= rules.nonterminals:
-            below.append(first - rules.nonterminals)
-        elif first != NONE:
-            below.append((first, context, *self.values.alike(i, k)))
-        if rest != rules.empty:
-            below.append((rest, NONE, *self.values.alike(k, j)))
-        return [rule] * (rule != NONE), below
+    def _children(self, item: _Item, drawn: int) -> Move[_Item | int]:
+        """The rule that a draw from `_totals` uses, if any, and the items or terminal below it."""
+        (head, context, i, j), rules = item, self.rules
+        terms, context, _, _ = self.expansions(head, context)
+        split, index = divmod(drawn, len(terms))
+        _, left, right, rule = (int(column[terms[index]]) for column in rules.terms)
+        k = self._splits(head, i, j)[split]
+        children: list[_Item | int] = []
+        if left >= rules.nonterminals:
+            children.append(left - rules.nonterminals)
+        elif left != NONE:
+            if rule == NONE:
+                context = int(self.model.formalism.context[left])
+            children.append((left, context, *self.chart.canonical(i, k)))
+        if right != rules.empty:
+            children.append((right, NONE, *self.chart.canonical(k, j)))
+        return [] if rule == NONE else [rule], len(children) - 1, children
+
+    def _moves(self, item: _Item | int) -> Moves[_Item | int]:
+        if isinstance(item, int):  # a terminal, which is recorded as a negative label
+            return (), [([~item], 0, [])].__getitem__
+        return self._totals(item), cache(partial(self._children, item))
 
     def derive(self) -> tuple[list[int], list[int]]:
-        """The rules, as `TreeMaker` takes them, and the terminals, of at most `MAX_WORDS` words."""
-        totals, move, uniform, spent = self.totals, self.move, self.uniform, 0
-        while spent < _BUDGET:
-            chosen, terminals = list[int](), list[int]()
-            stack: list[_Item | int] = [(0, NONE, 0, self.values.length)]
-            for _ in range(MAX_STEPS):
-                if isinstance(item := stack.pop(), int):
-                    terminals.append(item)
-                    # Whatever is on the stack brings a word at least.
-                    if len(terminals) + len(stack) > MAX_WORDS:
-                        break
-                    if not stack:
-                        return chosen, terminals[::-1]
-                else:
-                    rule, below = move(item, bisect(totals(item), uniform()))
-                    chosen += rule
-                    stack += below
-            spent += len(chosen)
+        """The rules of one derivation, in the order that `TreeMaker` takes, and its terminals."""
+        if labels := next(self._drawn, None):
+            return [x for x in labels if x >= 0], [~x for x in reversed(labels) if x < 0]
         raise InputError(
             f"nearly all derivations pass the limit of {MAX_WORDS:,} words or {MAX_STEPS:,} steps; "
             "give a length, or make recursion less likely"
@@ -118,6 +119,8 @@ class _Walk:
 
 
 class Sampler:
+    """Draws sentences and their trees, conditioned on ending and on any given prefix or length."""
+
     def __init__(self, model: ChartModel, random: np.random.Generator) -> None:
         model.charts.required_layout()
         self.model, self.formalism, self.random = model, model.formalism, random
@@ -131,10 +134,11 @@ class Sampler:
         return self.formalism.origin_sampler(root, self.model.probs, self.random)
 
     def _emitted_by(self, terminal: int) -> tuple[list[int], Sequence[float]]:
+        """The word types that a preterminal emits, and their cumulative probabilities."""
         lexicon = self.formalism.lexicon
         assert lexicon
         entries = np.flatnonzero(self.formalism.emitter == terminal)
-        return lexicon.entry_types[entries].tolist(), _running(self.model.emissions[entries])
+        return lexicon.entry_types[entries].tolist(), _cumulative(self.model.emissions[entries])
 
     def _word(self, lexicon: Lexicon, terminal: int) -> str:
         """Draw a type and, if it is a class, one of its words. A class with none is drawn again."""
@@ -154,29 +158,29 @@ class Sampler:
             rules = [origin for rule in rules for origin in self._origins(rule)()]
         return self.trees.of_origins(rules, words)
 
-    def _spans(self, prefix: Sentence, length: int | None) -> Spans | None:
+    def _chart(self, prefix: Sentence, length: int | None) -> PrefixChart | None:
         """The inside values of the sentences that are not empty, unless there can be none."""
         observation = self.formalism.vocabulary.observe(prefix)
         too_short = length is not None and length < max(1, len(prefix.words))
         if too_short or not self.formalism.core.rules:
             return None
-        return spans_of(self.model, observation, length)
+        return prefix_chart(self.model, observation, length)
 
     def trees_given(self, prefix: Sentence, length: int | None) -> Iterator[Tree]:
         """Trees of sentences that start with `prefix` and have `length` words, if that is given."""
-        values, given = self._spans(prefix, length), prefix.words
+        chart, given = self._chart(prefix, length), prefix.words
         empty, nonempty = log(self.model.weights(ints([EMPTY, NONEMPTY])))
         empty = -np.inf if given or length else empty
-        nonempty += values.log_prob() if values else -np.inf
+        nonempty += chart.log_prob() if chart else -np.inf
         if not max(empty, nonempty) > -np.inf:
             wanted = [f"starts with '{' '.join(given)}'"] * bool(given)
             wanted += [f"has {length} word{'s' * (length != 1)}"] * (length is not None)
             raise InputError(f"the model has no sentence that {' and '.join(wanted) or 'ends'}")
-        share = float(np.exp(empty - np.logaddexp(empty, nonempty)))
-        walk = _Walk(self.model, values, self.uniform) if values else None
+        empty_prob = float(np.exp(empty - np.logaddexp(empty, nonempty)))
+        derivations = _Derivations(self.model, chart, self.uniform) if chart else None
         while True:
-            if walk is None or self.uniform() < share:
+            if derivations is None or self.uniform() < empty_prob:
                 yield self._tree([len(self.formalism.core.rules)], ())
             else:
-                rules, terminals = walk.derive()
+                rules, terminals = derivations.derive()
                 yield self._tree(rules, [*given, *self._words(terminals[len(given) :])])

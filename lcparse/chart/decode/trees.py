@@ -9,6 +9,7 @@ from lcparse.tree import Tree, fold
 
 
 def _splice(label: str, children: list[Tree | str]) -> Tree:
+    """A node in which the children with no label, from binarisation, give way to their own."""
     kept: list[Tree | str] = []
     for child in children:
         kept += [child] if isinstance(child, str) or child.label else child.children
@@ -16,15 +17,20 @@ def _splice(label: str, children: list[Tree | str]) -> Tree:
 
 
 class TreeMaker:
+    """Builds trees from sequences of `Core.origins`, undoing binarisation and annotation."""
+
     def __init__(self, formalism: Formalism) -> None:
         grammar, self.core = formalism.grammar, formalism.core
         self.labels = (grammar.labels or grammar.nonterminals) + ("",) * self.core.joints
         self.tags = formalism.lexicon.tags if formalism.lexicon else None
-        self.hides = "" in self.labels or "" in (self.tags or ())
-        self._plan = cache(self._plan_of)
+        self.has_hidden_nodes = "" in self.labels or "" in (self.tags or ())
+        self._expansion = cache(self._expansion_of)
 
-    def _plan_of(self, origin: int) -> tuple[str, tuple[int, ...], list[int]]:
-        """An origin's label and symbols, and the places of those, with the next to derive last."""
+    def _expansion_of(self, origin: int) -> tuple[str, tuple[int, ...], list[int]]:
+        """An origin's label, its children, and the order in which they go on the stack.
+
+        Empty children go on last, since their derivations come straight after the origin's.
+        """
         lhs, rhs, _, dropped = self.core.origins[origin]
         return self.labels[lhs], rhs, sorted(range(len(rhs)), key=dropped.__contains__)
 
@@ -33,18 +39,18 @@ class TreeMaker:
         top: list[Any] = [0]
         stack, following, unused = [(top, 0)], iter(origins), list(words)
         while stack:
-            children, place = stack.pop()
-            if (symbol := children[place]) < 0:
+            children, index = stack.pop()
+            if (symbol := children[index]) < 0:
                 word = unused.pop()
-                children[place] = Tree(self.tags[~symbol], [word]) if self.tags else word
+                children[index] = Tree(self.tags[~symbol], [word]) if self.tags else word
                 continue
-            label, rhs, places = self._plan(next(following))
+            label, rhs, order = self._expansion(next(following))
             below: list[Any] = list(rhs)
-            children[place] = Tree(label, below)
-            stack += [(below, place) for place in places]
-        tree: Tree = fold(top[0], _splice) if self.hides else top[0]
+            children[index] = Tree(label, below)
+            stack += [(below, index) for index in order]
+        tree: Tree = fold(top[0], _splice) if self.has_hidden_nodes else top[0]
         return tree
 
-    def of_leaves(self, explained: TreeForest, leaves: list[int], words: Sequence[str]) -> Tree:
-        origins = explained.origins
+    def of_leaves(self, tree_forest: TreeForest, leaves: list[int], words: Sequence[str]) -> Tree:
+        origins = tree_forest.origins
         return self.of_origins([origin for leaf in leaves for origin in origins[leaf]], words)

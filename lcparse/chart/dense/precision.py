@@ -3,9 +3,11 @@
 Each word's weights are scaled so that the leading analyses stay near 1. An analysis that falls far
 behind them can still underflow, and later turn out to be the right one. So a result is checked:
 
-1. If its probability is not tiny, nothing that underflowed can matter.
+1. If its probability is not tiny, nothing that underflowed can matter. Nor can anything have
+   underflowed if no value or weight in the chart is small.
 2. Otherwise the chart is filled again as `UPPER_BOUND`, with every small value raised to a floor.
-   Underflow can only lower a result, and floors can only raise it, so if the two agree it is right.
+   Underflow can only lower a result, and floors can only raise it, so if the two agree it is right,
+   and the second chart, which differs by no more than rounding, serves for the outside pass.
 3. Otherwise the chart is filled again with `ROOTS`, which do not underflow, but are slow.
 """
 
@@ -24,7 +26,7 @@ VALUE_FLOOR, WEIGHT_FLOOR = 1e-120, 1e-30
 
 
 class Arithmetic(NamedTuple):
-    """How a chart holds numbers: as their `power`-th roots, and no lower than a `floor`."""
+    """How a chart stores numbers: as their `power`-th roots, and no lower than a `floor`."""
 
     semiring: Semiring
     power: int
@@ -50,7 +52,7 @@ class Arithmetic(NamedTuple):
     def apply(self, linear: Callable[[Floats], Floats], values: Floats) -> Floats:
         """A non-negative linear map of plain numbers, applied to values of the chart.
 
-        Roots go through it in bands, each of which fits in doubles.
+        Roots are split into bands of similar size, and each band is mapped as plain doubles.
         """
         if self.power == 1:
             return linear(values)
@@ -66,7 +68,7 @@ class Arithmetic(NamedTuple):
 DOUBLES = Arithmetic(SUM, 1)
 UPPER_BOUND = Arithmetic(SUM, 1, VALUE_FLOOR)
 ROOTS = Arithmetic(ROOT_SUM, ROOT_SUM)
-BEST = Arithmetic(MAX, ROOT_SUM)  # a maximum of roots is as quick as any, so it needs no check
+BEST = Arithmetic(MAX, ROOT_SUM)  # roots cost a maximum nothing, so Viterbi never underflows
 
 
 def agree(log_probs: Floats | float, bounds: Floats | float) -> bool:

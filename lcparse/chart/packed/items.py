@@ -1,18 +1,22 @@
-"""The factored rules as one table of ways to make an item, for the tabled search."""
+"""The recurrence of `factored` as the inference rules of a deductive parser, for packed forests."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from lcparse.arrays import Ints, group, ints
-from lcparse.chart.factored import NONE, Factored
+from lcparse.chart.factored import NONE
+from lcparse.chart.formalism import Formalism
 
 
 class Items(NamedTuple):
-    """Items are the rests, nonterminals among them; then the steps; then, from `words`, words.
+    """Inference rules over items, with indices for the recogniser and the search.
 
-    Way `w` makes `head[w]` of `left[w]` and then `right[w]`, or, where that is `NONE`, of
-    `left[w]` and the weight of `rule[w]`. The ways of item `a` start at `at[a]`, sorted by `left`.
+    Items are numbered: the suffixes, of which the first `spines` are the spine symbols; then the
+    projections; then, from `words` up to `size`, the terminals. Inference `n` derives `head[n]`
+    from `left[n]` followed by `right[n]`. Where `right[n]` is NONE, it derives it from `left[n]`
+    times a rule's weight, whose key in context `c` is `weight_key[n] + c`. The inferences of item
+    `a` start at `at[a]`, and are sorted by `left`.
     """
 
     spines: int
@@ -24,47 +28,51 @@ class Items(NamedTuple):
     head: Ints
     left: Ints
     right: Ints
-    rule: Ints
+    weight_key: Ints
     up_at: Ints
-    up: Ints  # the ways by their last item
-    after: Ints  # what must end just before a way's last item for it to be of use, or NONE
+    up: Ints  # the inferences, grouped by their last premise; those of `a` start at `up_at[a]`
+    after: Ints  # the item that must end where an inference's last premise starts, or NONE
 
 
-def tabulate(rules: Factored, context: Ints) -> Items:
-    """`context` has the context of each spine symbol as a goal."""
-    numbers = np.arange(len(rules.lhs))
-    stepped = (rules.corner != NONE) & (rules.rest != rules.empty)
-    steps, step = np.unique((rules.corner * rules.spines + rules.lhs)[stepped], return_inverse=True)
-    words = len(rules.first) + len(steps)
+def tabulate(formalism: Formalism) -> Items:
+    """Split each term into inferences with two factors."""
+    rules, context = formalism.rules, formalism.context
+    terms, suffixes = rules.terms, len(rules.first)
+    (projected,) = np.nonzero(rules.has_projection)
+    pairs, projection = np.unique(
+        terms.left[projected] * rules.spines + terms.head[projected], return_inverse=True
+    )
+    words = suffixes + len(pairs)
     size = words + rules.symbols - rules.nonterminals
-    symbol = np.concatenate((range(rules.nonterminals), range(words, size), [NONE])).astype(int)
-    alone = rules.then == rules.empty
-    rest = np.where(alone, symbol[rules.first], np.arange(len(alone)))
-    (longer,) = np.nonzero(~alone & (rules.first != NONE))
-    corner, lhs = symbol[steps // rules.spines], steps % rules.spines
-    step_items = np.arange(len(rules.first), words)
-    only = np.where(rules.corner == NONE, rest[rules.rest], symbol[rules.corner])
-    first = symbol[rules.first[longer]]
+    symbol_item = ints(np.concatenate((range(rules.nonterminals), range(words, size), [NONE])))
+    # A suffix of one symbol is that symbol's item.
+    single = rules.remainder == rules.empty
+    suffix_item = np.where(single, symbol_item[rules.first], np.arange(suffixes))
+    head, left, right = terms.head, symbol_item[terms.left], suffix_item[terms.right]
+    (direct,) = np.nonzero(~rules.has_projection)
+    only_child = np.where(left == NONE, right, left)[direct]
+    (longer,) = np.nonzero((terms.rule == NONE) & (terms.right != rules.empty))
+    corner, lhs = symbol_item[pairs // rules.spines], pairs % rules.spines
 
-    kinds: list[tuple[Ints | int, ...]] = [  # head, left, right, rule, after
-        (lhs, corner, step_items, NONE, corner),
-        (step_items[step], rest[rules.rest[stepped]], NONE, numbers[stepped], corner[step]),
-        (rules.lhs[~stepped], only[~stepped], NONE, numbers[~stepped], NONE),
-        (longer, first, rest[rules.then[longer]], NONE, first),
+    sorts: list[tuple[Ints | int, ...]] = [  # head, left, right, rule, after
+        (lhs, corner, np.arange(suffixes, words), NONE, corner),
+        (suffixes + projection, right[projected], NONE, projected, left[projected]),
+        (head[direct], only_child, NONE, direct, NONE),
+        (head[longer], left[longer], right[longer], NONE, left[longer]),
     ]
-    ways = np.concatenate([ints(np.broadcast_arrays(*kind)) for kind in kinds], axis=1)
-    head, left, right, rule, after = map(ints, ways[:, np.lexsort((ways[1], ways[0]))])
+    columns = np.concatenate([ints(np.broadcast_arrays(*sort)) for sort in sorts], axis=1)
+    head, left, right, rule, after = map(ints, columns[:, np.lexsort((columns[1], columns[0]))])
     return Items(
         rules.spines,
         words,
         size,
-        int(context.max()) + 1,
+        formalism.contexts,
         np.pad(context, (0, size - len(context))),
         group(head, size)[0],
         head,
         left,
         right,
-        rule,
+        formalism.rule_key(rule, 0),
         *group(np.where(right == NONE, left, right), size),
         after,
     )

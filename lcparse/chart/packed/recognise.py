@@ -10,7 +10,7 @@ import numpy as np
 
 from lcparse.arrays import Bools, Ints
 from lcparse.chart.factored import NONE
-from lcparse.chart.lattice import Lattice
+from lcparse.chart.lattice import Lattice, span_number
 from lcparse.chart.packed.items import Items
 from lcparse.jit import kernel, part
 
@@ -40,12 +40,6 @@ def bit_chart(items: Items, length: int, column: Ints) -> BitChart:
         np.empty(items.size + len(items.head), np.int64),
         column,
     )
-
-
-@part
-def span_number(i: int, j: int) -> int:
-    """Spans are numbered by their end, and then by their start."""
-    return j * (j - 1) // 2 + i
 
 
 @part

@@ -17,14 +17,13 @@ import numpy as np
 from lcparse.arrays import Bools, Indices, Ints, offsets
 from lcparse.chart.factored import NONE
 from lcparse.chart.formalism import EMISSIONS, EMPTY, NONEMPTY
-from lcparse.chart.lattice import CERTAIN, Lattice
+from lcparse.chart.lattice import CERTAIN, Lattice, span_number
 from lcparse.chart.packed.items import Items
 from lcparse.chart.packed.recognise import (
     BitChart,
     bit_chart,
     clear_chart,
     recognise,
-    span_number,
     spans,
 )
 from lcparse.chart.progress import reporting
@@ -157,7 +156,6 @@ def _expand(
     chart: BitChart,
     work: Workspace,
     first: int,
-    first_rule_key: int,
     node: int,
 ) -> None:
     """Add a node's edges: one for each rule and split point that the chart supports.
@@ -173,7 +171,7 @@ def _expand(
             left, right = items.left[way], items.right[way]
             if right == NONE:
                 if spans(chart, left, i, j):
-                    weight = _leaf(work, first_rule_key + items.rule[way] * items.contexts + c)
+                    weight = _leaf(work, items.weight_key[way] + c)
                     child = _node(items, lattice, work, first, left, child_context, i, j)
                     add_edge(work.edges, work.usage, node, weight, child)
                 continue
@@ -211,7 +209,6 @@ def _search(
     allowed: Bools,
     chart: BitChart,
     work: Workspace,
-    first_rule_key: int,
     roots: Ints,
     budget: float,
 ) -> bool:
@@ -236,7 +233,7 @@ def _search(
             add_edge(work.edges, work.usage, node, _leaf(work, int64(NONEMPTY)), start)
             while node < work.usage[_NODES].used and not overflowed(work.usage):
                 if work.nodes[node, 0] != NONE:
-                    _expand(items, lattice, chart, work, first, first_rule_key, node)
+                    _expand(items, lattice, chart, work, first, node)
                 node += 1
             if overflowed(work.usage):
                 break
@@ -249,7 +246,6 @@ def search(
     items: Items,
     lattice: Lattice,
     allowed: Sequence[Bools],
-    first_rule_key: int,
     expected_edges: int,
     max_edges: int,
 ) -> Packed | None:
@@ -263,8 +259,6 @@ def search(
         The sentences.
     allowed : list of array
         For each sentence, where each symbol may stand, as for `recognise`.
-    first_rule_key : int
-        The outcomes that are the weights of rules have the keys from this one on.
     expected_edges, max_edges : int
         How many edges to make room for at first, and at most.
 
@@ -292,7 +286,7 @@ def search(
         roots = np.full(len(lattice.starts) - 1, ZERO)
         with reporting("Search", longest) as column:
             chart = bit_chart(items, longest, column)
-            in_time = _search(items, lattice, *masks, chart, work, first_rule_key, roots, budget)
+            in_time = _search(items, lattice, *masks, chart, work, roots, budget)
         return (work, roots) if in_time else None
 
     names = _MAX_SHARED_SPAN * len(lattice.token)

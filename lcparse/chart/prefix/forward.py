@@ -1,18 +1,21 @@
-"""Kernels for prefix probabilities: a forward pass beside the dense chart (Stolcke 1995).
+"""Kernels for prefix probabilities: forward probabilities beside the dense chart (Stolcke 1995).
 
-After `j` words, `wait[j][β]` is the probability of having emitted them and being about to generate
-the rest `β`, and `ahead[j][c,A]` that of a spine which starts there going up through `A`:
+After `j` words, `waiting[j][β]` is the probability of having emitted them and being about to
+generate the suffix `β`, like that of an Earley item with `β` after its dot. `predicted[j][c,A]` is
+that of a left spine which starts at `j` going up through `A`. In the names of `factored`:
 
-    wait[j][β] = Σ_i Σ_{A → B β} ahead[i][c,A] · spine[c,B](i,j) · weight[c, A → B β]
-               + Σ_k Σ_X wait[k][X β] · goal[X](k,j)
-    ahead[j][c,A] = Σ_G Σ_β wait[j][G β] · future[G; c,A]
+    waiting[j][β]     = Σ_i Σ_{A → B β} predicted[i][c,A] · spine[c,B](i,j) · weight[c, A → B β]
+                      + Σ_k Σ_X waiting[k][X β] · goal[X](k,j)
+    predicted[j][c,A] = Σ_G Σ_β waiting[j][G β] · closure[G; c,A]
 
-What is unfinished has mass one, and `future` has closed left recursion. Each word is scaled by one
-over its probability, so all of these are conditional on the words so far.
+Whatever is unfinished has total probability one, and the left-corner closure has summed all left
+recursion. Each word is scaled by one over its probability, so that all of these values are
+conditional on the words so far.
 
-The pass is linear, and carries three *moments*: plain `MASS`; the mass whose rule is the `TOP` one
-of its goal; and mass times `DEPTH`. A goal is one deeper than the rule that waits for it, unless it
-is the last symbol of a top rule, and so takes the place of that rule's own goal.
+The pass is linear, so it can carry three *moments* of each value. `MASS` is the probability. `TOP`
+is the part of it in which the rule is the top one of its goal's spine. `DEPTH` is the probability
+times the depth of the left-corner stack. A goal is one deeper than the rule that waits for it,
+unless it is the last symbol of a top rule, and so takes the place of that rule's own goal.
 """
 
 import math
@@ -22,33 +25,35 @@ from lcparse.arrays import Floats, Indices, Ints
 from lcparse.chart.dense.inside import (
     Chart,
     Words,
-    add_to,
+    accumulate,
+    blocks,
     clear,
-    each,
     fill_column,
-    places,
     raise_to,
+    unsigned,
 )
-from lcparse.chart.dense.layout import DenseWeights, Rows
-from lcparse.chart.packed.recognise import span_number
+from lcparse.chart.dense.layout import DenseGrammar, DenseWeights
+from lcparse.chart.lattice import span_number
 from lcparse.jit import int64, kernel, part
 from lcparse.simd import ROOT_SUM, WIDTH, Semiring, add_product, load, reduce, store, zeros
 
 MASS, TOP, DEPTH = 0, 1, 2
-# The measures of a position: of the word that ends there, and then of what follows it.
+# What is measured at a position. Of the word that ends there: its probability, the expected stack
+# depth, and its lexical surprisal. Of what follows: its entropy, and the probability of the end.
 PROB, STACK, LEXICAL, ENTROPY, END = range(5)
 
 
-class Future(NamedTuple):
-    """`future[goal[f]; lane[f]] = factor[f]`, and how terminals emit types.
+class Prediction(NamedTuple):
+    """The left-corner closure, `closure[goal[f]; slot[f]] = factor[f]`, and the lexicon.
 
-    Types that are emitted alike form a *group*, which has the entries from `group_at`.
+    Word types that have the same emission probabilities form a *group*, so that entropy needs one
+    logarithm for them all. Group `g` has the `terminal` and `emission` entries from `group_at[g]`.
     """
 
     goal: Ints
-    lane: Ints
+    slot: Ints
     factor: Floats
-    empty: float
+    empty: float  # the probability of the empty sentence
     nonempty: float
     group_at: Indices
     members: Floats  # the number of types in each group
@@ -58,13 +63,15 @@ class Future(NamedTuple):
 
 
 class Forward(NamedTuple):
-    wait: Floats  # [position, moment, rest]
-    ahead: Floats  # [position, moment, lane]
+    """The values of the forward pass over one sentence."""
+
+    waiting: Floats  # [position, moment, suffix]
+    predicted: Floats  # [position, moment, slot]
     measures: Floats  # [position, column]
     terminals: Floats  # [position, terminal]: the probability that it comes next
-    sums: Floats  # room for a row for each moment,
-    want: Floats  # for [moment, goal],
-    tags: Floats  # and for [tag, (prior, joint with the word)]
+    sums: Floats  # scratch: a chart row for each moment
+    wanted: Floats  # scratch: [moment, goal]
+    tags: Floats  # scratch: [tag, (prior, joint with the word)]
 
 
 @part
@@ -77,6 +84,7 @@ def _plain(value: float, semiring: Semiring) -> float:
 
 @part
 def _minus(a: float, b: float, semiring: Semiring) -> float:
+    """`a − b` for two values of the chart."""
     if semiring is None:
         return a - b
     return float(a * max(0.0, 1 - _plain(b / a, semiring)) ** (1 / ROOT_SUM)) if a else 0.0
@@ -84,60 +92,88 @@ def _minus(a: float, b: float, semiring: Semiring) -> float:
 
 @part
 def _weighted(
-    rows: Rows, weights: DenseWeights, r: int, lanes: Floats, start: int, semiring: Semiring
+    grammar: DenseGrammar,
+    weights: DenseWeights,
+    r: int,
+    slots: Floats,
+    start: int,
+    semiring: Semiring,
 ) -> float:
-    """The sum of rule `r`'s weights times the lanes of its target, counted from `start`."""
-    total = zero = zeros(rows.wide)
-    for c in each(rows.wide, rows.lanes[r]):
-        rule = load(weights.values, rows.weight[r] + c, zero)
-        total = add_product(total, load(lanes, start + rows.target[r] + c, zero), rule, semiring)
+    """`Σ_c weight[c, r] · slots[start + target of r, c]`."""
+    total = zero = zeros(grammar.wide)
+    for c in blocks(grammar.wide, grammar.slots[r]):
+        rule = load(weights.values, grammar.weight[r] + c, zero)
+        total = add_product(total, load(slots, start + grammar.target[r] + c, zero), rule, semiring)
     return float(reduce(total, semiring))
 
 
 @part
-def _coming(
-    rows: Rows, weights: DenseWeights, wait: Floats, ahead: Floats, word: int, semiring: Semiring
+def _next_terminal(
+    grammar: DenseGrammar,
+    weights: DenseWeights,
+    waiting: Floats,
+    predicted: Floats,
+    word: int,
+    semiring: Semiring,
 ) -> float:
-    """A moment of the event that a terminal comes next: in a rest, or as a left corner."""
+    """A moment of the event that terminal `w` comes next, in a suffix or as a left corner.
+
+    Σ_β waiting[w β] + Σ_c Σ_{A → w β} predicted[c,A] · weight[c, A → w β]
+    """
     total = 0.0
-    for s in places(rows.first_at[rows.empty + word], rows.first_at[rows.empty + word + 1]):
-        total = add_product(total, 1.0, wait[s], semiring)
-    for r in places(rows.word_at[word], rows.word_at[word + 1]):
-        chosen = _weighted(rows, weights, r, ahead, int64(0), semiring)
-        total = add_product(total, 1.0, chosen, semiring)
+    for s in unsigned(
+        grammar.first_at[grammar.empty + word], grammar.first_at[grammar.empty + word + 1]
+    ):
+        total = add_product(total, 1.0, waiting[s], semiring)
+    for r in unsigned(grammar.word_at[word], grammar.word_at[word + 1]):
+        rule_sum = _weighted(grammar, weights, r, predicted, int64(0), semiring)
+        total = add_product(total, 1.0, rule_sum, semiring)
     return total
 
 
 @part
-def _completed(rows: Rows, chart: Chart, forward: Forward, j: int, semiring: Semiring) -> None:
-    """Fill `sums` with the sums over the spans that end at `j`: by step, and by rest `X β`."""
-    cells, sums, zero = chart.cells, forward.sums, zeros(rows.wide)
-    ahead, column = forward.ahead, span_number(0, j) * rows.cell
-    for s in range(len(rows.step)):
-        step, lhs, corner, width = rows.step[s]
-        for c in each(rows.wide, width):
-            mass = top = deep = zero
+def _complete(
+    grammar: DenseGrammar, chart: Chart, forward: Forward, j: int, semiring: Semiring
+) -> None:
+    """Earley's completion: fill `sums` from the constituents that end at `j`.
+
+    sums[c,B,A] = Σ_i predicted[i][c,A] · spine[c,B](i,j)
+    sums[X β]   = Σ_i waiting[i][X β] · goal[X](i,j)
+    """
+    cells, sums, zero = chart.cells, forward.sums, zeros(grammar.wide)
+    predicted, column = forward.predicted, span_number(0, j) * grammar.cell_size
+    for s in range(len(grammar.projection)):
+        projection, lhs, corner, width = grammar.projection[s]
+        for c in blocks(grammar.wide, width):
+            mass = top = depth_sum = zero
             for i in range(j):
-                spine, lane = load(cells, column + i * rows.cell + corner + c, zero), lhs + c
-                mass = add_product(mass, load(ahead[i, MASS], lane, zero), spine, semiring)
-                top = add_product(top, load(ahead[i, TOP], lane, zero), spine, semiring)
-                deep = add_product(deep, load(ahead[i, DEPTH], lane, zero), spine, semiring)
-            store(sums[MASS], step + c, mass)
-            store(sums[TOP], step + c, top)
-            store(sums[DEPTH], step + c, deep)
-    for x in rows.leading:
+                spine, slot = (
+                    load(cells, column + i * grammar.cell_size + corner + c, zero),
+                    lhs + c,
+                )
+                mass = add_product(mass, load(predicted[i, MASS], slot, zero), spine, semiring)
+                top = add_product(top, load(predicted[i, TOP], slot, zero), spine, semiring)
+                depth_sum = add_product(
+                    depth_sum, load(predicted[i, DEPTH], slot, zero), spine, semiring
+                )
+            store(sums[MASS], projection + c, mass)
+            store(sums[TOP], projection + c, top)
+            store(sums[DEPTH], projection + c, depth_sum)
+    for x in grammar.leading:
         for m in range(3):
-            for s in range(rows.first_at[x], rows.first_at[x + 1], WIDTH):
+            for s in range(grammar.first_at[x], grammar.first_at[x + 1], WIDTH):
                 total = zeros(True)
                 for i in range(j):
-                    goal = load(cells, column + i * rows.cell + rows.goals + x, 0.0)
-                    total = add_product(total, goal, load(forward.wait[i, m], s, total), semiring)
+                    goal = load(cells, column + i * grammar.cell_size + grammar.goals + x, 0.0)
+                    total = add_product(
+                        total, goal, load(forward.waiting[i, m], s, total), semiring
+                    )
                 store(sums[m], s, total)
 
 
 @part
-def _wait(
-    rows: Rows,
+def _advance_dots(
+    grammar: DenseGrammar,
     weights: DenseWeights,
     words: Words,
     forward: Forward,
@@ -145,81 +181,120 @@ def _wait(
     m: int,
     semiring: Semiring,
 ) -> None:
-    """Fill moment `m` of `wait[j]` from `sums` and the word, but not yet through tails."""
-    wait, sums = forward.wait[j, m], forward.sums[m]
-    clear(wait, 0, len(wait))
-    for s in places(rows.first_at[0], rows.steps - rows.copies):
-        add_to(wait, rows.then[s], 1.0, sums[s], semiring)
-    for r in places(0, rows.step_at[-1]):
-        chosen = _weighted(rows, weights, r, sums, int64(0), semiring)
-        add_to(wait, rows.rest[r], 1.0, chosen, semiring)
+    """Fill moment `m` of `waiting[j]` from `sums`, and by scanning the word `w` before `j`.
+
+    waiting[j][β] = Σ_X sums[X β] + Σ_{A → B β} sums[c,B,A] · weight[c, A → B β]
+                  + word[w] · (waiting[j−1][w β] + Σ predicted[j−1][c,A] · weight[c, A → w β])
+    """
+    waiting, sums = forward.waiting[j, m], forward.sums[m]
+    clear(waiting, 0, len(waiting))
+    for s in unsigned(grammar.first_at[0], grammar.projections - grammar.copies):
+        accumulate(waiting, grammar.remainder[s], 1.0, sums[s], semiring)
+    for r in unsigned(0, grammar.projection_at[-1]):
+        rule_sum = _weighted(grammar, weights, r, sums, int64(0), semiring)
+        accumulate(waiting, grammar.suffix[r], 1.0, rule_sum, semiring)
     for arc in range(words.at[j - 1], words.at[j]):
         word, weight = words.terminal[arc], words.weight[arc] * words.scale[j - 1]
-        for s in places(rows.first_at[rows.empty + word], rows.first_at[rows.empty + word + 1]):
-            add_to(wait, rows.then[s], weight, forward.wait[j - 1, m, s], semiring)
-        for r in places(rows.word_at[word], rows.word_at[word + 1]):
-            chosen = _weighted(rows, weights, r, forward.ahead[j - 1, m], int64(0), semiring)
-            add_to(wait, rows.rest[r], weight, chosen, semiring)
+        for s in unsigned(
+            grammar.first_at[grammar.empty + word], grammar.first_at[grammar.empty + word + 1]
+        ):
+            accumulate(
+                waiting, grammar.remainder[s], weight, forward.waiting[j - 1, m, s], semiring
+            )
+        for r in unsigned(grammar.word_at[word], grammar.word_at[word + 1]):
+            rule_sum = _weighted(
+                grammar, weights, r, forward.predicted[j - 1, m], int64(0), semiring
+            )
+            accumulate(waiting, grammar.suffix[r], weight, rule_sum, semiring)
 
 
 @part
-def _open_tails(rows: Rows, weights: DenseWeights, wait: Floats, semiring: Semiring) -> None:
-    """To wait for a tail is to wait for the rests of its rules."""
-    for r in places(rows.tail_at[0], rows.tail_at[-1]):
-        rest, tail, weight = rows.rest[r], rows.target[r], weights.values[rows.weight[r]]
-        for m in range(3):
-            add_to(wait[m], rest, wait[m, tail], weight, semiring)
-
-
-@part
-def _ahead(rows: Rows, future: Future, forward: Forward, j: int, semiring: Semiring) -> None:
-    wait, ahead, want = forward.wait[j], forward.ahead[j], forward.want
-    for m in range(3):
-        clear(ahead[m], 0, rows.goals)
-        for x in range(len(rows.goal_lane)):
-            want[m, x] = wait[m, x]
-            for s in places(rows.first_at[x], rows.first_at[x + 1]):
-                add_to(want[m], x, 1.0, wait[m, s], semiring)
-    for x in range(len(rows.goal_lane)):
-        ahead[TOP, rows.goal_lane[x]] = want[MASS, x]
-        add_to(want[DEPTH], x, 1.0, _minus(want[MASS, x], wait[TOP, x], semiring), semiring)
-    for f in range(len(future.goal)):
-        for m in (MASS, DEPTH):
-            add_to(ahead[m], future.lane[f], want[m, future.goal[f]], future.factor[f], semiring)
-
-
-@part
-def _predict(
-    rows: Rows, weights: DenseWeights, future: Future, forward: Forward, j: int, semiring: Semiring
+def _expand_tails(
+    grammar: DenseGrammar, weights: DenseWeights, waiting: Floats, semiring: Semiring
 ) -> None:
-    """Fill the terminals that may follow `j` words, and the entropy of the next type."""
-    wait, ahead, terminals = forward.wait[j, MASS], forward.ahead[j, MASS], forward.terminals[j]
+    """`waiting[β] += waiting[T] · weight[T → β]` for each tail `T`."""
+    for r in unsigned(grammar.tail_at[0], grammar.tail_at[-1]):
+        suffix, tail, weight = (
+            grammar.suffix[r],
+            grammar.target[r],
+            weights.values[grammar.weight[r]],
+        )
+        for m in range(3):
+            accumulate(waiting[m], suffix, waiting[m, tail], weight, semiring)
+
+
+@part
+def _predict_spines(
+    grammar: DenseGrammar, prediction: Prediction, forward: Forward, j: int, semiring: Semiring
+) -> None:
+    """Earley's prediction: `predicted[j][c,A] = Σ_G wanted[G] · closure[G; c,A]`.
+
+    `wanted[G] = Σ_β waiting[j][G β]`. Its depth gains one, unless `G` ends a top rule.
+    """
+    waiting, predicted, wanted = forward.waiting[j], forward.predicted[j], forward.wanted
+    for m in range(3):
+        clear(predicted[m], 0, grammar.goals)
+        for x in range(len(grammar.goal_slot)):
+            wanted[m, x] = waiting[m, x]
+            for s in unsigned(grammar.first_at[x], grammar.first_at[x + 1]):
+                accumulate(wanted[m], x, 1.0, waiting[m, s], semiring)
+    for x in range(len(grammar.goal_slot)):
+        predicted[TOP, grammar.goal_slot[x]] = wanted[MASS, x]
+        accumulate(
+            wanted[DEPTH], x, 1.0, _minus(wanted[MASS, x], waiting[TOP, x], semiring), semiring
+        )
+    for f in range(len(prediction.goal)):
+        for m in (MASS, DEPTH):
+            accumulate(
+                predicted[m],
+                prediction.slot[f],
+                wanted[m, prediction.goal[f]],
+                prediction.factor[f],
+                semiring,
+            )
+
+
+@part
+def _next_terminals(
+    grammar: DenseGrammar,
+    weights: DenseWeights,
+    prediction: Prediction,
+    forward: Forward,
+    j: int,
+    semiring: Semiring,
+) -> None:
+    """Fill the probability of each terminal after `j` words, and the entropy of the next type."""
+    waiting, predicted, terminals = (
+        forward.waiting[j, MASS],
+        forward.predicted[j, MASS],
+        forward.terminals[j],
+    )
     for word in range(len(terminals)):
-        terminals[word] = _coming(rows, weights, wait, ahead, word, semiring)
+        terminals[word] = _next_terminal(grammar, weights, waiting, predicted, word, semiring)
     end = _plain(forward.measures[j, END], semiring)
     entropy = -end * math.log(end) if end else 0.0
-    for g in range(len(future.members)):
+    for g in range(len(prediction.members)):
         prob = 0.0
-        for e in places(future.group_at[g], future.group_at[g + 1]):
-            prob += _plain(terminals[future.terminal[e]], semiring) * future.emission[e]
+        for e in unsigned(prediction.group_at[g], prediction.group_at[g + 1]):
+            prob += _plain(terminals[prediction.terminal[e]], semiring) * prediction.emission[e]
         if prob:
-            entropy -= future.members[g] * prob * math.log(prob)
+            entropy -= prediction.members[g] * prob * math.log(prob)
     forward.measures[j, ENTROPY] = max(0.0, entropy / math.log(2))
 
 
 @part
 def _lexical(
-    future: Future, words: Words, forward: Forward, j: int, prob: float, semiring: Semiring
+    prediction: Prediction, words: Words, forward: Forward, j: int, prob: float, semiring: Semiring
 ) -> float:
     """The surprisal of word `j` given its tag, averaged over the posterior of that tag."""
     tags, terminals, total = forward.tags, forward.terminals[j - 1], 0.0
     for tag in range(len(tags)):
         tags[tag, 0] = tags[tag, 1] = 0
     for word in range(len(terminals)):
-        add_to(tags[future.tag[word]], 0, 1.0, terminals[word], semiring)
+        accumulate(tags[prediction.tag[word]], 0, 1.0, terminals[word], semiring)
     for arc in range(words.at[j - 1], words.at[j]):
         word = words.terminal[arc]
-        add_to(tags[future.tag[word]], 1, terminals[word], words.weight[arc], semiring)
+        accumulate(tags[prediction.tag[word]], 1, terminals[word], words.weight[arc], semiring)
     for tag in range(len(tags)):
         if tags[tag, 1]:
             posterior = _plain(tags[tag, 1] / prob, semiring)
@@ -229,71 +304,75 @@ def _lexical(
 
 @part
 def _measure(
-    rows: Rows,
+    grammar: DenseGrammar,
     weights: DenseWeights,
-    future: Future,
+    prediction: Prediction,
     words: Words,
     forward: Forward,
     j: int,
     semiring: Semiring,
 ) -> bool:
-    """Measure and scale word `j`, if it is possible."""
+    """Measure and scale word `j`, and say whether its probability is within range."""
     measures, prob, depth = forward.measures[j], 0.0, 0.0
-    wait, ahead = forward.wait[j - 1, DEPTH], forward.ahead[j - 1, DEPTH]
+    waiting, predicted = forward.waiting[j - 1, DEPTH], forward.predicted[j - 1, DEPTH]
     for arc in range(words.at[j - 1], words.at[j]):
         word, weight = words.terminal[arc], words.weight[arc]
         prob = add_product(prob, weight, forward.terminals[j - 1, word], semiring)
-        deep = _coming(rows, weights, wait, ahead, word, semiring)
-        depth = add_product(depth, weight, deep, semiring)
+        depth_sum = _next_terminal(grammar, weights, waiting, predicted, word, semiring)
+        depth = add_product(depth, weight, depth_sum, semiring)
     measures[PROB] = prob
     if not 1e-300 < prob < math.inf:
         return False
     measures[STACK], words.scale[j - 1] = _plain(depth / prob, semiring), 1 / prob
-    measures[LEXICAL] = _lexical(future, words, forward, j, prob, semiring)
+    measures[LEXICAL] = _lexical(prediction, words, forward, j, prob, semiring)
     return True
 
 
 @kernel
 def advance(
-    rows: Rows,
+    grammar: DenseGrammar,
     weights: DenseWeights,
-    future: Future,
+    prediction: Prediction,
     all_words: Words,
     starts: Ints,
     chart: Chart,
     forward: Forward,
     done: Ints,
-    found: Floats,
+    measures: Floats,
     semiring: Semiring,
 ) -> None:
-    """Read each sentence on from its `done` words, up to an impossible one, and update `done`.
+    """Parse each sentence on from its `done` words, up to an impossible one, and update `done`.
 
-    With -1 done, position 0 is filled first: there the start symbol is waited for. `found` gets
-    the measures of each sentence's positions, from `starts[s] + s` on.
+    For each word this fills a column of the chart, completes, scans and predicts, by the recurrence
+    above. If `done` is -1, it first fills position 0, where only the start symbol is waited for.
+    The `measures` of sentence `s` go to the rows from `starts[s] + s` on.
     """
     for s in range(len(done)):
         at = all_words.at[starts[s] : starts[s + 1] + 1]
-        _, terminal, weight, scale, open_, expected, floor, column = all_words
-        words = Words(at, terminal, weight, scale, open_, expected, floor, column)
+        _, terminal, weight, scale, open_, predicted, floor, column = all_words
+        words = Words(at, terminal, weight, scale, open_, predicted, floor, column)
         for j in range(done[s] + 1, len(at)):
             if j == 0:
-                forward.wait[0, MASS, 0], forward.measures[0, END] = future.nonempty, future.empty
-            elif _measure(rows, weights, future, words, forward, j, semiring):
-                fill_column(rows, weights, words, chart, int64(0), j, j == 0, semiring)
-                whole = chart.cells[span_number(0, j) * rows.cell + rows.goals]
-                forward.measures[j, END] = future.nonempty * whole
-                _completed(rows, chart, forward, j, semiring)
+                forward.waiting[0, MASS, 0], forward.measures[0, END] = (
+                    prediction.nonempty,
+                    prediction.empty,
+                )
+            elif _measure(grammar, weights, prediction, words, forward, j, semiring):
+                fill_column(grammar, weights, words, chart, int64(0), j, j == 0, semiring)
+                whole = chart.cells[span_number(0, j) * grammar.cell_size + grammar.goals]
+                forward.measures[j, END] = prediction.nonempty * whole
+                _complete(grammar, chart, forward, j, semiring)
                 for m in range(3):
-                    _wait(rows, weights, words, forward, j, m, semiring)
-                _open_tails(rows, weights, forward.wait[j], semiring)
-                raise_to(floor, forward.wait[j, MASS], int64(0), len(rows.then))
+                    _advance_dots(grammar, weights, words, forward, j, m, semiring)
+                _expand_tails(grammar, weights, forward.waiting[j], semiring)
+                raise_to(floor, forward.waiting[j, MASS], int64(0), len(grammar.remainder))
             else:
                 break
-            _ahead(rows, future, forward, j, semiring)
-            _predict(rows, weights, future, forward, j, semiring)
+            _predict_spines(grammar, prediction, forward, j, semiring)
+            _next_terminals(grammar, weights, prediction, forward, j, semiring)
             done[s] = j
         for j in range(done[s] + 1):
             for measure in range(END + 1):
-                found[starts[s] + s + j, measure] = forward.measures[j, measure]
-        if done[s] + 1 < len(at):  # it is zero if the word is impossible, and not past a double
-            found[starts[s] + s + done[s] + 1, PROB] = forward.measures[done[s] + 1, PROB]
+                measures[starts[s] + s + j, measure] = forward.measures[j, measure]
+        if done[s] + 1 < len(at):  # zero if the word is impossible, and not merely out of range
+            measures[starts[s] + s + done[s] + 1, PROB] = forward.measures[done[s] + 1, PROB]

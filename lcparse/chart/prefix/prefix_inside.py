@@ -1,204 +1,190 @@
-"""Inside values of the sentences that start with some words, for sampling from.
+"""Inside values of all the sentences that start with some words, for sampling completions.
 
-A word that is not given is a wildcard: every terminal, with weight one.
+A word that is not given is a *wildcard*: it matches every terminal, with weight one.
 """
 
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, ints, offsets, sums
-from lcparse.chart.dense import inside
-from lcparse.chart.dense.forest import Sweeper
+from lcparse.arrays import Bools, Floats, ints, offsets, sums
+from lcparse.chart.dense.cky import CKY
+from lcparse.chart.dense.layout import Located
 from lcparse.chart.dense.precision import DOUBLES, ROOTS, Arithmetic
 from lcparse.chart.factored import NONE
-from lcparse.chart.lattice import Lattice, Observation
+from lcparse.chart.lattice import Lattice, Observation, span_index
 from lcparse.chart.model import ChartModel
 from lcparse.errors import InputError
 from lcparse.grammar.partition import least_solution
 
 
-class Spans:
+class PrefixChart:
     """The dense chart of some tokens and then wildcards, `length` words in all."""
 
     def __init__(
         self, model: ChartModel, observation: Observation, length: int, arithmetic: Arithmetic
     ) -> None:
-        self.arithmetic = arithmetic
         if not model.charts.fits(length):
             raise InputError(model.charts.refusal(length))
-        self.rows, given = (
-            model.charts.layout.rows,
-            model.formalism.vocabulary.lattice([observation]),
-        )
+        self.arithmetic, self.grammar = arithmetic, model.charts.layout.grammar
         self.given, self.length = len(observation.tokens), length
-        self.size, wild = len(model.formalism.grammar.words), length - self.given
-        at = offsets(np.append(np.diff(given.at), np.full(wild, self.size)))
-        terminal = np.append(given.terminal, np.tile(np.arange(self.size), wild))
-        arcs = np.append(model.emissions[given.emission], np.ones(wild * self.size))
-        lattice = Lattice(ints([0, length]), given.token, at, terminal, given.emission)
+        self.terminals, wildcards = len(model.formalism.grammar.words), length - self.given
+        prefix = model.formalism.vocabulary.lattice([observation])
+        at = offsets(np.append(np.diff(prefix.at), np.full(wildcards, self.terminals)))
+        terminal = np.append(prefix.terminal, np.tile(np.arange(self.terminals), wildcards))
+        arcs = np.append(model.emissions[prefix.emission], np.ones(wildcards * self.terminals))
+        lattice = Lattice(ints([0, length]), prefix.token, at, terminal, prefix.emission)
         whole = observation._replace(tokens=(0,) * length)
-        self.sweeper = Sweeper(model.charts.layout, lattice, [whole], arcs)
-        self.sweeper.fill(0, model.inside_weights, arithmetic)
-        self._column = cache(self._column_of)
+        self.cky = CKY(model.charts.layout, lattice, [whole], arcs)
+        self.cky.fill(0, model.inside_weights, arithmetic)
+        self._column = cache(self._suffixes_ending_at)
 
     def log_prob(self) -> float:
-        """Of all these sentences, without `NONEMPTY`."""
-        return self.sweeper.unscaled(self.cell(0, self.length)[self.rows.goals])
+        """The total log-probability of these sentences, without `NONEMPTY`."""
+        return self.cky.unscaled(self.cell(0, self.length)[self.grammar.goals])
 
-    def alike(self, i: int, j: int) -> tuple[int, int]:
-        """The span that stands for this one: all those of so many wildcards are the same."""
+    def canonical(self, i: int, j: int) -> tuple[int, int]:
+        """The span that stands for this one. All spans of equally many wildcards are the same."""
         return (i, j) if i < self.given else (self.length - j + i, self.length)
 
     def splits(self, i: int, j: int) -> range:
+        """Where the left child of a span can end."""
         return range(i + 1, j + 1)
 
     def cell(self, i: int, j: int) -> Floats:
-        start = (j * (j - 1) // 2 + i) * self.rows.cell
-        return self.sweeper.chart.cells[start : start + self.rows.cell]
+        """The spine values of a span, by slot."""
+        start = span_index(i, j) * self.grammar.cell_size
+        return self.cky.chart.cells[start : start + self.grammar.cell_size]
 
-    def _column_of(self, j: int) -> Floats:
-        inside.fill_column(*self.sweeper.filled, 0, j, True, self.arithmetic.semiring)
-        rows = self.sweeper.chart.rows[: (j + 1) * self.rows.row].reshape(j + 1, -1)
-        column: Floats = rows[:, : len(self.rows.then)].copy()
-        rows[j] = 0  # a row must be zero for the words that are not its own
+    def _suffixes_ending_at(self, j: int) -> Floats:
+        self.cky.restore_rows(j)
+        rows = self.cky.chart.rows[: (j + 1) * self.grammar.row_size].reshape(j + 1, -1)
+        column: Floats = rows[:, : len(self.grammar.remainder)].copy()
+        rows[j] = 0  # the kernels expect zeros in the suffixes of terminals that are not there
         return column
 
     def row(self, i: int, j: int) -> Floats:
+        """The suffix values of a span."""
         row: Floats = self._column(j)[i]
         return row
 
     def words(self, i: int, j: int) -> Floats:
-        words, values = self.sweeper.filled[2], np.zeros(self.size)
+        """The value of each terminal over a span."""
+        words, values = self.cky.words, np.zeros(self.terminals)
         if j == i + 1:
-            own = slice(words.at[i], words.at[j])
-            values[words.terminal[own]] = words.weight[own] * words.scale[i]
+            arcs = slice(words.at[i], words.at[j])
+            values[words.terminal[arcs]] = words.weight[arcs] * words.scale[i]
         return values
 
 
-class _Terms(NamedTuple):
-    """The recurrences of `factored` as terms `head += weight · left · right`.
-
-    Places are those of a cell's lanes, and then of a row's rests. `left` is the place of the empty
-    rest both for a term that starts with a `word` and for that of a tail, which has none.
-    """
-
-    head: Ints
-    left: Ints
-    right: Ints
-    word: Ints
-    weight: Floats
-
-
-def _terms(model: ChartModel) -> _Terms:
+def _all_terms(model: ChartModel) -> tuple[Located, Floats]:
+    """Every term of the recurrence in every context, and its weight."""
     rules, layout = model.formalism.rules, model.charts.layout
     rule, context = model.formalism.rule_and_context(layout.keys)
-    lanes, tail = layout.rows.goals, rules.corner[rule] == NONE
-    rest = lanes + layout.place
-    one, origin = rest[rules.empty], np.pad(layout.origin, (0, rules.symbols))
-    corner = np.where(rules.corner[rule] >= rules.spines, NONE, rules.corner[rule])
-    longer, spines = np.arange(rules.empty + 1, len(rest)), np.arange(rules.spines)
-    first = rules.first[longer]
-    kinds: list[tuple[Ints | int, ...]] = [
-        (
-            np.where(tail, lanes + rules.lhs[rule], origin[rules.lhs[rule]] + context),
-            np.where(corner == NONE, one, origin[corner] + context),
-            rest[rules.rest[rule]],
-            rules.corner[rule],
-        ),
-        (rest[longer], rest[np.minimum(first, rules.empty)], rest[rules.then[longer]], first),
-        (rest[spines], layout.rows.goal_lane, one, NONE),
-    ]
-    head, left, right, symbol = np.concatenate([np.broadcast_arrays(*k) for k in kinds], axis=1)
-    weight = np.pad(model.rule_weights, (0, len(head) - len(rule)), constant_values=1)
-    return _Terms(head, left, right, np.maximum(symbol - rules.nonterminals, NONE), weight)
+    (suffixes,) = np.nonzero(rules.terms.rule == NONE)
+    terms = layout.locate(np.append(rule, suffixes), np.pad(context, (0, len(suffixes))))
+    # A suffix of one nonterminal is a copy of that goal's value.
+    row, spines = layout.grammar.goals, np.arange(rules.spines)
+    copies = np.broadcast_arrays(row + spines, layout.grammar.goal_slot, row + rules.empty, NONE)
+    terms = Located(*map(np.append, terms, copies))
+    return terms, np.pad(model.rule_weights, (0, len(terms.head) - len(rule)), constant_values=1)
 
 
-class OpenSpans(Spans):
+def _select(terms: Located, chosen: Bools) -> Located:
+    return Located(*(column[chosen] for column in terms))
+
+
+class OpenEndedChart(PrefixChart):
     """The chart of `n` tokens and then any number of wildcards, which loop at position `n`.
 
-    The values of (n, n) are the probabilities that derivations end. Those of (i, n) depend on
-    themselves, linearly, where a corner or a tail takes the whole span:
+    The values of `(n,n)` are the probabilities that derivations end: the partition function. Those
+    of `(i,n)` are prefix inside values (Jelinek & Lafferty 1991). They depend on each other,
+    linearly, where a corner or a tail takes the whole span:
 
         head(i,n) = Σ weight · (Σ_{i<k<n} left(i,k) · right(k,n) + left(i,n) · right(n,n))
     """
 
     def __init__(self, model: ChartModel, observation: Observation, arithmetic: Arithmetic) -> None:
-        self.arithmetic = arithmetic
-        self.rows, self.size = model.charts.layout.rows, len(model.formalism.grammar.words)
+        self.arithmetic, self.grammar = arithmetic, model.charts.layout.grammar
+        self.terminals = len(model.formalism.grammar.words)
         self.given = self.length = n = len(observation.tokens)
-        self._open = np.zeros((n + 1, self.rows.goals + len(self.rows.then)))
-        head, left, right, _, weight = terms = _terms(model)
-        one, size = self.rows.goals + self.rows.empty, self._open.shape[1]
-        term, factor = np.tile(np.arange(len(head)), 2), np.concatenate((left, right))
-        kept = factor != one
-        self._open[n] = least_solution(head, weight, term[kept], factor[kept], size)
-        self._open[n, one] = 1
+        size = self.grammar.goals + len(self.grammar.remainder)
+        empty = self.grammar.goals + self.grammar.empty
+        self._to_end = np.zeros((n + 1, size))  # the cell and then the row of each span (i,n)
+        terms, weight = _all_terms(model)
+        term, factor = np.tile(np.arange(len(weight)), 2), np.append(terms.left, terms.right)
+        unknown = (factor != NONE) & (factor != empty)
+        ending = least_solution(terms.head, weight, term[unknown], factor[unknown], size)
+        ending[empty] = 1
+        self._to_end[n] = ending
         if n:
             super().__init__(model, observation, n, arithmetic)
-            live = self._open[n, head] * self._open[n, left] > 0  # the others may loop for ever
-            self._solve(_Terms(*(column[live] for column in terms)), one)
+            # A symbol that never ends may be left-recursive with probability 1, which is singular.
+            ends = ending[terms.head] * np.append(ending, 1)[terms.left] > 0
+            self._solve(_select(terms, ends), weight[ends])
 
-    def _solve(self, terms: _Terms, one: int) -> None:
+    def _solve(self, terms: Located, weight: Floats) -> None:
+        """Fill the spans `(i,n)` from right to left, solving one linear system for each."""
         from scipy.sparse import csc_array, eye_array
         from scipy.sparse.linalg import splu
 
-        values, n, size, arithmetic = self._open, self.length, self._open.shape[1], self.arithmetic
-        worded = _Terms(*(column[terms.word != NONE] for column in terms))
-        head, left, right, _, weight = (column[terms.word == NONE] for column in terms)
-        tail = left == one
-        slopes = weight * np.where(tail, 1, values[n, right])
-        own = csc_array((slopes, (head, np.where(tail, right, left))), shape=(size, size))
-        # With the diagonal as pivots nothing is subtracted from the values, so zeros stay exact.
+        values, n, arithmetic = self._to_end, self.length, self.arithmetic
+        size, is_lexical, is_binary = values.shape[1], terms.word != NONE, terms.left != NONE
+        head, left, right, _ = _select(terms, ~is_lexical)
+        coefficients = weight[~is_lexical] * np.where(left == NONE, 1, values[n, right])
+        whole_span = np.where(left == NONE, right, left)
+        recursion = csc_array((coefficients, (head, whole_span)), shape=(size, size))
+        # Pivoting on the diagonal keeps the signs of all other entries, so zeros stay exact.
         solve = splu(
-            eye_array(size, format="csc") - own,
+            eye_array(size, format="csc") - recursion,
             permc_spec="MMD_AT_PLUS_A",
             diag_pivot_thresh=0,
         ).solve
-        head, left, right, weight = (column[~tail] for column in (head, left, right, weight))
-        heads, weights = np.append(head, worded.head), np.append(weight, worded.weight)
+        binary, lexical = _select(terms, is_binary), _select(terms, is_lexical)
+        heads = np.append(binary.head, lexical.head)
+        weights = np.append(weight[is_binary], weight[is_lexical])
 
         def closed(products: Floats) -> Floats:
             return np.asarray(np.maximum(solve(sums(heads, weights * products, size)), 0))
 
         values[n] = arithmetic.stored(values[n])
         for i in reversed(range(n)):
-            split = np.zeros(len(head))
+            split = np.zeros(len(binary.head))
             for k in range(i + 1, n):
-                split = arithmetic.add(split, self.cell(i, k)[left] * values[k, right])
-            first = self.words(i, i + 1)[worded.word] * values[i + 1, worded.right]
-            values[i] = arithmetic.apply(closed, np.append(split, first))
+                products = self.cell(i, k)[binary.left] * values[k, binary.right]
+                split = arithmetic.add(split, products)
+            scanned = self.words(i, i + 1)[lexical.word] * values[i + 1, lexical.right]
+            values[i] = arithmetic.apply(closed, np.append(split, scanned))
 
     def log_prob(self) -> float:
         value = self.row(0, self.length)[0]
-        return self.sweeper.unscaled(value) if self.length else float(self.arithmetic.log(value))
+        return self.cky.unscaled(value) if self.length else float(self.arithmetic.log(value))
 
-    def alike(self, i: int, j: int) -> tuple[int, int]:
+    def canonical(self, i: int, j: int) -> tuple[int, int]:
         return i, j
 
     def splits(self, i: int, j: int) -> range:
         return range(min(i + 1, j), j + 1)
 
     def cell(self, i: int, j: int) -> Floats:
-        return super().cell(i, j) if j < self.length else self._open[i, : self.rows.goals]
+        return super().cell(i, j) if j < self.length else self._to_end[i, : self.grammar.goals]
 
     def row(self, i: int, j: int) -> Floats:
-        return super().row(i, j) if j < self.length else self._open[i, self.rows.goals :]
+        return super().row(i, j) if j < self.length else self._to_end[i, self.grammar.goals :]
 
     def words(self, i: int, j: int) -> Floats:
-        return np.ones(self.size) if i == self.length else super().words(i, j)
+        return np.ones(self.terminals) if i == self.length else super().words(i, j)
 
 
-def spans_of(model: ChartModel, observation: Observation, length: int | None) -> Spans:
+def prefix_chart(model: ChartModel, observation: Observation, length: int | None) -> PrefixChart:
     """The chart of the sentences that start with some tokens, of one `length` or of any."""
 
-    def filled(arithmetic: Arithmetic) -> Spans:
+    def filled(arithmetic: Arithmetic) -> PrefixChart:
         if length is None:
-            return OpenSpans(model, observation, arithmetic)
-        return Spans(model, observation, length, arithmetic)
+            return OpenEndedChart(model, observation, arithmetic)
+        return PrefixChart(model, observation, length, arithmetic)
 
     with np.errstate(over="ignore", invalid="ignore"):
-        spans = filled(DOUBLES)
-        inexact = spans.length and spans.sweeper.may_be_inexact(spans.log_prob())
-    return filled(ROOTS) if inexact else spans
+        chart = filled(DOUBLES)
+        inexact = chart.length and chart.cky.may_be_inexact(chart.log_prob())
+    return filled(ROOTS) if inexact else chart

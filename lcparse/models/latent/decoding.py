@@ -80,15 +80,15 @@ class LatentDecoder:
     def _forest(self, observations: Sequence[Observation], slack: float) -> Packed | None:
         """The pruned forest, with the thresholds times `slack`."""
         plain, charts = self.plain, self.plain.charts
-        sweeper, masks = plain.sweeper(observations), []
+        cky, masks = plain.cky(observations), []
         least = SPANS * slack / math.sqrt(len(self.refinements))  # a product can use more choice
         for s, (tokens, _) in enumerate(observations):
-            if sweeper.sum(s, plain.model.inside_weights) is not None:
-                masks.append(sweeper.likely(least))
+            if cky.inside(s, plain.model.inside_weights) is not None:
+                masks.append(cky.likely(least))
             else:
                 spans = len(tokens) * (len(tokens) + 1) // 2
                 masks.append(np.zeros((spans, plain.formalism.rules.nonterminals), np.bool_))
-        forest = charts.search(sweeper.lattice, masks)
+        forest = charts.search(cky.lattice, masks)
         return forest and keep_edges(forest, _sweep(forest, self.coarse)[0] > EDGES * slack)
 
     def _scored(self, forest: Packed) -> tuple[Packed, Floats]:

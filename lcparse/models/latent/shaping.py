@@ -53,7 +53,7 @@ class WeightTensors:
         rules, ruled = formalism.rules, keys >= formalism.rule_keys
         rule = np.maximum(formalism.rule_and_context(keys)[0], 0)
         corner = np.where(ruled, rules.corner[rule], NONE)
-        stepped = (corner != NONE) & (rules.rest[rule] != rules.empty)
+        stepped = (corner != NONE) & (rules.suffix[rule] != rules.empty)
         spine = (corner != NONE) & (corner < rules.spines)
         self.unary = spine & ~stepped  # for each key
         lanes = spine & formalism.states_on_goals

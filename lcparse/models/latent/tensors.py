@@ -53,11 +53,11 @@ def _rule_axes(formalism: Formalism) -> Ints:
     rules, splits = formalism.rules, np.append(has_states(formalism), False)
     axes = np.full((len(rules.lhs), 4), NONE)
     axes[:, 2], axes[:, 3] = np.where(splits[rules.corner], rules.corner, NONE), rules.lhs
-    rest = rules.rest
+    rest = rules.suffix
     while (going := rest != rules.empty).any():
         found = going & splits[rules.first[rest]]
         axes[found, :2] = np.column_stack((axes[found, 1], rules.first[rest[found]]))
-        rest = np.where(going, rules.then[rest], rest)
+        rest = np.where(going, rules.remainder[rest], rest)
     return axes
 
 
