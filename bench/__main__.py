@@ -7,7 +7,7 @@ import click
 # Each command's module. Only one is imported, since this process's memory counts in its children's.
 _HOMES = {"io": "inside_outside", "million": "scale", "step": "scale"}
 _HOMES |= {name: name for name in ("prism", "bitpar", "berkeley", "earleyx", "startup", "suite")}
-_HOMES |= {name: name for name in ("chunks", "programs", "graphs")}
+_HOMES |= {name: name for name in ("chunks", "programs", "graphs", "cluster")}
 
 
 class _Benchmarks(click.Group):

@@ -13,14 +13,13 @@ import numpy as np
 
 import lcparse
 from bench import inputs, timing
+from bench.cluster import local_cluster
 from bench.generated import TRAVEL, distinct_sentences
-from lcparse.chart.corpus import Observed
 from lcparse.forest.packed import Packed
 from lcparse.formats.corpus import read_corpus
-from lcparse.learn.settings import Settings
-from lcparse.models.formalisms import converted
-from lcparse.run.hosting import hosted
-from lcparse.run.threads import Batches
+from lcparse.model.forests import TrainingData
+from lcparse.run.batches import Bundle
+from lcparse.run.choice import backend_for
 
 _JOBS = (("keyaki860/train.txt", "plcg", None, 41), ("wsj-tags/sents.txt", "pcfg", 400, 7))
 
@@ -29,47 +28,44 @@ def _seconds(work: Callable[[], object], repeats: int) -> float:
     return median(timeit.repeat(work, number=1, repeat=repeats))
 
 
+def _sizes(bundle: Bundle) -> tuple[int, int]:
+    """The edges that a bundle stores, and the bytes that come back from a sweep of it."""
+    edges = sum(len(one.edges.head) for _, one in bundle.forests if isinstance(one, Packed))
+    return edges, 8 * (len(bundle.outcomes) + len(bundle))
+
+
 def _steps(corpus: Path, kind: str, first: int | None, repeats: int, scheduler: str) -> None:
-    model = converted(lcparse.load(corpus.with_name("grammar.cfg")).engine.chart_model, kind)
-    observed = Observed(model.charts, read_corpus(corpus).sentences[:first])
-    forests = [forest for _, forest in observed.forests(None)]
-    whole = Batches(forests)
-    weights, times = model.weights(whole.outcomes), np.ones(len(whole))
-    packed = [len(one.edges.head) for one in forests if isinstance(one, Packed)]
-    back = sum(8 * (len(one.outcomes) + len(one)) for one in forests)
-    click.echo(
-        f"\n{corpus.parent.name}, {kind.upper()}, {len(whole):,} distinct sentences: "
-        f"{len(packed)} packed forests of {sum(packed):,} edges, {len(forests) - len(packed)} dense"
-        f"\n  {weights.nbytes:,} bytes go to each worker, and {back:,} come back from all"
-    )
-    for name, settings in {
-        "1 thread": Settings(threads=1),
-        "2 threads": Settings(threads=2),
-        "2 threads, from disk": Settings(threads=2, memory=0),
-        "2 workers": Settings(scheduler=scheduler),
+    model = lcparse.load(corpus.with_name("grammar.cfg")).converted(kind)
+    sentences = read_corpus(corpus).sentences[:first]
+    click.echo(f"\n{corpus.parent.name}, {kind.upper()}")
+    edges = None
+    for name, options in {
+        "1 thread": {"threads": 1},
+        "2 threads": {"threads": 2},
+        "2 threads, from disk": {"threads": 2, "memory": 0},
+        "2 workers": {"scheduler": scheduler},
     }.items():
-        with hosted(settings):
-            sweep = partial(Batches(forests, settings.threads).expect, weights, times)
-            spent = _seconds(sweep, repeats)
-        each = [f"{spent / sum(packed) * 1e9:.2f} ns/edge"] * (len(packed) == len(forests))
-        timing.figures(name, f"{spent * 1e3:.1f} ms", *each)
+        with backend_for(**options) as backend:
+            data = TrainingData(model, sentences, backend)
+            weights = model.weights(data.forest.outcomes)
+            if edges is None:
+                edges, back = np.sum(list(data.bundles.each(_sizes)), axis=0).tolist()
+                click.echo(
+                    f"  {len(data.forest):,} distinct sentences in {len(data.bundles)} bundles, "
+                    f"with {edges:,} packed edges\n  {weights.nbytes:,} bytes go to each worker, "
+                    f"and {back:,} come back from all"
+                )
+            spent = _seconds(partial(data.forest.expect, weights, data.times), repeats)
+        timing.figures(name, f"{spent * 1e3:.1f} ms")
 
 
 @click.command()
 @inputs.data
 def step(data: Path) -> None:
     """One E-step: on 1 and 2 threads, from disk, and on 2 local workers."""
-    from distributed import LocalCluster
-
     block = np.ones(40_000_000, np.int64)
     click.echo(f"A core reads {block.nbytes / _seconds(block.sum, 11) / 1e9:.1f} GB/s")
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-    ) as cluster:
+    with local_cluster() as cluster:
         for corpus, *job in _JOBS:
             _steps(data / corpus, *job, cluster.scheduler_address)
 

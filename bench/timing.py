@@ -28,6 +28,7 @@ class Run(NamedTuple):
     peak: int  # resident bytes; the system never reports fewer than this process has
     stdout: str
     stderr: str
+    cpu: float = 0  # seconds, in the user's code and in the system
 
     def number(self, pattern: str) -> float:
         """What the group of a pattern matches in the output."""
@@ -64,6 +65,7 @@ def measure(
         seconds = time.perf_counter() - start
         output.seek(0)
         run = Run(seconds, usage.ru_maxrss * _RSS_UNIT, output.read(), "".join(messages))
+        run = run._replace(cpu=usage.ru_utime + usage.ru_stime)
     if status and not stopped:
         raise click.ClickException(f"{command[0]} failed:\n{(run.stdout + run.stderr)[-2000:]}")
     return run

@@ -104,11 +104,15 @@ def _option(
     return click.option(name, default=default, show_default=True, help=text, **details)
 
 
+def _settings(given: dict[str, Any]) -> Settings:
+    return Settings(**{name: given[name] for name in NAMES})
+
+
 def check(given: dict[str, Any]) -> None:
     """Refuse options that are wrong or would do nothing, and fill in the default checkpoint."""
     common.require_apart("checkpoint", "output", "plot")
     try:
-        Settings(**{name: given[name] for name in NAMES})
+        _settings(given)
     except InputError as error:
         raise click.UsageError(str(error)) from None
     output = click.get_current_context().params.get("output") or "lcparse"
@@ -123,7 +127,7 @@ def check(given: dict[str, Any]) -> None:
 def check_latent(given: dict[str, Any]) -> None:
     """Refuse the options that `--latent` would not apply."""
     try:
-        Settings(**{name: given[name] for name in NAMES}).require_fit_for_latent()
+        _settings(given).require_fit_for_latent()
     except InputError as error:
         raise click.UsageError(str(error)) from None
     for name, reason in NOT_WITH_LATENT.items():
@@ -151,7 +155,7 @@ def require_outputs(given: dict[str, Any], inputs: Iterable[str | None]) -> None
 
 def steps(given: dict[str, Any]) -> int | None:
     """The number of steps to expect, for a progress bar."""
-    settings = Settings(**{name: given[name] for name in NAMES})
+    settings = _settings(given)
     return settings.iterations and (settings.iterations + 1) * settings.runs - 1
 
 

@@ -181,8 +181,8 @@ def _source(module: str) -> tuple[str, list[str]]:
         return "", []
     text = "".join(filter(None, _PROSE.split(path.read_text("utf-8"))))
     code = "\n".join(filter(None, map(str.rstrip, text.split("\n"))))
-    imports = re.findall(r"^from (lcparse[\w.]*) import ([\w, ]*)", code, re.MULTILINE)
-    inner = [f"{parent}.{name}" for parent, names in imports for name in names.split(", ") if name]
+    imports = re.findall(r"^from (lcparse[\w.]*) import (\([^)]*|.*)", code, re.MULTILINE)
+    inner = [f"{parent}.{name}" for parent, names in imports for name in re.findall(r"\w+", names)]
     return code, [parent for parent, _ in imports] + inner
 
 

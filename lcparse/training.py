@@ -13,7 +13,7 @@ from lcparse.formats.treebanks.conventions import Conventions, Leaves
 from lcparse.formats.treebanks.reading import TreebankSource, read_treebank
 from lcparse.grammar.transforms import Transform, TransformOptions
 from lcparse.learn.progress import Callback
-from lcparse.learn.settings import Options, Scheduler, Settings
+from lcparse.learn.settings import Method, Options, Scheduler, Settings
 from lcparse.models import counting
 from lcparse.models.engine import Engine
 from lcparse.models.formalisms import formalism_named
@@ -37,16 +37,49 @@ def train(
     callback: Callback | None = None,
     **options: Unpack[Options],
 ) -> GrammarModel:
-    """Learn probabilities from sentences, by EM. Those with no parse are logged and left out.
+    """Learn a grammar's probabilities from plain sentences, by inside-outside EM.
 
-    `grammar` is a grammar file or an NLTK grammar, and `model` is "plcg", the default, or "pcfg".
-    Or `grammar` is a model or its file, to go on from. `prior` is added to every expected count.
-    Training takes `iterations` steps, or stops at a gain below `tolerance`, or else by itself.
-    `method` and the other `options` are the fields of `Settings`. With `held_out` sentences, the
-    step that does best on them is kept. If longer sentences than `capped_at` words were dropped
-    from the corpus, saying so corrects for it. `latent` rounds each double every symbol's states.
-    With `counts`, each line of `corpus` and `held_out` begins with how often it occurs.
-    A KeyboardInterrupt ends it with the model so far. The result's `training` tells how it went.
+    Sentences with no parse are logged and left out. Ctrl-C ends training with the model so far.
+
+    Parameters
+    ----------
+    grammar : path, nltk.CFG or GrammarModel
+        The rules, or a model or its file to go on from.
+    corpus : path, list or mapping
+        The sentences. A mapping gives the count of each.
+    model : {"plcg", "pcfg"}, optional
+        What to train. The default is a PLCG, or the kind of the model that is given.
+    latent : int
+        The number of rounds that each split every symbol's hidden states in two.
+    product : int
+        With `latent`, the number of grammars to learn from different random starts.
+    held_out : path, list or mapping, optional
+        Other sentences. The step that does best on them is kept.
+    capped_at : int, optional
+        Sentences of more words than this were dropped from the corpus. Failure-adjusted EM
+        corrects for that.
+    form : {"tokens", "tagged", "raw", "text", "brackets"}
+        How the sentences are written.
+    counts : bool
+        Whether each line begins with the number of times that it occurs.
+    encoding : str
+        The encoding of files that have no byte order mark.
+    callback : Callback, optional
+        Is told of the progress.
+    **options
+        The fields of `Settings`, such as `method`, `prior`, `iterations` and `threads`.
+
+    Returns
+    -------
+    GrammarModel
+        The trained model, whose `training` tells how it went.
+
+    Examples
+    --------
+    >>> import nltk
+    >>> grammar = nltk.CFG.fromstring("S -> 'a' S | 'a'")
+    >>> print(train(grammar, ["a a a", "a"], "pcfg", prior=0).grammar().productions())
+    [S -> 'a' S [0.5], S -> 'a' [0.5]]
     """
     settings = Settings(**options)
     start = GrammarModel.load(grammar, encoding)
@@ -86,7 +119,7 @@ def train_treebank(
     seed: int = 0,
     threads: int | None = None,
     scheduler: Scheduler | None = None,
-    method: str | None = None,
+    method: Method | None = None,
     iterations: int | None = None,
     tolerance: float | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -100,13 +133,48 @@ def train_treebank(
     callback: Callback | None = None,
     **changes: Unpack[TransformOptions],
 ) -> GrammarModel:
-    """Count a smoothed "plcg" or "pcfg" on a file, folder, glob, NLTK corpus reader or trees.
+    """Estimate a parser and language model from a treebank.
 
-    The trees are transformed as suits the model, or not at all if `plain`, and then by `changes`.
-    `latent` rounds of splitting and merging learn hidden states, for each of a `product` of
-    grammars; "auto" chooses their number on held-out trees. `leaves`, `drop` and `skip_broken` say
-    how to read the trees, as in `read_treebank`. The model keeps the first two for `evaluate`.
-    `method`, `iterations`, `tolerance` and the checkpoint govern each run of EM in the rounds.
+    Parameters
+    ----------
+    treebank : path, NLTK corpus reader, or list of these or of trees
+        The training trees. A path may be a file, a folder, a glob or `nltk:CORPUS`.
+    model : {"plcg", "pcfg"}
+        What to estimate.
+    latent : int or "auto"
+        The number of split-merge rounds that learn hidden states (a PCFG-LA). "auto" chooses it on
+        held-out trees. With 0 the model is counted, and smoothed.
+    product : int
+        With `latent`, the number of grammars to learn from different random starts.
+    seed, threads, scheduler, method, iterations, tolerance, checkpoint, checkpoint_every
+        The fields of `Settings`, for each run of EM within the `latent` rounds.
+    function_tags : bool
+        Whether labels keep their function tags, as in `NP-SBJ`.
+    leaves : str, optional
+        What a leaf holds, where that is more than a word. The model keeps it for `evaluate`.
+    drop : collection of str, optional
+        The labels of nodes to remove. The model keeps them for `evaluate`.
+    skip_broken : bool
+        Whether a broken tree is logged and left out, and is no error.
+    encoding : str
+        The encoding of files that have no byte order mark.
+    plain : bool
+        Whether to start from no transforms, and not from those that suit the model.
+    callback : Callback, optional
+        Is told of the progress.
+    **changes
+        Transforms to change: `parents`, `tag_parents`, `markov`, `unary` and `words`.
+
+    Returns
+    -------
+    GrammarModel
+
+    Examples
+    --------
+    >>> import nltk
+    >>> tree = nltk.Tree.fromstring("(S (NP (N owls)) (VP (V hunt)))")
+    >>> train_treebank([tree]).parse("owls sleep").pos()
+    [('owls', 'N'), ('sleep', 'V')]
     """
     settings = Settings(
         method=method,

@@ -1,4 +1,7 @@
-"""Choosing between packed and dense charts, and cutting sentences into batches for them."""
+"""The planner: it chooses a packed forest or a dense chart for each sentence, and cuts batches.
+
+It packs a few sentences first, to learn how many edges this grammar gives for each split point.
+"""
 
 from bisect import bisect
 from collections.abc import Iterator, Sequence
@@ -31,10 +34,11 @@ TOO_LARGE = f"its forest is past the limit of {MAX_EDGES:,} edges; split the sen
 ANY_MODEL_TAKES = 250  # words, if there is room; the longest in the Penn sample has 249
 MAX_FILL_TIME = 30e9  # for the dense chart of a longer sentence, in the nanoseconds below
 
-# Rough nanoseconds. They choose a storage form and the size of batches, and change no result.
-_BUILD, _SWEEP = 180, 5  # an edge
-_SPLIT, _SPAN = 0.12, 0.8  # an entry of a dense row, for each split and for each span
-_SHORT = 1e8  # a job so short that starting dense charts would cost more
+# Rough times in nanoseconds, from one x86 core. They choose a storage form and the size of batches,
+# and so change results only by rounding.
+_BUILD, _SWEEP = 180, 5  # to build one edge of a packed forest, and to sweep it
+_SPLIT, _SPAN = 0.12, 0.8  # to fill one entry of a dense row, for each split and for each span
+_SHORT = 1e8  # a job shorter than this is not worth laying out dense charts for
 _PROBED = 3000  # splits and spans to pack before trusting the number of edges that each brings
 
 
@@ -49,7 +53,7 @@ def _work(lengths: Ints) -> Floats:
 
 
 class Charts:
-    """Makes the forests of one formalism."""
+    """Builds the packed forests and the dense charts of one grammar."""
 
     def __init__(self, formalism: Formalism) -> None:
         self.formalism = formalism
@@ -116,7 +120,11 @@ class Charts:
         return start_hint(self.formalism.grammar)
 
     def allowed(self, observation: Observation) -> Bools:
-        """The joints of cut rules are no constituents, and may cross brackets."""
+        """For each span and symbol, whether it crosses none of the sentence's brackets.
+
+        The hidden symbols that join the pieces of a long rule are no constituents, and may cross.
+        With no brackets the result is empty, which allows everything.
+        """
         rules = self.formalism.rules
         if not observation.brackets:
             return np.zeros((0, rules.spines), np.bool_)
@@ -189,7 +197,11 @@ class Charts:
     def plan(
         self, observations: Sequence[Observation], kept: bool, packed: bool = False
     ) -> list[Batch]:
-        """Batches for forests that are `kept` or else used once, and may have to be `packed`."""
+        """Choose each sentence's storage form, and cut the sentences into batches.
+
+        `kept` says that the forests will be swept many times, as in training, which favours packing
+        them. `packed` rules dense charts out.
+        """
         lengths = ints([len(tokens) for tokens, _ in observations])
         if not len(lengths):
             return []

@@ -34,15 +34,33 @@ def learn(
     condition: Data | None = None,
     parameters: int | None = None,
 ) -> Iterator[Step]:
-    """Yield the state after 0, 1, … steps. The last state is the result.
+    """Run graphical EM, or another of its methods, on any forest.
 
-    Restarts go on in the same numbering. If the best run, or the best step on `held_out`, was
-    not the last, it is yielded once more. The data, held-out ones too, were seen only on the
-    `condition` that one of its observations holds: that of their `cases`, or else any, in which
-    case those must exclude each other. The condition's own `times` are not read.
-    `parameters` is the number of free ones, for BIC, where `switches` do not list every outcome.
-    A job that finds its own checkpoint yields the figures of the steps in that, and goes on.
-    The checkpoint stays at the end, since the result is not saved yet.
+    A job that finds its own checkpoint yields the figures of the steps in that, and goes on. The
+    checkpoint stays at the end, since the result is not saved yet.
+
+    Parameters
+    ----------
+    data : Data
+        The forest, the count of each observation, and where its outcomes stand in `switches`.
+    switches : Switches
+        The starting probabilities and the prior.
+    settings : Settings
+        The method, and when to stop.
+    held_out : Data, optional
+        Other observations. The step that does best on them is the result.
+    condition : Data, optional
+        For failure-adjusted EM. An observation was seen only because one of the condition's
+        observations held: the one that `data.cases` names, or else any of them, in which case
+        they must exclude each other. The condition's own `times` are not read.
+    parameters : int, optional
+        The number of free parameters, for BIC, if `switches` do not list every outcome.
+
+    Yields
+    ------
+    Step
+        The state after 0, 1, … steps, with restarts in the same numbering. The last is the result,
+        so an earlier step that was better is yielded once more.
     """
     if condition and settings.chosen not in _ADJUSTABLE:
         raise InputError(f"data seen on a condition need the method {' or '.join(_ADJUSTABLE)}")

@@ -1,4 +1,4 @@
-"""What every method climbs: the likelihood of some data, with its expected counts."""
+"""The objective that every method maximises, and the E-step that gives its expected counts."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from lcparse.errors import InputError
 from lcparse.forest.interface import Expectation, Forest
 from lcparse.forest.switches import FIXED, Switches
 
-_HALVINGS = 30
+_HALVINGS = 30  # of a step that lowers the objective, after which it is below rounding
 
 
 class Step(NamedTuple):
@@ -29,7 +29,7 @@ class Step(NamedTuple):
     observations: float = 0  # the number of the others, with their repeats
     parameters: int = 0  # that are free
     passes: int = 0  # over the data, so far
-    warming: bool = False  # whether a small gain says nothing yet
+    warming: bool = False  # whether a small gain is no sign of convergence, as while annealing
     free_energy: float | None = None
     held_out: float | None = None  # the log-likelihood of the held-out data that are possible
     better: Step | None = None  # an earlier step, to take if learning is cut short here
@@ -98,7 +98,7 @@ class Objective:
         return self._step(switches, *self.expect(switches.probs))
 
     def report(self, switches: Switches, counts: Floats) -> Step:
-        """A step whose counts the method has found in its own way."""
+        """A step whose counts come from the method itself, as in Viterbi training."""
         return self._step(switches, self.data.log_probs(switches.probs), counts)
 
     def _step(self, switches: Switches, log_probs: Floats, counts: Floats) -> Step:
@@ -113,13 +113,13 @@ class Objective:
     def improve(self, step: Step) -> Step:
         """One step of EM."""
         if step.critical:
-            step = max(map(self.measure, _tilts(step)), key=lambda other: other.objective)
+            step = max(map(self.measure, _perturbed(step)), key=lambda other: other.objective)
         switches = step.switches.updated(step.counts)
         for _ in range(_HALVINGS):
             after = self.measure(switches)
             if not self.condition or after.objective >= step.objective:
                 return after
-            # Too few failures were imputed. More of them would shorten the step like this.
+            # Failure-adjusted EM overshot. Assuming more unseen failures would halve its step.
             switches = switches.normalised(switches.probs + step.switches.probs)
         return step
 
@@ -150,7 +150,7 @@ def _failures(condition: Data, switches: Switches) -> Floats:
         return np.maximum(draws[slots] * probs - given, 0)
 
 
-def _tilts(step: Step) -> Iterator[Switches]:
+def _perturbed(step: Step) -> Iterator[Switches]:
     """A point on each side of a critical one, from which EM can go on."""
     tilt = np.random.default_rng(0).normal(0, 0.1, len(step.counts)) * ~np.isfinite(step.counts)
     for sign in (1, -1):

@@ -1,4 +1,4 @@
-"""Following a run of the learner, for any model: its record, and who watches it."""
+"""The record of a training job, and the callback that is told of its progress."""
 
 import math
 import time
@@ -13,29 +13,53 @@ from lcparse.messages import log
 
 
 class Callback:
-    """Is told how training goes, and does nothing about it."""
+    """Is told how training goes. Subclass it, and override the methods that you need."""
 
     def built(self, done: int, total: int) -> None:
         """Forests are built for `done` of `total` distinct observations."""
 
     def stepped(self, step: Step) -> None:
-        """A step is done."""
+        """A step is done. It has a `number`, from 0, and a `log_likelihood`."""
 
 
 @dataclass
 class Training:
-    """How a model was trained."""
+    """How a model was trained.
 
-    log_likelihood: list[float] = field(default_factory=list)  # after 0, 1, … steps
-    skipped: int = 0  # observations that were left out
-    seconds: dict[str, float] = field(default_factory=dict)  # to `parse` and to `learn`
+    Attributes
+    ----------
+    log_likelihood : list of float
+        After 0, 1, … steps, one run after another. The last is that of the final model.
+    held_out : list of float
+        The same for the held-out data.
+    skipped : int
+        The number of observations that were left out, since they are impossible.
+    seconds : dict
+        The time to `parse` and to `learn`, without compiling.
+    interrupted : bool
+        Whether Ctrl-C ended it.
+    passes : int
+        The number of E-steps.
+    objective : float or None
+        What the method maximises, at the end. It is None if that is not finite.
+    bic : float or None
+        The log-likelihood, less half the free parameters times the log of the observations.
+    free_energy : float or None
+        Under variational Bayes, a lower bound on the log marginal likelihood.
+    checkpoints : list of str
+        The files that are kept until the model is saved.
+    """
+
+    log_likelihood: list[float] = field(default_factory=list)
+    skipped: int = 0
+    seconds: dict[str, float] = field(default_factory=dict)
     interrupted: bool = False
-    passes: int = 0  # over the data, that found counts
-    objective: float | None = None  # at the end; None if it is not finite
-    bic: float | None = None  # the log-likelihood, less half the parameters times log(observations)
-    free_energy: float | None = None  # of variational Bayes: a lower bound on the log evidence
-    held_out: list[float] = field(default_factory=list)  # the log-likelihood, step by step
-    checkpoints: list[str] = field(default_factory=list)  # files kept until the model is saved
+    passes: int = 0
+    objective: float | None = None
+    bic: float | None = None
+    free_energy: float | None = None
+    held_out: list[float] = field(default_factory=list)
+    checkpoints: list[str] = field(default_factory=list)
 
     def remove_checkpoints(self) -> None:
         """Remove the files from which this job could go on. Call it once the model is saved."""

@@ -4,7 +4,7 @@ import math
 import os
 import re
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, get_args
 
 from lcparse.errors import InputError
 
@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 
 Scheduler: TypeAlias = "str | Client"
 
-METHODS = ("accelerated", "em", "map", "vb", "viterbi", "online", "anneal", "restarts")
+Method: TypeAlias = Literal[
+    "accelerated", "em", "map", "vb", "viterbi", "online", "anneal", "restarts"
+]
+
+METHODS = get_args(Method)
 GAIN_PER_NAT = 1e-7  # the default tolerance, as a share of the log-likelihood
 RESTARTS = 4  # of the method that is named after them
 # The settings that change no result.
@@ -25,14 +29,14 @@ NOT_WITH_LATENT = {
 }
 
 _LATENT_METHODS = ("accelerated", "em", "map")
-_LEAST = {"prior": 0, "iterations": 0, "tolerance": 0, "threads": 1, "restarts": 0, "seed": 0}
-_LEAST |= {"patience": 1, "batches": 1, "temperature": 1, "checkpoint_every": 0}
+_MINIMUM = {"prior": 0, "iterations": 0, "tolerance": 0, "threads": 1, "restarts": 0, "seed": 0}
+_MINIMUM |= {"patience": 1, "batches": 1, "temperature": 1, "checkpoint_every": 0}
 
 
 class Options(TypedDict, total=False):
     """The fields of `Settings`, for a function that takes them as keywords."""
 
-    method: str | None
+    method: Method | None
     prior: float | None
     iterations: int | None
     tolerance: float | None
@@ -50,27 +54,59 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Settings:
-    """How to learn. None leaves the choice to the model or the machine."""
+    """The options of learning, which every function that trains takes as keywords.
 
-    method: str | None = None  # "em" if `iterations` are given, and otherwise "accelerated"
-    prior: float | None = None  # added to every expected count
-    iterations: int | None = None  # the most steps of a run; all, unless something else stops it
-    tolerance: float | None = None  # the least gain in the objective for one more step
+    Parameters
+    ----------
+    method : {"accelerated", "em", "map", "vb", "viterbi", "online", "anneal", "restarts"}, optional
+        The default is "accelerated", or "em" if `iterations` are given.
+    prior : float, optional
+        What is added to every expected count, so 0 is maximum likelihood. Each model has a default.
+    iterations : int, optional
+        The number of steps in a run, unless `tolerance` or held-out data end it sooner.
+    tolerance : float, optional
+        The least gain in the objective for one more step.
+    threads : int, optional
+        The default is all cores. It changes no result.
+    restarts : int, optional
+        The number of further runs from random probabilities. The best run is kept.
+    seed : int
+        Seeds whatever is random.
+    patience : int
+        The number of steps with no gain on held-out data that end a run.
+    batches : int
+        The number of updates in one step of online EM.
+    temperature : float
+        The temperature at which annealing starts.
+    checkpoint : path, optional
+        A file from which the same job can go on after a crash.
+    checkpoint_every : float
+        The least number of seconds between checkpoints.
+    memory : int or str
+        The room for forests, in bytes or as in "500M". The others are mapped from disk.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster, whose workers build and sweep the forests.
+    """
+
+    method: Method | None = None
+    prior: float | None = None
+    iterations: int | None = None
+    tolerance: float | None = None
     threads: int | None = None
-    restarts: int | None = None  # more runs, each from random probabilities
+    restarts: int | None = None
     seed: int = 0
-    patience: int = 5  # steps with no gain on held-out data that end a run
-    batches: int = 20  # online EM's updates in one step
-    temperature: float = 3.0  # at which annealing starts
-    checkpoint: str | os.PathLike[str] | None = None  # a file from which the same job can go on
-    checkpoint_every: float = 30.0  # seconds
-    memory: int | str = "1G"  # for forests, in bytes or with a unit; the rest are mapped from disk
-    scheduler: "Scheduler | None" = None  # of a Dask cluster, whose workers sweep the forests
+    patience: int = 5
+    batches: int = 20
+    temperature: float = 3.0
+    checkpoint: str | os.PathLike[str] | None = None
+    checkpoint_every: float = 30.0
+    memory: int | str = "1G"
+    scheduler: "Scheduler | None" = None
 
     def __post_init__(self) -> None:
         if self.method not in (None, *METHODS):
             raise InputError(f"there is no method '{self.method}'; choose {', '.join(METHODS)}")
-        for name, least in _LEAST.items():
+        for name, least in _MINIMUM.items():
             value = getattr(self, name)
             if value is not None and not least <= value < math.inf:
                 raise InputError(f"{name} must be a number from {least} up, not {value}")
@@ -89,11 +125,11 @@ class Settings:
         return int(float(size[1]) * 2 ** (10 * " KMGT".index(size[2]))) if size[1] else 0
 
     @property
-    def chosen(self) -> str:
+    def chosen(self) -> Method:
         """The method of each run."""
-        if self.method in (None, "restarts"):
+        if self.method is None or self.method == "restarts":
             return "accelerated" if self.iterations is None else "em"
-        return str(self.method)
+        return self.method
 
     @property
     def runs(self) -> int:
@@ -119,6 +155,7 @@ class Settings:
         )
 
     def stops(self, log_likelihood: float, gain: float) -> bool:
+        """Whether a run has converged, after a step with this gain in the objective."""
         if self.tolerance is None:
             # Online EM's steps shrink and are noisy, so it would never meet the usual tolerance.
             least = GAIN_PER_NAT * (1000 if self.method == "online" else 1)
