@@ -16,12 +16,12 @@ from .common import plural, write
 if TYPE_CHECKING:
     from lcparse.formats.corpus import Form
 
-_LISTED = 20
+_MAX_LISTED = 20
 
 
 def _listing(names: list[str]) -> str:
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more
+    more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
+    return ", ".join(names[:_MAX_LISTED]) + more
 
 
 @contextmanager
@@ -82,27 +82,27 @@ def check(
         if model.is_grammar
         else exported(model.engine.chart_model)
     )
-    found = checks.check(rules)
-    record: dict[str, Any] = {"rules": len(rules.rules), **found._asdict()}
+    findings = checks.check(rules)
+    record: dict[str, Any] = {"rules": len(rules.rules), **findings._asdict()}
     problems += [
         f"{title}: {_listing(names)}"
         for title, names in (
-            ("Undefined symbols (a word needs quotes)", found.undefined),
-            ("Symbols that derive no sentence", found.unproductive),
-            ("Unreachable symbols", found.unreachable),
-            *(("A cycle, which gives infinitely many parses", cycle) for cycle in found.cycles),
+            ("Undefined symbols (a word needs quotes)", findings.undefined),
+            ("Symbols that derive no sentence", findings.unproductive),
+            ("Unreachable symbols", findings.unreachable),
+            *(("A cycle, which gives infinitely many parses", cycle) for cycle in findings.cycles),
         )
         if names
     ]
-    if found.unmatchable:
+    if findings.unmatchable:
         problems.append(
-            f"Words that no token can match: {_listing(list(map(repr, found.unmatchable)))}. "
+            f"Words that no token can match: {_listing(list(map(repr, findings.unmatchable)))}. "
             "Write several words as 'San' 'Remo', and an empty alternative as nothing at all"
         )
-    problems += [found.hint] if found.hint else []
-    notes = [f"May be empty: {_listing(found.nullable)}"] if found.nullable else []
-    if found.mass < 1:
-        lost = f"only {found.mass:.6g} of the probability is on derivations that end"
+    problems += [findings.hint] if findings.hint else []
+    notes = [f"May be empty: {_listing(findings.nullable)}"] if findings.nullable else []
+    if findings.mass < 1:
+        lost = f"only {findings.mass:.6g} of the probability is on derivations that end"
         if rules.probs is not None:
             problems.append(f"Lost mass: {lost}")
         elif model.is_grammar:

@@ -14,14 +14,14 @@ _OPTIONS = [
     click.option(
         "--parents",
         type=click.Choice(["none", "goals", "all"]),
-        help="The phrases that carry their parent's label; goals are those that are not first.",
+        help="Parent annotation, for all phrases or only goals (those that are not a first child).",
     ),
-    click.option("--tag-parents/--no-tag-parents", default=None, help="Whether tags carry it too."),
+    click.option("--tag-parents/--no-tag-parents", default=None, help="Annotate tags too."),
     click.option(
         "--markov",
         type=click.IntRange(min=0),
         metavar="H",
-        help="Draw children one by one, given the H before.",
+        help="Horizontal markovisation: each child depends on the H before it.",
     ),
     click.option(
         "--unary/--no-unary", default=None, help="Whether to mark phrases with one child."
@@ -30,7 +30,7 @@ _OPTIONS = [
         "--words",
         type=click.IntRange(min=0),
         metavar="N",
-        help="Give the N commonest words tags of their own.",
+        help="Give the N commonest words lexicalised tags.",
     ),
     click.option("--function-tags", is_flag=True, help="Keep function tags, as in NP-SBJ."),
 ]

@@ -35,23 +35,23 @@ def fold(
     """
     stack = []
     label, children = parts(tree)
-    rest = iter(children)
-    done: list[T | str] = []
+    remaining = iter(children)
+    reduced: list[T | str] = []
     while True:
-        for child in rest:
+        for child in remaining:
             if isinstance(child, str):
-                done.append(child)
+                reduced.append(child)
             else:
-                stack.append((label, rest, done))
+                stack.append((label, remaining, reduced))
                 label, children = parts(child)
-                rest, done = iter(children), []
+                remaining, reduced = iter(children), []
                 break
         else:
-            value = combine(label, done)
+            value = combine(label, reduced)
             if not stack:
                 return value
-            label, rest, done = stack.pop()
-            done.append(value)
+            label, remaining, reduced = stack.pop()
+            reduced.append(value)
 
 
 def walk(tree: Tree) -> Iterator[Tree | str]:
@@ -65,25 +65,26 @@ def walk(tree: Tree) -> Iterator[Tree | str]:
 
 
 def leaves(tree: Tree) -> list[str]:
+    """The words of a tree, from left to right."""
     return [node for node in walk(tree) if isinstance(node, str)]
 
 
 def spans(tree: Tree) -> list[Span]:
     """Every node with the words it covers, children first, so the root is last."""
-    found = []
+    covered = []
     position = 0
     stack = [(tree, position, iter(tree.children))]
     while stack:
-        node, start, rest = stack[-1]
-        for child in rest:
+        node, start, remaining = stack[-1]
+        for child in remaining:
             if not isinstance(child, str):
                 stack.append((child, position, iter(child.children)))
                 break
             position += 1
         else:
-            found.append(Span(node, start, position))
+            covered.append(Span(node, start, position))
             stack.pop()
-    return found
+    return covered
 
 
 def depth(tree: Tree) -> int:

@@ -19,22 +19,24 @@ from lcparse.models.sentences import nothing_parses
 GRAMMARS = "PLCG", "PCFG"
 
 
-class Scored(NamedTuple):
+class TokenScores(NamedTuple):
+    """What one model makes of the test sentences, and what it costs."""
+
     probs: Floats  # of each token's type, which for an unknown word is its class
     parameters: int
     seconds: dict[str, float]
 
 
-class Tested(NamedTuple):
-    """The sentences that were scored, with a number for each."""
+class ScoredSentences(NamedTuple):
+    """The sentences that were scored. Each field has a number for each sentence."""
 
-    tokens: Ints  # words and the end
-    times: Ints  # that it occurs
-    unknown: Ints  # words
+    tokens: Ints  # its words and its end
+    times: Ints  # how often it occurs
+    unknown: Ints  # its unknown words
     spelling: Floats  # the log-probability of those words given their classes, in every model
 
 
-def without(corpus: Corpus, failures: Sequence[Failure]) -> Corpus:
+def without_failures(corpus: Corpus, failures: Sequence[Failure]) -> Corpus:
     """A corpus less its failures, which are logged."""
     failed = {sentence for sentence, _ in failures}
     kept = [sentence for sentence in corpus.sentences if sentence not in failed]
@@ -46,7 +48,7 @@ def without(corpus: Corpus, failures: Sequence[Failure]) -> Corpus:
 
 
 class Baselines:
-    """Both grammars, which `train` makes by kind, and n-grams up to `order` over their types."""
+    """A PLCG and a PCFG from `train`, and n-grams up to `order` over the same vocabulary."""
 
     def __init__(
         self, train: Callable[[Kind], GrammarModel], sentences: Sequence[Sentence], order: int
@@ -71,7 +73,7 @@ class Baselines:
         return [self.formalism.vocabulary.observe(sentence).tokens for sentence in sentences]
 
     def _stand_ins(self, types: list[tuple[int, ...]]) -> Ints:
-        """No class occurs in training, so an n-gram learns classes from the words seen once."""
+        """Count each word that was seen once as its class, so that n-grams learn unknown words."""
         stand_in = np.arange(self.formalism.vocabulary.size)
         if lexicon := self.formalism.lexicon:
             counts = np.bincount(np.fromiter(chain.from_iterable(types), np.int64))
@@ -79,7 +81,9 @@ class Baselines:
                 stand_in[t] = lexicon.class_types(lexicon.words[t])[0]
         return stand_in
 
-    def score(self, corpus: Corpus, threads: int | None) -> tuple[dict[str, Scored], Tested]:
+    def score(
+        self, corpus: Corpus, threads: int | None
+    ) -> tuple[dict[str, TokenScores], ScoredSentences]:
         """The scores on the sentences that both grammars parse."""
         readings, clocks = {}, self.clocks
         for clock in clocks.values():
@@ -89,7 +93,7 @@ class Baselines:
                 readings[name] = model.readings(corpus, threads=threads)
         reasons = [a.reason or b.reason for a, b in zip(*readings.values(), strict=True)]
         failures = [Failure(s, r) for s, r in zip(corpus.sentences, reasons, strict=True) if r]
-        parsed = without(corpus, failures)
+        parsed = without_failures(corpus, failures)
         types, scored = self._types(parsed.sentences), {}
         vocabulary, tokens = (
             self.formalism.vocabulary,
@@ -97,16 +101,16 @@ class Baselines:
         )
         spelling = np.zeros(tokens.sum())
         if by_word := vocabulary.spelling(parsed.sentences):
-            spelling[:] = list(chain.from_iterable((*own, 0) for own in by_word))
+            spelling[:] = list(chain.from_iterable((*log_probs, 0) for log_probs in by_word))
         for name, model in self.grammars.items():
             kept = compress(readings[name], (not reason for reason in reasons))
             bits = np.array([x for reading in kept for x in reading.surprisal], float)
             probs = np.exp(-bits * np.log(2) - spelling)
-            scored[name] = Scored(probs, model.parameters, clocks[name].seconds)
+            scored[name] = TokenScores(probs, model.parameters, clocks[name].seconds)
         for name, ngram in self.ngrams.items():
             with clocks[name].timing("score"):
                 probs = ngram.probs(types)
-            scored[name] = Scored(probs, ngram.parameters, clocks[name].seconds)
+            scored[name] = TokenScores(probs, ngram.parameters, clocks[name].seconds)
         unknown = [sum(not vocabulary.is_known(w) for w in one.words) for one in parsed.sentences]
         by_sentence = np.add.reduceat(spelling, offsets(tokens)[:-1])
-        return scored, Tested(tokens, ints(parsed.times), ints(unknown), by_sentence)
+        return scored, ScoredSentences(tokens, ints(parsed.times), ints(unknown), by_sentence)

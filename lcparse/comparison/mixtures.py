@@ -9,10 +9,10 @@ from lcparse.learn.em import Settings, em
 
 
 def mixture_weights(probs: Floats, times: Ints | None = None) -> Floats:
-    """The likeliest weights of some models, where model `m` gives token `t` `probs[m, t]`.
+    """The maximum-likelihood weights of a mixture, where model `m` gives token `t` `probs[m, t]`.
 
-    A token is a forest with an edge for each model: its weight times that fixed probability.
-    Each token occurs `times` times, or once.
+    EM learns them on a forest with an edge for each token and model, whose value is the model's
+    weight times that fixed probability. Each token occurs `times` times, or once.
     """
     models, tokens = probs.shape
     builder = Builder()
@@ -26,5 +26,5 @@ def mixture_weights(probs: Floats, times: Ints | None = None) -> Floats:
     counts = np.ones(tokens) if times is None else times.astype(np.float64)
     for step in em(forest, counts, switches, Settings(method="em")):
         switches = step.switches
-    found: Floats = switches.probs[learned][forest.outcomes[learned].argsort()]
-    return found
+    result: Floats = switches.probs[learned][forest.outcomes[learned].argsort()]
+    return result

@@ -7,7 +7,7 @@ import numpy as np
 from lcparse.arrays import Floats, Ints
 from lcparse.formats.tables import aligned
 
-RESAMPLES = 2000
+RESAMPLES = 2000  # leaves 50 resamples beyond each end of a 95% interval
 HEADING = ["model", "perplexity", "95% interval", "change", "95% interval", "parameters"]
 HEADING += ["train s", "score s", "weights"]
 
@@ -40,14 +40,14 @@ class Row(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """Print it for a table."""
+    """The result of `compare`, with a `Row` for each model. Print it for a table."""
 
     rows: list[Row]
     baseline: str  # the n-gram that did best on the held-out sentences
     tokens: int  # words and ends
     sentences: int  # that were scored
-    left_out: int  # since a grammar did not parse them
-    unknown: int  # of the tokens. Every model gives their spelling the same probability
+    left_out: int  # sentences that a grammar did not parse, and so no model scored
+    unknown: int  # unknown words, whose spelling has the same probability in every model
 
     def __str__(self) -> str:
         return f"{aligned([HEADING, *map(Row.cells, self.rows)])}\n\n{self.summary()}"
@@ -64,7 +64,7 @@ class Comparison(NamedTuple):
 def resampled_perplexities(
     log_probs: Floats, tokens: Ints, seed: int, counts: Ints | None = None
 ) -> Floats:
-    """`[resample, model]`, from `log_probs[model, sentence]`. Models share their resamples."""
+    """Paired bootstrap: perplexities by `[resample, model]`, from `log_probs[model, sentence]`."""
     random, size = np.random.default_rng(seed), len(tokens)
     if counts is None or counts.sum() == size:
         draws = (
@@ -76,5 +76,6 @@ def resampled_perplexities(
 
 
 def interval(values: Floats) -> tuple[float, float]:
+    """The central 95% of some bootstrap values."""
     low, high = np.percentile(values, [2.5, 97.5]).tolist()
     return low, high

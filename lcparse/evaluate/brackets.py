@@ -8,7 +8,6 @@ parse counts against recall.
 from __future__ import annotations
 
 import math
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from typing import NamedTuple
 from lcparse.errors import InputError
 from lcparse.formats.treebanks.cleaning import under_top
 from lcparse.formats.treebanks.conventions import TOP, category
+from lcparse.grammar.rules import canonical
 from lcparse.tree import Tree, fold, leaves, spans
 
 # The tags that COLLINS.prm deletes, and their equivalents in CorpusSearch treebanks.
@@ -80,15 +80,15 @@ class _Bracket(NamedTuple):
     end: int
 
 
-class _Reading(NamedTuple):
-    """What is scored of a tree. A word that stands directly under a phrase has the tag ""."""
+class _Bracketing(NamedTuple):
+    """The parts of a tree that are scored. A word directly under a phrase has the tag ""."""
 
     words: list[str]
     tags: list[str]
     brackets: list[_Bracket]
 
 
-class _Comparison(NamedTuple):
+class _SentenceScore(NamedTuple):
     """One sentence, with its brackets counted by label."""
 
     length: int
@@ -106,17 +106,38 @@ def score_brackets(
     punctuation: Collection[str] | None = None,
     function_tags: bool = False,
 ) -> BracketScores:
-    """Score parses, None for a failed one, against trees from `read_treebank`.
+    """Score parses against gold trees by their labelled brackets (PARSEVAL).
 
-    Words whose gold tag is in `punctuation` are deleted. With `function_tags`, whole labels are
-    compared.
+    Parameters
+    ----------
+    gold
+        Trees from `read_treebank`.
+    parses
+        A tree for each gold tree, or None for a failed parse.
+    punctuation
+        The gold tags of the words to delete. The default is `PUNCTUATION`.
+    function_tags
+        Whether to compare whole labels, such as `NP-SBJ`.
+
+    Returns
+    -------
+    BracketScores
+        Precision, recall and F1, over all sentences, by label and by length.
+
+    Examples
+    --------
+    >>> owls, hunt = Tree("N", ["owls"]), Tree("V", ["hunt"])
+    >>> gold, flat = Tree("S", [Tree("NP", [owls]), hunt]), Tree("S", [owls, hunt])
+    >>> scores = score_brackets([gold], [flat])
+    >>> scores.precision, scores.recall
+    (100.0, 50.0)
     """
     punctuation = PUNCTUATION if punctuation is None else punctuation
     if len(gold) != len(parses):
         raise InputError(f"there are {len(parses)} parses for {len(gold)} trees; give one for each")
     rows = []
     for number, trees in enumerate(zip(gold, parses, strict=True), 1):
-        truth, parse = (_read(tree, function_tags) for tree in trees)
+        truth, parse = (_bracketing(tree, function_tags) for tree in trees)
         _require_same_words(truth, parse, number)
         rows.append(_compare(truth, parse, punctuation))
     matched, wanted, proposed = Counter[str](), Counter[str](), Counter[str]()
@@ -129,20 +150,20 @@ def score_brackets(
         **vars(_summarise(rows)),
         by_label={a: Matches(matched[a], wanted[a], proposed[a]) for a in labels},
         by_length={
-            name: _summarise([row for row in rows if least <= row.length <= most])
-            for name, (least, most) in _LENGTHS.items()
+            name: _summarise([row for row in rows if shortest <= row.length <= longest])
+            for name, (shortest, longest) in _LENGTHS.items()
         },
     )
 
 
-def _read(tree: Tree | None, function_tags: bool) -> _Reading:
+def _bracketing(tree: Tree | None, function_tags: bool) -> _Bracketing:
     def scored_node(label: str, children: list[Tree | str | None]) -> Tree | None:
         kept = [child for child in children if child]  # a grammar's parse may have empty nodes
         is_tag = len(kept) == 1 and isinstance(kept[0], str)
         return Tree(category(label, function_tags or is_tag), kept) if kept else None
 
     if not (tree := tree and fold(under_top(tree), scored_node)):
-        return _Reading([], [], [])
+        return _Bracketing([], [], [])
     words = leaves(tree)
     tags, brackets = [""] * len(words), []
     for node, start, end in spans(tree):
@@ -151,10 +172,10 @@ def _read(tree: Tree | None, function_tags: bool) -> _Reading:
             tags[start] = label
         elif label != TOP:
             brackets.append(_Bracket(label, start, end))
-    return _Reading([unicodedata.normalize("NFC", word) for word in words], tags, brackets)
+    return _Bracketing(list(map(canonical, words)), tags, brackets)
 
 
-def _require_same_words(gold: _Reading, parse: _Reading, number: int) -> None:
+def _require_same_words(gold: _Bracketing, parse: _Bracketing, number: int) -> None:
     if not parse.words:
         return
     pairs = zip_longest(map(repr, gold.words), map(repr, parse.words), fillvalue="missing")
@@ -166,7 +187,7 @@ def _require_same_words(gold: _Reading, parse: _Reading, number: int) -> None:
             )
 
 
-def _compare(gold: _Reading, parse: _Reading, punctuation: Collection[str]) -> _Comparison:
+def _compare(gold: _Bracketing, parse: _Bracketing, punctuation: Collection[str]) -> _SentenceScore:
     scored = [tag not in punctuation for tag in gold.tags]
     position = list(accumulate(scored, initial=0))
 
@@ -176,7 +197,7 @@ def _compare(gold: _Reading, parse: _Reading, punctuation: Collection[str]) -> _
 
     wanted, proposed = without_punctuation(gold.brackets), without_punctuation(parse.brackets)
     tags = zip(gold.tags, parse.tags, scored, strict=False)  # a failed parse has none
-    return _Comparison(
+    return _SentenceScore(
         length=len(gold.words),
         matched=_labels(wanted & proposed),
         gold=_labels(wanted),
@@ -196,7 +217,7 @@ def _crosses(bracket: _Bracket, others: Collection[_Bracket]) -> bool:
     return any(start < i < end < j or i < start < j < end for _, start, end in others)
 
 
-def _summarise(rows: list[_Comparison]) -> Summary:
+def _summarise(rows: list[_SentenceScore]) -> Summary:
     parsed = [row for row in rows if row.right_tags]  # EVALB skips a sentence of only punctuation
     failed = sum(row.failed for row in rows)
     exact = sum(row.matched == row.gold == row.proposed for row in parsed)

@@ -77,7 +77,27 @@ def drawing(width: float, height: float, path: str | os.PathLike[str] | None) ->
 
 
 def plot_learning(training: Training | None, path: str | os.PathLike[str] | None = None) -> Figure:
-    """Draw a model's `training`: the log-likelihood by step, and that of any held-out data."""
+    """Draw a learning curve: the log-likelihood at each step, and that of any held-out data.
+
+    Parameters
+    ----------
+    training
+        The `training` attribute of a model that was just trained by EM.
+    path
+        A file to save the plot in, ending in .svg, .png or .pdf.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import lcparse, nltk
+    >>> grammar = nltk.CFG.fromstring("S -> 'a' S | 'a'")
+    >>> model = lcparse.train(grammar, ["a", "a a a a"], "pcfg", iterations=3)
+    >>> plot_learning(model.training).axes[0].get_ylabel()
+    'log-likelihood'
+    """
     if training is None:
         raise InputError("only a model that was just trained by EM has a learning curve")
     curves = [("training", training.log_likelihood, _BLUE)]
@@ -103,7 +123,26 @@ def _label(word: str) -> str:
 def plot_surprisal(
     readings: Sequence[Reading], path: str | os.PathLike[str] | None = None
 ) -> Figure:
-    """Draw a model's `readings`: a panel for each sentence, with a bar for each word."""
+    """Draw word-by-word surprisal: a panel for each sentence, with a bar for each word.
+
+    Parameters
+    ----------
+    readings
+        What a model's `readings` method returns, for up to 20 sentences of up to 200 words.
+    path
+        A file to save the plot in, ending in .svg, .png or .pdf.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import lcparse, nltk
+    >>> model = lcparse.load(nltk.CFG.fromstring("S -> 'a' S | 'a'"))
+    >>> len(plot_surprisal(model.readings(["a", "a a"])).axes)
+    2
+    """
     size = 1 + max((len(reading.words) for reading in readings), default=0)
     if not 1 <= len(readings) <= MAX_SENTENCES or size > MAX_WORDS + 1:
         limit = f"from 1 to {MAX_SENTENCES} sentences, of up to {MAX_WORDS} words"
@@ -116,19 +155,21 @@ def plot_surprisal(
                 [math.nan if x is None else x for x in columns.get(name, ())]
                 for name in ("surprisal", "syntactic", "entropy")
             )
-            places, labels = range(len(whole)), list(map(_label, columns["word"]))
+            positions, labels = range(len(whole)), list(map(_label, columns["word"]))
             if syntactic:
-                axes.bar(places, whole, color=_PALE, label="lexical surprisal")
-                axes.bar(places, syntactic, color=_BLUE, label="syntactic surprisal")
+                axes.bar(positions, whole, color=_PALE, label="lexical surprisal")
+                axes.bar(positions, syntactic, color=_BLUE, label="syntactic surprisal")
             else:
-                axes.bar(places, whole, color=_BLUE, label="surprisal")
-            axes.plot(places, entropy, ".-", color=_ORANGE, linewidth=1, label="entropy")
+                axes.bar(positions, whole, color=_BLUE, label="surprisal")
+            axes.plot(positions, entropy, ".-", color=_ORANGE, linewidth=1, label="entropy")
             if reading.reason:
-                stuck = reading.surprisal.index(None)
-                axes.axvspan(stuck - 0.5, len(whole) - 0.5, color="0.9")
-                axes.set_title(f"impossible from '{labels[stuck]}'", loc="right", size="medium")
+                first_impossible = reading.surprisal.index(None)
+                axes.axvspan(first_impossible - 0.5, len(whole) - 0.5, color="0.9")
+                axes.set_title(
+                    f"impossible from '{labels[first_impossible]}'", loc="right", size="medium"
+                )
             slant = {"rotation": 40, "ha": "right"} if max(map(len, labels)) > 7 else {}
-            axes.set_xticks(places, labels, rotation_mode="anchor", **slant)
+            axes.set_xticks(positions, labels, rotation_mode="anchor", **slant)
             axes.set(xlim=(-0.6, size - 0.4), ylabel="bits")
         legend = panels[0].get_legend_handles_labels()
         figure.legend(*legend, loc="outside upper right", ncols=3, frameon=False)

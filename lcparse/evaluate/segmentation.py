@@ -10,12 +10,12 @@ from lcparse.formats.corpus import Sentence
 
 @dataclass(frozen=True)
 class SegmentationScores(Matches):
-    """The scores of chunks, each right only if both its ends are, and then the others."""
+    """Token scores, where a chunk is right only if both its ends are, with two other measures."""
 
-    boundaries: Matches  # within sequences
+    boundaries: Matches  # the boundaries between chunks, not counting a sequence's two ends
     lexicon: Matches  # distinct chunks
     sentences: int
-    failed: int  # which count against recall
+    failed: int  # sequences with no segmentation, which count against recall
 
 
 def _matches(gold: Collection[object], proposed: Collection[object]) -> Matches:
@@ -35,10 +35,10 @@ def score_segmentation(
     for number, (sentence, chunks) in enumerate(zip(gold, found, strict=True)):
         inside = {i for start, end in sentence.brackets for i in range(start, end)}
         words = [word for i, word in enumerate(sentence.words) if i in inside]
-        place = list(accumulate((i in inside for i in range(len(sentence.words))), initial=0))
+        position = list(accumulate((i in inside for i in range(len(sentence.words))), initial=0))
         proposed = pairwise(accumulate(map(len, chunks or ()), initial=0))
         for side, spans in enumerate((sentence.brackets, proposed)):
-            kept = [(place[i], place[j]) for i, j in spans if place[i] < place[j]]
+            kept = [(position[i], position[j]) for i, j in spans if position[i] < position[j]]
             tokens[side].extend((number, *span) for span in kept)
             boundaries[side].extend((number, i) for i, _ in kept if i)
             lexicon[side].update(tuple(words[i:j]) for i, j in kept)

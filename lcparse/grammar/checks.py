@@ -18,9 +18,9 @@ class Findings(NamedTuple):
     unproductive: list[str]  # with rules, but deriving no sentence
     unreachable: list[str]
     nullable: list[str]
-    cycles: list[list[str]]  # sets of symbols that derive each other alone
+    cycles: list[list[str]]  # sets of symbols that derive each other by unary rules
     mass: float  # the probability that a derivation ends
-    hint: str | None  # that the start may be the wrong one
+    hint: str | None  # advice, if the start symbol may be the wrong one
     unmatchable: list[str]  # words that no token can equal, being empty or holding white space
 
 
@@ -40,6 +40,7 @@ def start_hint(grammar: Grammar) -> str | None:
 
 
 def _cycles(core: Core) -> list[list[int]]:
+    """The sets of symbols that derive each other by unary rules."""
     lhs, child = (
         ints([(a, *rhs) for a, rhs in core.rules if len(rhs) == 1 and rhs[0] >= 0]).reshape(-1, 2).T
     )
@@ -51,6 +52,8 @@ def _cycles(core: Core) -> list[list[int]]:
 
 
 def check(grammar: Grammar) -> Findings:
+    """Look for every kind of problem that `Findings` lists."""
+
     def names(symbols: Iterable[int]) -> list[str]:
         return [grammar.nonterminals[a] for a in sorted(symbols) if a < len(grammar.nonterminals)]
 

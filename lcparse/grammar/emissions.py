@@ -1,9 +1,10 @@
-"""Estimating a lexicon from counts of tagged words.
+"""Estimating a treebank model's lexicon from counts of tagged words.
 
-Each type has a total count and a distribution over terminals, and Bayes' rule turns these into a
-distribution over types for each terminal. A word's tags are smoothed towards those of its class,
-and a class's towards those of the next wider one. Classes are counted on rare words, and together
-take as much probability as the words that were seen once.
+A *type* is a word or a class of unknown words, and a *terminal* is a tag with its annotations.
+Each type has a total count and a distribution over terminals, and Bayes' rule turns these into
+`P(type | terminal)`. A word's tags are smoothed towards those of its class, and a class's towards
+those of the next wider one. Classes are counted on rare words. As in Good-Turing estimation, they
+together take as much probability as the words that were seen once.
 """
 
 from collections import Counter
@@ -17,12 +18,16 @@ from lcparse.grammar.lexicon import Lexicon
 from lcparse.grammar.transforms import Symbol
 from lcparse.grammar.unknown_words import UnknownWords
 
-RARE = 5  # a word seen no more often stands for unknown ones
-CLASS_SIZE = 3  # the rare words that it takes to make a class
-TO_WIDER = 3.0  # the weight, in words, of a wider class
-TO_CLASS = 0.3  # the weight, in tokens, of a word's class
-TO_TAG = 2.0  # the weight, in tokens, of how a tag at large divides among its terminals
-LEAST = 3e-3  # an unseen terminal with a smaller share of a type's tokens is dropped
+# These two were tuned on the development sets of the treebanks in the manual.
+MAX_RARE_COUNT = 5  # words that are seen no more often stand in for unknown words
+MIN_SHARE = 3e-3  # an unseen terminal with a smaller share of a type's tokens is dropped
+# The others are round values, for which no tuning is on record.
+MIN_CLASS_SIZE = 3  # the number of rare words that it takes to make a class
+WIDER_CLASS_PRIOR = 3.0  # the weight, in words, of the next wider class in a class's tags
+CLASS_PRIOR = 0.3  # the weight, in tokens, of a word's class in the word's tags
+TAG_PRIOR = 2.0  # the weight, in tokens, of how all of a tag's words divide among its terminals
+CLASS_PSEUDO_COUNT = 0.5  # added to the number of a class's words that were seen once
+ANY_TAG_SHARE = 1e-6  # lets the widest class take any tag
 
 
 def _normalised(rows: Floats) -> Floats:
@@ -33,7 +38,7 @@ def _classes(words: Sequence[str], tags: Floats) -> tuple[dict[str, Floats], lis
     """Each class's distribution over tags, and each word's narrowest class."""
     known = set(words)
     chains = [shapes.classes(word, known) for word in words]
-    rare = np.flatnonzero(tags.sum(axis=1) <= RARE).tolist()
+    rare = np.flatnonzero(tags.sum(axis=1) <= MAX_RARE_COUNT).tolist()
     members: dict[str, list[int]] = {}
     wider = {}
     for w in rare:
@@ -42,16 +47,18 @@ def _classes(words: Sequence[str], tags: Floats) -> tuple[dict[str, Floats], lis
             wider[name] = above
     shares = _normalised(tags)
     classes = {"": _normalised(shares[rare].sum(axis=0) + _normalised(tags.sum(axis=0)))}
-    for name, own in members.items():
-        if len(own) >= CLASS_SIZE:
-            classes[name] = _normalised(shares[own].sum(axis=0) + TO_WIDER * classes[wider[name]])
+    for name, indices in members.items():
+        if len(indices) >= MIN_CLASS_SIZE:
+            classes[name] = _normalised(
+                shares[indices].sum(axis=0) + WIDER_CLASS_PRIOR * classes[wider[name]]
+            )
     return classes, [next(name for name in chain[::-1] if name in classes) for chain in chains]
 
 
 def estimate_lexicon(
     counts: Mapping[tuple[Symbol, str], int], terminals: Sequence[Symbol]
 ) -> tuple[Lexicon, Floats]:
-    """The lexicon over these terminals, and the total count behind each one's switch."""
+    """Estimate the lexicon, and give the total (smoothed) count of each terminal with it."""
     words = list(dict.fromkeys(word for _, word in counts))
     labels = list(dict.fromkeys(symbol.label for symbol in terminals))
     number = {key: i for keys in (words, terminals) for i, key in enumerate(keys)}
@@ -62,31 +69,36 @@ def estimate_lexicon(
     np.add.at(tags, (word, tag[terminal]), seen)
     classes, class_of = _classes(words, tags)
 
-    # A terminal that belongs to one word is no part of its tag at large.
-    open_ = np.array([symbol.mark is None for symbol in terminals])
+    # A lexicalised terminal, such as DT^the, belongs to one word. The others are open to any.
+    is_open = np.array([symbol.mark is None for symbol in terminals])
     totals = sums(terminal, seen, len(terminals))
-    division = ratio(totals * open_, sums(tag, totals * open_, 0)[tag])
+    terminal_given_tag = ratio(totals * is_open, sums(tag, totals * is_open, 0)[tag])
     once = Counter(name for name, row in zip(class_of, tags, strict=True) if row.sum() == 1)
-    sizes = np.append(tags.sum(axis=1), [once[name] + 0.5 for name in classes])
+    sizes = np.append(tags.sum(axis=1), [once[name] + CLASS_PSEUDO_COUNT for name in classes])
     priors = np.array([classes[name] for name in (*class_of, *classes)])
     tags = np.pad(tags, ((0, len(classes)), (0, 0)))
-    shares = _normalised(tags + TO_CLASS * priors)
+    shares = _normalised(tags + CLASS_PRIOR * priors)
 
-    # A tree has one derivation: of the terminals that differ only in the word that they belong
-    # to, no two emit the same type. Other words go to the open one, or else to the commonest.
-    alike: dict[Symbol, list[int]] = {}
-    for t in np.lexsort((-totals, ~open_)).tolist():
-        alike.setdefault(terminals[t]._replace(mark=None), []).append(t)
+    # A tree must have only one derivation. So, of the terminals that differ only in the word that
+    # they are lexicalised for, no two emit the same type. Unknown words go to the first variant,
+    # which is the open one if there is one, and otherwise the commonest.
+    variants: dict[Symbol, list[int]] = {}
+    for t in np.lexsort((-totals, ~is_open)).tolist():
+        variants.setdefault(terminals[t]._replace(mark=None), []).append(t)
 
     types, emitters, masses = [], [], []
     for t, symbol in enumerate(terminals):
-        takes_others, *marked = alike[symbol._replace(mark=None)]
-        own = np.zeros(len(sizes))
-        own[word[terminal == t]] = seen[terminal == t]
-        share = shares[:, tag[t]] * (own + TO_TAG * division[t]) / (tags[:, tag[t]] + TO_TAG)
-        share[len(words)] += 1e-6  # the widest class can take any tag
-        kept = (own > 0) | (share > LEAST)
-        kept[len(words)] = t == takes_others
+        default_terminal, *marked = variants[symbol._replace(mark=None)]
+        type_counts = np.zeros(len(sizes))
+        type_counts[word[terminal == t]] = seen[terminal == t]
+        share = (
+            shares[:, tag[t]]
+            * (type_counts + TAG_PRIOR * terminal_given_tag[t])
+            / (tags[:, tag[t]] + TAG_PRIOR)
+        )
+        share[len(words)] += ANY_TAG_SHARE
+        kept = (type_counts > 0) | (share > MIN_SHARE)
+        kept[len(words)] = t == default_terminal
         kept[[number[str(terminals[other].mark)] for other in marked if other != t]] = False
         types.append(np.flatnonzero(kept))
         emitters.append(np.full(kept.sum(), t))

@@ -1,4 +1,4 @@
-"""A treebank's PCFG, from the tally of its rules."""
+"""Estimating a PCFG from the counts of a treebank's rules."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,13 +9,17 @@ from lcparse.grammar.rules import Grammar, Production, Word
 from lcparse.grammar.transforms import Expansion, RuleCounts, Symbol, Transform, count_rules
 from lcparse.tree import Tree, fold
 
-TO_PLAIN = 3.0  # the weight, for each distinct rule, of the same symbol with no parent
-LEAST = 0.02  # a rule is borrowed only if it gets this share of the symbol's own count
-TO_PLAIN_TAG = 1.0  # the weight, in tokens, of a word's plain tag in the rules of its own tag
-LEAST_FOR_WORD = 2e-5  # a word borrows a rule only if that gets this share of its count
+# Smoothing a parent-annotated symbol towards its plain label. Tuned on development sets.
+PLAIN_LABEL_PRIOR = 3.0  # the plain label's weight, for each distinct rule that the symbol has
+MIN_BORROWED_SHARE = 0.02  # an unseen rule is added only if it gets this share of the count
+# Smoothing a lexicalised tag, such as DT^the, towards its plain tag. No tuning is on record.
+PLAIN_TAG_PRIOR = 1.0  # the plain tag's weight, in tokens
+MIN_BORROWED_SHARE_OF_WORD = 2e-5
 
 
 class Extracted(NamedTuple):
+    """A grammar, with the annotated symbols and rules that its numbers stand for."""
+
     grammar: Grammar
     nonterminals: list[Symbol]
     terminals: list[Symbol]
@@ -39,32 +43,33 @@ def _plain(symbol: Symbol) -> Symbol:
 
 
 def _smoothed(counts: dict[Symbol, Counter[tuple[Symbol, ...]]]) -> dict[Expansion, float]:
-    """Witten-Bell: a symbol with a parent borrows the rules of its label under all parents.
+    """Witten-Bell smoothing of parent-annotated symbols towards their plain labels.
 
-    It borrows only those that are likely, and that lead to a tail that it has.
+    A symbol borrows an unseen rule only if that is likely enough, and if any tail in it exists.
     """
     plain: dict[Symbol, Counter[tuple[Symbol, ...]]] = defaultdict(Counter)
-    for lhs, own in counts.items():
-        for (*rhs, last), count in own.items():
+    for lhs, seen in counts.items():
+        for (*rhs, last), count in seen.items():
             plain[_plain(lhs)][(*rhs, last if last.before is None else _plain(last))] += count
     masses: dict[Expansion, float] = {}
-    for lhs, own in counts.items():
-        masses |= {(lhs, rhs): count for rhs, count in own.items()}
+    for lhs, seen in counts.items():
+        masses |= {(lhs, rhs): count for rhs, count in seen.items()}
         shared = plain[_plain(lhs)]
-        weight = TO_PLAIN * len(own) / shared.total()
+        weight = PLAIN_LABEL_PRIOR * len(seen) / shared.total()
         for (*rhs, last), count in shared.items():
             if last.before is not None and last._replace(parent=lhs.parent) in counts:
                 last = last._replace(parent=lhs.parent)
             rule = lhs, (*rhs, last)
             if rule in masses or (
-                weight * count > LEAST * own.total() and (last.before is None or last in counts)
+                weight * count > MIN_BORROWED_SHARE * seen.total()
+                and (last.before is None or last in counts)
             ):
                 masses[rule] = masses.get(rule, 0) + weight * count
     return masses
 
 
-def _with_word_tags(masses: dict[Expansion, float]) -> dict[Expansion, float]:
-    """Let a word with a tag of its own stand wherever its plain tag does.
+def _with_lexicalised_tags(masses: dict[Expansion, float]) -> dict[Expansion, float]:
+    """Let a lexicalised tag, such as DT^the, stand wherever its plain tag does.
 
     The word cannot take the plain tag itself, since a tree would then have two derivations.
     """
@@ -72,29 +77,30 @@ def _with_word_tags(masses: dict[Expansion, float]) -> dict[Expansion, float]:
     for (_, rhs), mass in masses.items():
         for symbol in rhs:
             totals[symbol] += mass
-    own_tags = defaultdict(list)
+    lexicalised = defaultdict(list)
     for symbol in totals:
         if symbol.is_terminal and symbol.mark is not None:
-            own_tags[symbol._replace(mark=None)].append(symbol)
-    found = dict(masses)
-    for (lhs, rhs), mass in masses.items() if own_tags else ():
+            lexicalised[symbol._replace(mark=None)].append(symbol)
+    smoothed = dict(masses)
+    for (lhs, rhs), mass in masses.items() if lexicalised else ():
         for i, plain in enumerate(rhs):
-            for own in own_tags.get(plain, ()):
-                rule = lhs, (*rhs[:i], own, *rhs[i + 1 :])
-                borrowed = TO_PLAIN_TAG * mass / totals[plain]
-                if rule in found or borrowed > LEAST_FOR_WORD * totals[own]:
-                    found[rule] = found.get(rule, 0) + borrowed
-    return found
+            for variant in lexicalised.get(plain, ()):
+                rule = lhs, (*rhs[:i], variant, *rhs[i + 1 :])
+                borrowed = PLAIN_TAG_PRIOR * mass / totals[plain]
+                if rule in smoothed or borrowed > MIN_BORROWED_SHARE_OF_WORD * totals[variant]:
+                    smoothed[rule] = smoothed.get(rule, 0) + borrowed
+    return smoothed
 
 
-def extract(tallied: RuleCounts, smooth: bool) -> Extracted:
+def extract(rule_counts: RuleCounts, smooth: bool) -> Extracted:
+    """The PCFG of these counts: relative frequencies, after smoothing if `smooth`."""
     counts: dict[Symbol, Counter[tuple[Symbol, ...]]] = defaultdict(Counter)
-    for (_, (lhs, rhs)), count in tallied.rules.items():
+    for (_, (lhs, rhs)), count in rule_counts.rules.items():
         counts[lhs][rhs] += count
     masses: dict[Expansion, float] = {
-        (lhs, rhs): count for lhs, own in counts.items() for rhs, count in own.items()
+        (lhs, rhs): count for lhs, seen in counts.items() for rhs, count in seen.items()
     }
-    masses = _with_word_tags(_smoothed(counts)) if smooth else masses
+    masses = _with_lexicalised_tags(_smoothed(counts)) if smooth else masses
     totals: dict[Symbol, float] = defaultdict(float)
     for (lhs, _), mass in masses.items():
         totals[lhs] += mass
@@ -104,7 +110,7 @@ def extract(tallied: RuleCounts, smooth: bool) -> Extracted:
         Production(names[lhs], [written[symbol] for symbol in rhs], mass / totals[lhs])
         for (lhs, rhs), mass in masses.items()
     )
-    grammar = Grammar.intern(names[tallied.start], productions)
+    grammar = Grammar.intern(names[rule_counts.start], productions)
     symbols = {name: symbol for symbol, name in written.items()}
     nonterminals = [symbols[name] for name in grammar.nonterminals]
     grammar = replace(

@@ -15,10 +15,11 @@ from lcparse.grammar.unknown_words import UnknownWords
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
-    """The *types* are `words` and then `classes`. Any other word is its narrowest class here.
+    """`P(type | terminal)`, where a terminal is a tag with its annotations.
 
-    Type `t` has the entries from `at[t]`: entry `e` is emitted by the grammar's terminal
-    `terminal[e]` with probability `probs[e]`. `tags` are what trees show for the terminals.
+    The *types* are `words` and then `classes`. Any other word counts as its narrowest class.
+    Type `t` has the entries from `at[t]` to `at[t + 1]`, and entry `e` says that `terminal[e]`
+    emits it with probability `probs[e]`. `tags` are what trees show for the terminals.
     """
 
     words: tuple[str, ...]
@@ -42,7 +43,7 @@ class Lexicon:
         return [len(self.words) + number for number in self.unknown.classes_of(canonical(word))]
 
     def likeliest_tag(self, type_: int) -> str:
-        """A type's entries stand in order of how often they were seen."""
+        """The tag that a type has most often, which is that of its first entry."""
         return self.tags[int(self.terminal[self.at[type_]])]
 
     def name(self, type_: int) -> str:
@@ -52,7 +53,7 @@ class Lexicon:
         return f"<{':'.join(['unk', *self.classes[type_ - len(self.words)].split()])}>"
 
     def under(self, grammar: Grammar, probs: Floats) -> Grammar:
-        """The grammar down to words: its terminals become nonterminals, and the entries rules."""
+        """One grammar from a grammar over tags and this lexicon, whose entries have `probs`."""
         names, size = dict.fromkeys(grammar.nonterminals), len(grammar.nonterminals)
         for name in grammar.words:
             while name in names:

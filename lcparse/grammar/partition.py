@@ -1,4 +1,4 @@
-"""The probability that derivations end."""
+"""The partition function of a grammar: the total weight of each symbol's finite trees."""
 
 import math
 from dataclasses import replace
@@ -9,7 +9,7 @@ import numpy as np
 from lcparse.arrays import Bools, Floats, Ints, ints, ratio, sums
 from lcparse.grammar.rules import START, Grammar
 
-_PLAIN_STEPS, _NEWTON_STEPS = 200, 200
+_FIXED_POINT_STEPS, _NEWTON_STEPS = 200, 200  # generous limits; both loops stop on convergence
 
 
 def _positive(head: Ints, weights: Floats, term: Ints, factor: Ints, size: int) -> Bools:
@@ -25,26 +25,26 @@ def _positive(head: Ints, weights: Floats, term: Ints, factor: Ints, size: int) 
 def least_solution(head: Ints, weights: Floats, term: Ints, factor: Ints, size: int) -> Floats:
     """The least `Z` with `Z[a] = Σ weights[t] · Π Z[factor]` over the terms `t` whose head is `a`.
 
-    Each `(term[u], factor[u])` is one factor of a term. Plain iteration from zero solves most
-    systems, and Newton's method goes on from there. One cycle here holds most of a grammar, so its
-    steps are sparse solves and not those of forests.
+    Each `(term[u], factor[u])` is one factor of a term. Fixed-point iteration from zero solves most
+    systems, and Newton's method finishes the others (Nederhof & Satta 2008). It uses sparse solves,
+    since one strongly connected component may hold most of a grammar.
     """
     weights = weights * _positive(head, weights, term, factor, size)
     mass = np.full(size, 1e-300)  # not zero, so that a product can be divided by a factor
-    for step in range(_PLAIN_STEPS + _NEWTON_STEPS):
+    for step in range(_FIXED_POINT_STEPS + _NEWTON_STEPS):
         logs = np.log(mass)
         products = sums(term, logs[factor], len(head))
         gain = sums(head, weights * np.exp(products), size) - mass
         if np.all(gain <= 1e-14 * mass):
             break
-        if step < _PLAIN_STEPS:
+        if step < _FIXED_POINT_STEPS:
             mass = np.maximum(mass + gain, 1e-300)
             continue
         from scipy.sparse import csc_array, eye_array  # slower to import than most solutions are
         from scipy.sparse.linalg import splu
 
-        slopes = weights[term] * np.exp(products[term] - logs[factor])
-        jacobian = csc_array((slopes, (head[term], factor)), shape=(size, size))
+        derivatives = weights[term] * np.exp(products[term] - logs[factor])
+        jacobian = csc_array((derivatives, (head[term], factor)), shape=(size, size))
         mass = np.maximum(mass + splu(eye_array(size, format="csc") - jacobian).solve(gain), 1e-300)
     return np.where(sums(head, weights, size) > 0, mass, 0)
 

@@ -164,8 +164,17 @@ class CharacterSpelling:
     """The unknown symbols of a model over single characters, weighted by code point alone."""
 
     def __init__(self, vocabulary: Iterable[str]) -> None:
-        self._total = 1 - sum(_code_point_weight(c) for c in set(vocabulary) if len(c) == 1)
+        self.known = set(vocabulary)
+        self._total = 1 - sum(_code_point_weight(c) for c in self.known if len(c) == 1)
 
     def log_probs(self, characters: Sequence[str]) -> Floats:
         weights = [math.prod(map(_code_point_weight, c)) for c in characters]
         return np.asarray(np.log(np.array(weights) / self._total))
+
+    def draw(self, random: np.random.Generator) -> str:
+        """An unknown character. One that cannot be printed, or is white space, is drawn again."""
+        while True:
+            # The weights of the code points below `c` sum to log(c + 1) / log(_CODE_POINTS + 1).
+            character = chr(int((_CODE_POINTS + 1) ** random.random()) - 1)
+            if character.isprintable() and character != " " and character not in self.known:
+                return character

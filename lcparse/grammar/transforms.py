@@ -1,4 +1,9 @@
-"""Reading a grammar off trees, with symbols that carry some of their context."""
+"""Treebank transforms, and counting the rules of the transformed trees.
+
+The transforms are those of Klein & Manning (2003): parent annotation, horizontal markovisation,
+marking of unary phrases, and lexicalised tags for common words. A *goal* is a phrase that is not
+its parent's first child, and so is predicted from the top down by a left-corner parser.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,24 +17,27 @@ from lcparse.tree import Tree, walk
 
 Parents = Literal["none", "goals", "all"]
 
-COMMON = 20  # a word needs this count to get a tag of its own, and a goal to carry its parent
-MAX_GOALS = 48  # that carry their parent: each is one more context in every chart of a PLCG
+# Both were set when the default transforms were chosen on development sets.
+MIN_COUNT = 20  # for a word to get a lexicalised tag, or a goal to be annotated with its parent
+MAX_GOALS = 48  # annotated with their parents; each is one more context in a PLCG's charts
+
+_SAMPLE_SIZE = 500  # trees from which the direction of branching is told
 
 
 @dataclass(frozen=True)
 class Transform:
-    """What symbols carry. The default is nothing: the treebank's own rules.
+    """The annotations that symbols carry. The default is none: the treebank's own rules.
 
     Every symbol keeps its label, so parses come back in the treebank's own labels and shape.
     """
 
-    parents: Parents = "none"  # the phrases that carry their parent's label: goals are not first
-    tag_parents: bool = False  # whether tags carry their parent's label
-    markov: int | None = None  # children are drawn one by one, given this many before
+    parents: Parents = "none"  # which phrases are annotated with their parent's label
+    tag_parents: bool = False  # whether tags are too
+    markov: int | None = None  # horizontal order: each child depends on this many earlier ones
     unary: bool = False  # whether phrases with one child are marked
-    words: int = 0  # this many of the commonest words get tags of their own
-    binary: bool = False  # whether, with `markov`, the last two children are drawn together
-    copies: bool = False  # whether a goal is a symbol apart from the same label as a corner
+    words: int = 0  # this many of the commonest words get lexicalised tags
+    binary: bool = False  # whether, with `markov`, the last two children form one binary rule
+    copies: bool = False  # whether a label has separate symbols as a goal and as a left corner
 
     def __post_init__(self) -> None:
         if self.parents not in get_args(Parents):
@@ -49,12 +57,12 @@ class TransformOptions(TypedDict, total=False):
 
 
 class Symbol(NamedTuple):
-    """A label and what it carries. A word that stands with no tag has the tag ""."""
+    """A label with its annotations. A word that stands with no tag has the tag ""."""
 
     label: str
     is_terminal: bool = False
     parent: str | None = None
-    mark: str | None = None
+    mark: str | None = None  # a lexicalised tag's word; on a phrase, U if unary and G if a goal
     before: tuple[str, ...] | None = None  # only a tail has this: the labels of earlier children
 
     @property
@@ -74,10 +82,11 @@ class RuleCounts(NamedTuple):
     rules: Counter[tuple[Symbol, Expansion]]
     words: Counter[tuple[Symbol, str]]
     uses: list[tuple[Symbol, Expansion]]  # tree by tree, from the top down and from right to left
-    tokens: list[tuple[Symbol, str]]  # in the order in which `uses` have them
+    tokens: list[tuple[Symbol, str]]  # the tagged words, in the order in which `uses` have them
 
 
 def _tagged(node: Tree | str) -> tuple[str, str] | None:
+    """The tag and word of a preterminal or a bare word, and None for a phrase."""
     if isinstance(node, str):
         return "", canonical(node)
     only = node.children[0]
@@ -86,29 +95,32 @@ def _tagged(node: Tree | str) -> tuple[str, str] | None:
     return None
 
 
-def _census(trees: Iterable[Tree]) -> tuple[Counter[tuple[str, str]], Counter[tuple[str, str]]]:
-    """The counts of (tag, word), and those of (label, parent's label) for phrases not first."""
+def _count_words_and_goals(
+    trees: Iterable[Tree],
+) -> tuple[Counter[tuple[str, str]], Counter[tuple[str, str]]]:
+    """The counts of each (tag, word), and of each goal's (label, parent's label)."""
     words, goals = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     stack = list(trees)
     while stack:
         label, children = stack.pop()
-        for place, child in enumerate(children):
+        for index, child in enumerate(children):
             if tagged := _tagged(child):
                 words[tagged] += 1
             elif isinstance(child, Tree):
-                goals[child.label, label] += place > 0
+                goals[child.label, label] += index > 0
                 stack.append(child)
     return words, goals
 
 
 def branches_left(trees: Sequence[Tree]) -> bool:
     """Whether a phrase is more often the first of several children than the last, in a sample."""
-    nodes = (node for tree in trees[:: len(trees) // 500 + 1] for node in walk(tree))
+    nodes = (node for tree in trees[:: len(trees) // _SAMPLE_SIZE + 1] for node in walk(tree))
     ends = (node.children for node in nodes if isinstance(node, Tree) and len(node.children) > 1)
-    return sum(bool(_tagged(own[-1])) - bool(_tagged(own[0])) for own in ends) > 0
+    return sum(bool(_tagged(children[-1])) - bool(_tagged(children[0])) for children in ends) > 0
 
 
 def _markovised(lhs: Symbol, rhs: list[Symbol], transform: Transform) -> Iterator[Expansion]:
+    """A rule, or under horizontal markovisation the chain of right-branching rules for it."""
     order, last = transform.markov, max(len(rhs) - 1 - transform.binary, 0)
     if order is None:
         yield lhs, tuple(rhs)
@@ -125,11 +137,13 @@ def _markovised(lhs: Symbol, rhs: list[Symbol], transform: Transform) -> Iterato
 def count_rules(trees: Sequence[Tree], transform: Transform, lexical: bool = False) -> RuleCounts:
     """Count the transformed rules of trees that have one root label and no empty nodes.
 
-    The terminals are tags or, in a `lexical` tally, the words themselves.
+    The terminals are tags or, if `lexical`, the words themselves.
     """
-    words, goals = _census(trees)
-    own_tags = {tagged for tagged, count in words.most_common(transform.words) if count >= COMMON}
-    own_goals = {pair for pair, count in goals.most_common(MAX_GOALS) if count >= COMMON}
+    words, goals = _count_words_and_goals(trees)
+    lexicalised = {
+        tagged for tagged, count in words.most_common(transform.words) if count >= MIN_COUNT
+    }
+    annotated_goals = {pair for pair, count in goals.most_common(MAX_GOALS) if count >= MIN_COUNT}
     start = Symbol(trees[0].label, mark="G" if transform.copies else None)
     uses: list[tuple[Symbol, Expansion]] = []
     tokens: list[tuple[Symbol, str]] = []
@@ -139,7 +153,7 @@ def count_rules(trees: Sequence[Tree], transform: Transform, lexical: bool = Fal
         rhs: list[Symbol] = []
         for child in children:
             if tagged := _tagged(child):
-                mark = tagged[1] if tagged in own_tags else None
+                mark = tagged[1] if tagged in lexicalised else None
                 symbol = Symbol(tagged[0], True, label if transform.tag_parents else None, mark)
                 if not lexical:
                     tokens.append((symbol, tagged[1]))
@@ -149,8 +163,10 @@ def count_rules(trees: Sequence[Tree], transform: Transform, lexical: bool = Fal
                     symbol = symbol._replace(is_terminal=False)
                     uses.append((start, (symbol, (Symbol(tagged[1], True),))))
             elif isinstance(child, Tree):
-                is_own = transform.parents == "goals" and rhs and (child.label, label) in own_goals
-                carries = is_own or transform.parents == "all"
+                is_annotated_goal = (
+                    transform.parents == "goals" and rhs and (child.label, label) in annotated_goals
+                )
+                carries = is_annotated_goal or transform.parents == "all"
                 marks = transform.unary and len(child.children) == 1, transform.copies and rhs
                 mark = "".join(compress("UG", marks)) or None
                 symbol = Symbol(child.label, False, label if carries else None, mark)

@@ -129,3 +129,11 @@ def test_hidden_states_can_take_part(travel):
     alone = lcparse.train(*files, latent=1)
     assert found.rows[0].perplexity == pytest.approx(alone.perplexity(travel / "test.txt"))
     assert found.rows[0].parameters == alone.parameters
+
+
+@pytest.mark.parametrize("option", [{"prior": 0}, {"iterations": 2}, {"form": "raw"}])
+def test_options_that_would_be_ignored_are_refused(travel, option):
+    with pytest.raises(lcparse.InputError, match="goes with a corpus"):
+        lcparse.compare(treebank=travel / "treebank/train.mrg", **option)
+    with pytest.raises(lcparse.InputError, match="drop goes with a treebank"):
+        lcparse.compare(travel / "grammar.cfg", travel / "train.txt", drop=["X"])
