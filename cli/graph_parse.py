@@ -47,7 +47,8 @@ def parse(
     loaded = load(model, options["encoding"])
     graphs = graph_common.reader(options)(file)
     parsed, spelled, total = 0, 0, 0.0
-    parses = zip(graphs, loaded.parse_all(graphs, **options), strict=True)
+    loaded = loaded.with_budget(options.pop("budget"))
+    parses = zip(graphs, loaded.parse_each(graphs, **options), strict=True)
     for number, (graph, result) in enumerate(parses, 1):
         best, text = result.derivation, result.derivation and str(result.derivation)
         if result.reason:

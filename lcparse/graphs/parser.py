@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Floats
+from lcparse.arrays import Floats, Ints
 from lcparse.graphs.derivation import Derivation, Parse
 from lcparse.graphs.grammar import GraphGrammar
 from lcparse.graphs.graph import Graph
@@ -19,8 +19,8 @@ from lcparse.graphs.labels import FirstSpellings
 from lcparse.graphs.search.compiler import CompiledGrammar
 from lcparse.graphs.search.forests import (
     NO_DERIVATION,
-    parse_batches,
     refusal,
+    search_batch,
     steps_in,
     too_costly,
 )
@@ -60,9 +60,9 @@ class Parser:
         lacking = (edge for edge in graph.edges if len(edge.nodes) == 1)
         return [edge for edge in lacking if (spellings.of(edge.label), 1) not in kinds]
 
-    def prepare(self, given: Sequence[Graph], budget: float, threads: int | None) -> Prepared:
+    def prepare(self, given: Sequence[Graph], budget: float) -> Prepared:
         """Spell labels as the grammar does, and score those that it lacks."""
-        graphs, steps = self._verbatim_where_it_parses(given, budget, threads), steps_in(budget)
+        graphs, steps = self._verbatim_where_it_parses(given, budget), steps_in(budget)
         prepared = Prepared(graphs, np.zeros(len(graphs)), np.zeros(len(graphs)), {})
         spellings = FirstSpellings(self.compiled.spellings)
         labels = sorted({label for graph in graphs for label, _ in graph.edges})
@@ -86,42 +86,44 @@ class Parser:
                 graphs[index] = replace(graphs[index], unread=too_costly(budget))
         return prepared
 
-    def _verbatim_where_it_parses(
-        self, given: Sequence[Graph], budget: float, threads: int | None
-    ) -> list[Graph]:
+    def _verbatim_where_it_parses(self, given: Sequence[Graph], budget: float) -> list[Graph]:
         """A model that was trained on graphs before they were normalised keeps its scores."""
         graphs = list(given)
         if not self.prefers_verbatim:
             return graphs
         if verbatim := {i: graph.verbatim for i, graph in enumerate(graphs) if graph.verbatim}:
-            parses = self.parse_all(list(verbatim.values()), budget, threads)
+            parses = (self.parse_batch([graph], budget)[0] for graph in verbatim.values())
             for (index, graph), parse in zip(verbatim.items(), parses, strict=True):
                 if parse.derivation:
                     graphs[index] = replace(graphs[index], size=graph.size, edges=graph.edges)
         return graphs
 
-    def parse_all(
-        self, graphs: Sequence[Graph], budget: float, threads: int | None
-    ) -> Iterator[Parse]:
-        """A parse for each graph, in order."""
-        compiled, prepared = self.compiled, self.prepare(graphs, budget, threads)
-        spelling, placements = prepared.log_spellings.tolist(), prepared.log_placements.tolist()
-        for batch in parse_batches(compiled, prepared.graphs, budget, threads):
-            parses = {index: Parse(reason=reason) for index, reason in batch.reasons.items()}
-            for indices, forest, leaves in batch.parsed:
-                weights = self.probs[forest.outcomes]
-                uses = [
-                    (int(compiled.rules[leaf]), compiled.orders[leaf]) for leaf in leaves.tolist()
-                ]
-                totals = forest.log_probs(weights).tolist()
-                for index, best, total in zip(indices, forest.best(weights), totals, strict=True):
-                    parses[index] = Parse(reason=NO_DERIVATION)
-                    if total > -math.inf:
-                        derivation = Derivation.reordered(
-                            self.grammar, [uses[leaf] for leaf in best.leaves]
-                        )
-                        if index in prepared.as_written:
-                            derivation = replace(derivation, spellings=prepared.as_written[index])
-                        total += spelling[index] + placements[index]
-                        parses[index] = Parse(derivation, best.log_prob + spelling[index], total)
-            yield from (parses[index] for index in sorted(parses))
+    def parse_batch(self, graphs: Sequence[Graph], budget: float) -> list[Parse]:
+        """A parse for each of some graphs, which are searched together."""
+        prepared = self.prepare(graphs, budget)
+        batch = search_batch(self.compiled, prepared.graphs, budget)
+        parses = [Parse(reason=batch.reasons.get(i, NO_DERIVATION)) for i in range(len(graphs))]
+        for indices, forest, leaves in batch.parsed:
+            weights = self.probs[forest.outcomes]
+            totals = forest.log_probs(weights).tolist()
+            for index, best, total in zip(indices, forest.best(weights), totals, strict=True):
+                if total > -math.inf:
+                    used = leaves[best.leaves]
+                    parses[index] = self.decode(prepared, index, used, best.log_prob, total)
+        return parses
+
+    def decode(
+        self, prepared: Prepared, index: int, leaves: Ints, log_prob: float, log_total: float
+    ) -> Parse:
+        """The parse of one prepared graph, from a derivation's leaves in the compiled grammar.
+
+        The forest gives the derivation `log_prob`, and the graph `log_total`.
+        """
+        orders = map(self.compiled.orders.__getitem__, leaves.tolist())
+        uses = list(zip(self.compiled.rules[leaves].tolist(), orders, strict=True))
+        derivation = Derivation.reordered(self.grammar, uses)
+        if index in prepared.as_written:
+            derivation = replace(derivation, spellings=prepared.as_written[index])
+        spelling = float(prepared.log_spellings[index])
+        log_total += spelling + float(prepared.log_placements[index])
+        return Parse(derivation, log_prob + spelling, log_total)

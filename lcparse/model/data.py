@@ -24,6 +24,7 @@ class Dataset(NamedTuple, Generic[X]):
     times: Floats
     lines: Ints  # 0 for an observation with no line
     source: str | None = None
+    sources: Sequence[str | None] | None = None  # of each observation, if they have several
 
 
 class Plan(NamedTuple):

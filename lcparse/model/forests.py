@@ -87,26 +87,31 @@ class _Planned(NamedTuple):
     times: Floats
     lines: Ints
     source: str | None
+    sources: Sequence[str | None] | None
+
+    def where(self, index: int) -> tuple[str | None, int]:
+        return self.sources[index] if self.sources else self.source, int(self.lines[index])
 
 
 def _plan_shard(model: Definition[Any, Any], cap: int | None, seal: bool, shard: Any) -> _Planned:
-    observations, times, lines, source = model.dataset(shard)
+    observations, times, lines, source, sources = model.dataset(shard)
     if not times.all():
         seen = np.flatnonzero(times)
+        sources = sources and [sources[i] for i in seen.tolist()]
         observations, times, lines = (
             [observations[i] for i in seen.tolist()],
             times[seen],
             lines[seen],
         )
-    for observation, line in zip(observations if cap is not None else (), lines, strict=False):
+    for index, observation in enumerate(observations if cap is not None else ()):
         if cap is not None and (size := model.size(observation)) > cap:
             cause = f"a size of {size} is past the cap of {cap}; raise the cap"
-            raise InputError(cause, source, int(line))
+            raise InputError(cause, sources[index] if sources else source, int(lines[index]))
     plan = model.plan(observations, reused=True)
     sizes = list(map(len, plan.batches))
     if seal:
         plan = plan._replace(batches=[_Sealed(pickle.dumps(batch)) for batch in plan.batches])
-    return _Planned(plan, sizes, times, lines, source)
+    return _Planned(plan, sizes, times, lines, source, sources)
 
 
 def _failures_of(bundle: Bundle) -> dict[int, str]:
@@ -190,9 +195,10 @@ class TrainingData:
         for s, i in named:
             shard = self._shards[s]
             reason = shard.plan.reasons.get(i) or reasons[int(self._which[s][i])]
+            source, line = shard.where(i)
             if impossible.all():
-                raise all_impossible(self._model.unit, shard.source, (int(shard.lines[i]), reason))
-            report(reason, shard.source, int(shard.lines[i]))
+                raise all_impossible(self._model.unit, source, (line, reason))
+            report(reason, source, line)
         source = self._shards[0].source if self._shards else None
         if impossible.all():
             raise all_impossible(self._model.unit, source, None)

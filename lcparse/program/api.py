@@ -1,30 +1,40 @@
 """Programs as users call them."""
 
+from __future__ import annotations
+
 import inspect
 import math
 import reprlib
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from numbers import Integral
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
-from lcparse.arrays import Floats
+from lcparse.arrays import Floats, ints
 from lcparse.errors import InputError
+from lcparse.formats.model_file import Stored
 from lcparse.learn.progress import Callback, Training
-from lcparse.learn.settings import Options, Settings
+from lcparse.learn.settings import Options, Scheduler, Settings
+from lcparse.model.base import Model
+from lcparse.model.data import Dataset, Failure, Outcome, Scores
+from lcparse.model.fitting import fit, training_job
+from lcparse.model.forests import score
+from lcparse.model.listing import Shown, SwitchList, list_switches
+from lcparse.program import saving
+from lcparse.program.definition import ProgramInTraining, TabledProgram, impossible
 from lcparse.program.equivalence import Characters, Vocabulary
 from lcparse.program.explanation_graph import ExplanationGraph
-from lcparse.program.explanations import Choice, Explanation, Explanations, LabelledForest, Subgoal
+from lcparse.program.explanations import Choice, Explanation, LabelledForest, Subgoal
 from lcparse.program.forests import ForestBuilder, Query
+from lcparse.program.posterior import ProgramPosterior
 from lcparse.program.primitives import untabled
 from lcparse.program.runner import Call
 from lcparse.program.sampling import Sampler, seed_for
+from lcparse.program.switches import Switch
 from lcparse.program.tabling import SubgoalTable
-from lcparse.program.training import Observations, impossible, train
-from lcparse.run.hosting import hosted
+from lcparse.run.choice import backend_for
 
 # Both defaults are rules of thumb, with no recorded tuning.
 LIMIT = 3_000_000  # steps of Python in a search, which take some seconds
@@ -43,21 +53,21 @@ def _require_whole_number(name: str, value: Any) -> None:
         raise InputError(f"{cause}; arguments of the program go in `given=`")
 
 
-def _recounted(counts: Counter[Query], respelled: list[Query]) -> Counter[Query]:
-    """The same counts for the first of some queries, of which several may now be equal."""
-    if respelled[: len(counts)] == list(counts):
-        return counts
-    merged = Counter[Query]()
-    for query, count in zip(respelled, counts.values(), strict=False):
-        merged[query] += count
-    return merged
+def _log_probs(
+    forests: ForestBuilder, queries: list[Query], threads: int | None, scheduler: Scheduler | None
+) -> Floats:
+    with backend_for(threads, scheduler) as backend:
+        return score(TabledProgram(forests, backend), queries, backend).log_probs
 
 
-class Program:
+class Program(Model[Any, Explanation]):
     """A model whose observation is the result of a function.
 
     In every method, `given` holds the arguments of that function: one value, or a tuple of several.
     If runs can fail, every probability is conditional on success.
+
+    The probabilities live in the switches, so `fit` changes those and returns the same program.
+    `show` and `save` cover the switches that its searches have met so far.
 
     Parameters
     ----------
@@ -74,6 +84,7 @@ class Program:
     0.5
     """
 
+    description: ClassVar[str] = "a program"
     _emits: ClassVar[bool] = False
 
     def __init__(self, main: Callable[..., Any], *, limit: int = LIMIT) -> None:
@@ -81,6 +92,7 @@ class Program:
             raise InputError("a program is made of a function: write Program(f), not Program(f())")
         self.main, self.limit = untabled(main), limit
         self._last_builder: ForestBuilder | None = None
+        self._met: dict[Switch, int] = {}  # only the keys matter
 
     def _call(self, given: Any) -> Call:
         arguments = tuple(given) if isinstance(given, tuple | list) else (given,)
@@ -98,12 +110,7 @@ class Program:
                 ) from None
 
     def _query(self, seen: Any, given: Any) -> Query:
-        query = Query(self._call(given), self._observation(seen))
-        try:
-            hash(query)
-        except TypeError:
-            raise InputError("observations and arguments must be hashable, like tuples") from None
-        return query
+        return self._queries([seen], [given])[0]
 
     def _observation(self, seen: Any) -> Any:
         seen = seen.tolist() if isinstance(seen, np.ndarray) else seen
@@ -114,31 +121,30 @@ class Program:
             raise InputError("the data are a list of sequences; to give just one, write [that]")
         data = _as_list("data", data)
         if isinstance(given, str | bytes | frozenset) or not isinstance(given, Iterable):
-            given = [() if given is None else given] * len(data)
-        given = list(given)
-        if len(given) != len(data):
-            cause = f"there are {len(data)} observations, but {len(given)} are `given`"
+            calls = [self._call(() if given is None else given)] * len(data)
+        elif len(calls := list(map(self._call, given))) != len(data):
+            cause = f"there are {len(data)} observations, but {len(calls)} are `given`"
             raise InputError(f"{cause}; give a list with an item for each, or one number or string")
-        return list(map(self._query, data, given))
+        queries = list(map(Query, calls, map(self._observation, data)))
+        try:
+            hash(tuple(queries))
+        except TypeError:
+            raise InputError("observations and arguments must be hashable, like tuples") from None
+        return queries
 
-    def _counted(self, data: Iterable[Any], given: Any) -> Counter[Query]:
-        """The distinct queries with their counts, leaving out those whose count is 0."""
-        queries, counted = self._queries(data, given), Counter[Query]()
-        if not isinstance(data, Mapping):
-            return Counter(queries)
-        for query, count in zip(queries, data.values(), strict=True):
-            if not isinstance(count, int | float | np.number) or not 0 <= count < math.inf:
-                raise InputError(f"{query.seen!r} cannot have been seen {count!r} times")
-            counted.update({query: count})
-        return +counted
+    def _counted(self, data: Iterable[Any], given: Any) -> Dataset[Query]:
+        """The queries with their counts, leaving out those whose count is 0."""
+        queries = self._queries(data, given)
+        _, times, lines, *_ = self.dataset(data if isinstance(data, Mapping) else queries)
+        if not len(seen := np.flatnonzero(times)):
+            raise InputError("there are no observations")
+        return Dataset([queries[index] for index in seen.tolist()], times[seen], lines[seen])
 
     def _forests(self, queries: list[Query], whole: bool = False) -> ForestBuilder:
         """A builder with the rules that these queries need. The last one is kept for reuse."""
         calls = dict.fromkeys(query.call for query in queries)
-        builder, self._last_builder = (
-            self._last_builder,
-            None,
-        )  # an error would leave its table half made
+        # It is put back only at the end, since an error would leave its table half made.
+        builder, self._last_builder = self._last_builder, None
         if builder and calls.keys() <= builder.table.roots.keys():
             table = builder.table
         else:
@@ -147,10 +153,11 @@ class Program:
         longest = max(len(query.seen) for query in queries) if self._emits else math.inf
         grown = table.grow(longest, whole)
         self._check_emits(bool(table.tokens) or table.asks_length)
-        self._last_builder = (
-            ForestBuilder(table, self._emits) if grown or builder is None else builder
-        )
-        return self._last_builder
+        if grown or builder is None:
+            builder = ForestBuilder(table, self._emits)
+            self._met |= table.first_outcome
+        self._last_builder = builder
+        return builder
 
     def _prepared(self, queries: list[Query]) -> tuple[ForestBuilder, list[Query]]:
         """The rules that some queries need, and the queries with text as the program spells it."""
@@ -170,18 +177,30 @@ class Program:
         if emits and not self._emits:
             raise InputError("this program emits a sequence, so make it a SequenceProgram")
 
+    def score(
+        self,
+        data: Iterable[Any],
+        given: Any = None,
+        *,
+        threads: int | None = None,
+        scheduler: Scheduler | None = None,
+    ) -> Scores:
+        """As `Model.score`, with the arguments that are `given` as for `fit`."""
+        if not (queries := self._queries(data, given)):
+            return Scores(np.zeros(0), [])
+        forests, respelled = self._prepared(queries)
+        log_probs = _log_probs(forests, respelled, threads, scheduler)
+        failed = np.flatnonzero(log_probs == -np.inf).tolist()
+        failures = [Failure(queries[i].seen, impossible(forests, respelled[i])) for i in failed]
+        return Scores(log_probs, failures)
+
     def log_probs(
         self, data: Iterable[Any], given: Any = None, *, threads: int | None = None
     ) -> Floats:
         """The log-probability of each observation, much faster than one by one."""
         if not (queries := self._queries(data, given)):
             return np.zeros(0)
-        forests, queries = self._prepared(queries)
-        observations = Observations(forests, threads)
-        distinct, result = observations.data(Counter(queries))
-        values = result.log_probs(forests.probs()) - observations.log_scales(distinct)
-        by_query = dict(zip(distinct, values.tolist(), strict=True))
-        return np.array([by_query[query] for query in queries])
+        return _log_probs(*self._prepared(queries), threads, None)
 
     def log_prob(self, seen: Any, given: Any = ()) -> float:
         """The log-probability of one observation, over all its explanations."""
@@ -198,25 +217,29 @@ class Program:
         forests = self._forests([query], whole=True)
         if forests.table.asks_length == (length is None):
             raise InputError("give a `length` if the program asks more(), and only then")
-        return math.exp(Observations(forests).log_successes([query])[0])
+        return math.exp(TabledProgram(forests, backend_for()).log_success(query))
 
-    def _explanations(self, seen: Any, given: Any, possible: bool = False) -> Explanations:
-        forests, (query,) = self._prepared([self._query(seen, given)])
-        result = Explanations(forests, query, float(Observations(forests).log_scales([query])[0]))
-        if possible and not result.possible:
-            raise InputError(impossible(forests, query))
-        return result
+    def posterior(self, seen: Any, given: Any = ()) -> ProgramPosterior:
+        """The distribution over one observation's explanations. Its marginals are of subgoals."""
+        asked = self._query(seen, given)
+        forests, (query,) = self._prepared([asked])
+        return ProgramPosterior(forests, query, asked)
+
+    def _possible(self, seen: Any, given: Any) -> ProgramPosterior:
+        if reason := (posterior := self.posterior(seen, given)).reason:
+            raise InputError(reason)
+        return posterior
 
     def best(self, seen: Any, given: Any = ()) -> Explanation | None:
         """The most probable explanation, or None if the observation is impossible."""
-        return self._explanations(seen, given).best()
+        return self.posterior(seen, given).best()
 
     def explanations(
         self, seen: Any, k: int | None = None, given: Any = ()
     ) -> Iterator[Explanation]:
         """The `k` best explanations, or all, which may have no end. They are found lazily."""
         _require_whole_number("k", k)
-        return islice(self._explanations(seen, given).ranked(), k)
+        return self.posterior(seen, given).kbest(k)
 
     def sample_explanations(
         self, seen: Any, n: int = 1, given: Any = (), *, seed: int = 0
@@ -226,21 +249,19 @@ class Program:
         Different observations get independent draws from one `seed`.
         """
         _require_whole_number("n", n)
-        explanations, (call, seen) = self._explanations(seen, given, True), self._query(seen, given)
-        random = np.random.default_rng(seed_for(seed, *call.arguments, seen))
-        return list(islice(explanations.sampled(random), n))
+        return self._possible(seen, given).sample(n, seed=seed)
 
     def posteriors(self, seen: Any, given: Any = ()) -> dict[Subgoal, float]:
         """The probability that each subgoal occurs at least once, given the observation."""
-        return self._explanations(seen, given, True).posteriors()
+        return self._possible(seen, given).marginals()
 
     def subgoal_counts(self, seen: Any, given: Any = ()) -> dict[Subgoal, float]:
         """How often each subgoal is expected to occur, given the observation."""
-        return self._explanations(seen, given, True).subgoal_counts()
+        return self._possible(seen, given).explanations.subgoal_counts()
 
     def counts(self, seen: Any, given: Any = ()) -> dict[Choice, float]:
         """How often each choice is expected to be made, given the observation."""
-        return self._explanations(seen, given, True).choice_counts()
+        return self._possible(seen, given).explanations.choice_counts()
 
     def graph(self, seen: Any, given: Any = ()) -> ExplanationGraph:
         """The explanation graph, to print as formulas or to draw."""
@@ -265,17 +286,18 @@ class Program:
         self._check_emits(any(emitted for _, emitted in runs))
         return [emitted if self._emits else result for result, emitted in runs]
 
-    def learn(
+    def fit(
         self,
         data: Iterable[Any],
         given: Any = None,
         *,
         held_out: Iterable[Any] | None = None,
         held_out_given: Any = None,
+        capped_at: int | None = None,
         noise: float = NOISE,
         callback: Callback | None = None,
         **options: Unpack[Options],
-    ) -> Training:
+    ) -> Self:
         """Set the switches to fit some observations, by EM.
 
         Parameters
@@ -286,6 +308,8 @@ class Program:
             The arguments for each observation, or one number or string for all.
         held_out, held_out_given : optional
             Other observations, with their arguments. The step that does best on them is kept.
+        capped_at : None
+            A program refuses it. Use `require` to say which observations could be seen.
         noise : float
             Switches that were never set start this far from uniform, since EM cannot separate
             hidden states that start out alike.
@@ -296,24 +320,56 @@ class Program:
 
         Returns
         -------
-        Training
-            The record of the run.
+        Program
+            This program, whose `training` is the record of the run.
         """
-        settings, record = Settings(**options), Training()
+        settings = Settings(**options)
         if not 0 <= noise <= 10:
             raise InputError(f"noise must be from 0 to 10, not {noise}")
         if held_out is not None and given is not None and held_out_given is None:
             raise InputError("the data have `given`, so `held_out` needs `held_out_given`")
-        with record.timing("parse"):
-            seen = self._counted(data, given)
-            unseen = self._counted(() if held_out is None else held_out, held_out_given)
-            if not seen or not (held_out is None or unseen):
-                raise InputError("there are no observations")
-            forests, queries = self._prepared([*seen, *unseen])
-            seen, unseen = _recounted(seen, queries), _recounted(unseen, queries[len(seen) :])
-        with hosted(settings):
-            train(forests, seen, unseen, settings, noise, record, callback or Callback())
-        return record
+        if held_out is None and held_out_given is not None:
+            raise InputError("`held_out_given` goes with `held_out`, which is missing")
+        with training_job(settings, callback) as job:
+            with job.training.timing("parse"):
+                seen = self._counted(data, given)
+                unseen = None if held_out is None else self._counted(held_out, held_out_given)
+                both = [*seen.observations, *(unseen.observations if unseen else ())]
+                forests, both = self._prepared(both)
+            count = len(seen.observations)
+            seen = seen._replace(observations=both[:count])
+            unseen = unseen and unseen._replace(observations=both[count:])
+            fit(ProgramInTraining(forests, job, noise), seen, job, unseen, capped_at)
+        self.training = job.training
+        return self
+
+    def learn(self, data: Iterable[Any], given: Any = None, **options: Any) -> Training:
+        """As `fit`, but the result is the record of the run."""
+        training = self.fit(data, given, **options).training
+        assert training is not None
+        return training
+
+    def _switches(self) -> list[Switch]:
+        """The switches met so far, or else those that a search with no arguments meets."""
+        if not self._met:
+            self._forests([self._query((), ())])
+        return list(self._met)
+
+    def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
+        """As `Model.show`. The `symbols` are names of switches or of families."""
+        switches = self._switches()
+        outcomes = [
+            Outcome(switch.name, repr(outcome), (switch.family or switch).name)
+            for switch in switches
+            for outcome in switch.outcomes
+        ]
+        numbers = np.arange(len(switches)).repeat(ints([len(s.outcomes) for s in switches]))
+        probs = np.concatenate([np.zeros(0), *(switch.parameters.probs for switch in switches)])
+        listed = SwitchList(np.arange(len(outcomes)), numbers, probs)
+        return list_switches(listed, outcomes.__getitem__, top, symbols)
+
+    def stored(self) -> Stored:
+        return saving.stored(saving.owners(self._switches()))
 
 
 class SequenceProgram(Program):

@@ -128,9 +128,9 @@ class Explanations:
     def sampled(self, random: np.random.Generator) -> Iterator[Explanation]:
         return map(self._explanation, samples(self.forest, self.weights, random))
 
-    @property
-    def possible(self) -> bool:
-        return bool(self.forest.log_probs(self.weights)[0] > -math.inf)
+    def log_prob(self) -> float:
+        """The log-probability of the observation, given that the run succeeds."""
+        return float(self.forest.log_probs(self.weights)[0]) - self._log_success
 
     def _expected_counts(self) -> Floats:
         return self.forest.expect(self.weights, np.ones(1)).counts

@@ -1,6 +1,7 @@
 """A program's rules as forests: those of some observations, and that of its runs that succeed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple
 
@@ -10,19 +11,17 @@ from lcparse.arrays import Floats, Indices, Ints, distinct, ints, offsets
 from lcparse.errors import InputError
 from lcparse.forest.edges import LEAVES, ONE, ZERO
 from lcparse.forest.hashing import hash_table
-from lcparse.forest.interface import Forest
 from lcparse.forest.levelled import levelled
 from lcparse.forest.packed import INNER, Packed
 from lcparse.forest.pruning import pack_without_pass_through
 from lcparse.forest.workspace import EDGES, OutOfRoom, Usage, grow_and_retry, new_edges
 from lcparse.messages import log
 from lcparse.program import search
-from lcparse.program.rules import rules_of
+from lcparse.program.rules import Rules, rules_of
 from lcparse.program.runner import Call
 from lcparse.program.search import MAX_SHARED_SPAN, MISSING, Rows, Sequences, Workspace
 from lcparse.program.switches import Parameters
 from lcparse.program.tabling import OUTCOME, SUM, SubgoalTable
-from lcparse.run.threads import Batches, in_order
 
 MAX_ROWS = 1 << 27  # of any array in the search of one batch
 # Measured on 650 symbols under S → S S, whose 46 million edges took 9 s of CPU and 2.9 GB.
@@ -49,47 +48,49 @@ class RawForest(NamedTuple):
     roots: Ints
 
 
-class ForestBuilder:
-    """Makes forests from the rules of a table of subgoals.
+@dataclass(frozen=True)
+class Batch(Sequence[int]):
+    """Consecutive queries, from the one numbered `first`, as arrays that a worker can take.
 
-    Switches that are tied form one of `groups`, whose probabilities are laid end to end from `at`.
-    `parameter` gives each outcome's index there. The leaves of a packed forest are those indices.
+    Unless the `tokens_matter`, each root is the sum over all the runs that give its goal symbol.
     """
 
-    def __init__(self, table: SubgoalTable, emits: bool) -> None:
-        self.table, self.emits = table, emits
-        self.rules, self._roots = rules_of(table)
-        self.inner = LEAVES + table.outcomes
-        self.groups: list[Parameters] = list(
-            dict.fromkeys(s.parameters for s in table.first_outcome)
-        )
-        self.at = offsets([len(group.probs) for group in self.groups])
-        starts = dict(zip(self.groups, self.at.tolist(), strict=False))
-        self.parameter = ints(
-            [starts[s.parameters] + k for s in table.first_outcome for k in range(len(s.outcomes))]
-        )
+    first: int
+    sequences: Sequences
+    tokens_matter: bool
+
+    def __len__(self) -> int:
+        return len(self.sequences.goal)
+
+    def __getitem__(self, index: Any) -> Any:
+        return range(self.first, self.first + len(self))[index]
+
+
+class Searcher:
+    """Builds forests from a program's rules. It holds only arrays, and none of the user's code."""
+
+    def __init__(self, rules: Rules, parameter: Ints) -> None:
+        self.rules, self.inner = rules, LEAVES + len(parameter)
+        self._tied_leaf = LEAVES + parameter
         # The rows for each token that the last search used of each array, to size the next.
         self._density: Floats = np.zeros(search.ANSWERS + 1)
 
-    def probs(self) -> Floats:
-        """The probabilities of all the groups, as the switches have them now."""
-        return np.concatenate([np.zeros(0), *(group.probs for group in self.groups)])
+    def build(self, batch: Batch) -> Packed:
+        """The forest of a batch, whose keys are indices of parameters."""
+        return self._packed(self.find(batch))
 
-    def find(self, queries: Sequence[Query], placed: bool = False) -> RawForest:
-        """The edges for some queries.
+    def find(self, batch: Batch, placed: bool = False) -> RawForest:
+        """The edges for a batch.
 
         With `placed`, each node has its own span and each outcome its own leaf, for explanations.
         Otherwise equal spans share a node, and tied outcomes a leaf.
         """
-        leaf = LEAVES + (np.arange(len(self.parameter)) if placed else self.parameter)
-        if self.emits:
-            return self._searched(self._sequences(queries), leaf, not placed)
-        goals = self.table.roots
-        return self._rules_as_forest(
-            [goals[call].answers.get(seen, -1) for call, seen in queries], leaf
-        )
+        leaf = np.arange(LEAVES, self.inner) if placed else self._tied_leaf
+        if batch.tokens_matter:
+            return self._searched(batch.sequences, leaf, not placed)
+        return self._rules_as_forest(batch.sequences.goal, leaf)
 
-    def _rules_as_forest(self, symbols: Sequence[int], leaf: Ints) -> RawForest:
+    def _rules_as_forest(self, symbols: Ints, leaf: Ints) -> RawForest:
         """The rules themselves as a forest, in which every emission is certain."""
         kind, number, at, left, right, *_ = self.rules
         node = np.append(np.where(kind == SUM, self.inner + np.arange(len(kind)), ONE), ZERO)
@@ -97,19 +98,7 @@ class ForestBuilder:
         edges = np.stack((node[:-1].repeat(np.diff(at)), node[left], node[right]))
         nodes = np.zeros((len(kind), 3), np.int32)
         nodes[:, 0] = np.arange(len(kind))
-        return RawForest(edges.astype(np.uint32), nodes, node[ints(symbols)])
-
-    def _sequences(self, queries: Sequence[Query]) -> Sequences:
-        """The queries as tokens. A symbol that is never emitted gets an unused number."""
-        numbers = {**self.table.tokens, None: MISSING}
-        seen = [query.seen for query in queries]
-        tokens = map(numbers.get, chain.from_iterable(seen), repeat(len(numbers)))
-        goals, lengths = (
-            ints([self._roots[query.call] for query in queries]),
-            ints([*map(len, seen)]),
-        )
-        order = np.argsort(-lengths, kind="stable")  # a lack of room then shows at once
-        return Sequences(offsets(lengths), np.fromiter(tokens, np.int64), goals, order)
+        return RawForest(edges.astype(np.uint32), nodes, node[symbols])
 
     def _searched(
         self, sequences: Sequences, leaf: Ints, sharing: bool, length: int = 0
@@ -175,32 +164,75 @@ class ForestBuilder:
         head, left, right = raw.edges
         return levelled(pack_without_pass_through(head, left, right, outcome, raw.roots))
 
-    def forest(self, queries: Sequence[Query], threads: int | None = None) -> Forest:
-        """One forest for all the queries, which share most if they are sorted by their ends."""
-        return Batches(self._batches(queries, threads), threads)
 
-    def _batches(self, queries: Sequence[Query], threads: int | None) -> Iterable[Packed]:
-        """Split the queries into forests of like size: one, or else an even number."""
+class ForestBuilder:
+    """Makes forests from the rules of a table of subgoals.
+
+    Switches that are tied form one of `groups`, whose probabilities are laid end to end from `at`.
+    `parameter` gives each outcome's index there. The leaves of a packed forest are those indices.
+    """
+
+    def __init__(self, table: SubgoalTable, emits: bool) -> None:
+        self.table, self.emits = table, emits
+        self.rules, self._roots = rules_of(table)
+        self.inner = LEAVES + table.outcomes
+        self.groups: list[Parameters] = list(
+            dict.fromkeys(s.parameters for s in table.first_outcome)
+        )
+        self.at = offsets([len(group.probs) for group in self.groups])
+        starts = dict(zip(self.groups, self.at.tolist(), strict=False))
+        self.parameter = ints(
+            [starts[s.parameters] + k for s in table.first_outcome for k in range(len(s.outcomes))]
+        )
+        self.searcher = Searcher(self.rules, self.parameter)
+
+    def probs(self) -> Floats:
+        """The probabilities of all the groups, as the switches have them now."""
+        return np.concatenate([np.zeros(0), *(group.probs for group in self.groups)])
+
+    def find(self, queries: Sequence[Query], placed: bool = False) -> RawForest:
+        """The edges for some queries, as in `Searcher.find`."""
+        return self.searcher.find(self._batch(queries, 0), placed)
+
+    def _batch(self, queries: Sequence[Query], first: int) -> Batch:
+        """The queries as numbers. A symbol that is never emitted gets an unused one."""
+        if not self.emits:
+            goals = self.table.roots
+            return _of_goals([goals[call].answers.get(seen, -1) for call, seen in queries], first)
+        numbers = {**self.table.tokens, None: MISSING}
+        seen = [query.seen for query in queries]
+        tokens = map(numbers.get, chain.from_iterable(seen), repeat(len(numbers)))
+        symbols = ints([self._roots[query.call] for query in queries])
+        lengths = ints([*map(len, seen)])
+        order = np.argsort(-lengths, kind="stable")  # a lack of room then shows at once
+        sequences = Sequences(offsets(lengths), np.fromiter(tokens, np.int64), symbols, order)
+        return Batch(first, sequences, True)
+
+    def batches(self, queries: Sequence[Query], first: int = 0) -> list[Batch]:
+        """Split queries, numbered from `first`, into batches whose forests are of like size."""
+        bounds = pairwise(distinct([0, *self._cuts(queries), len(queries)]).tolist())
+        return [self._batch(queries[start:end], first + start) for start, end in bounds]
+
+    def _cuts(self, queries: Sequence[Query]) -> Ints:
+        """Where to split, into one batch or an even number, by a search of the first few tokens."""
         ends = offsets([len(query.seen) + 1 if self.emits else 0 for query in queries])
         for tokens in _PROBE_TOKENS:
-            probed = min(int(ends.searchsorted(tokens)), len(queries))
-            first = self.find(queries[:probed])
-            if probed == len(queries):
-                return [self._packed(first)]
-            if first.edges.shape[1] > _BATCH_EDGES[0] / 50:
+            if (probed := int(ends.searchsorted(tokens))) >= len(queries):
+                return ints([])
+            if (probed_edges := self.find(queries[:probed]).edges.shape[1]) > _BATCH_EDGES[0] / 50:
                 break
-        edges = ends[1:] * (first.edges.shape[1] / ends[probed])
+        edges = ends[1:] * (probed_edges / ends[probed])
         count = np.ceil(edges[-1] / np.clip(edges[-1] / 8, *_BATCH_EDGES) / 2) * 2
         count = count if edges[-1] > _BATCH_EDGES[0] else 1
-        cuts = edges.searchsorted(edges[-1] * np.arange(1, count) / count)
-        shares = (queries[start:end] for start, end in pairwise(distinct([0, *cuts, len(edges)])))
-        return in_order(lambda share: self._packed(self.find(share)), shares, threads)
+        return ints(edges.searchsorted(edges[-1] * np.arange(1, count) / count))
 
-    def successes(self, cases: Sequence[tuple[Call, int]], threads: int | None) -> Forest:
-        """A forest of all the runs that succeed, for each call and, if it asks, length."""
+    def successes(self, cases: Sequence[tuple[Call, int]]) -> list[Batch]:
+        """Batches for all the runs that succeed, for each call and, if it asks, length."""
         if self.table.asks_length:
-            return self.forest([Query(call, (None,) * length) for call, length in cases], threads)
-        roots = [self._roots[call] for call, _ in cases]
-        return Batches(
-            [self._packed(self._rules_as_forest(roots, LEAVES + self.parameter))], threads
-        )
+            return self.batches([Query(call, (None,) * length) for call, length in cases])
+        return [_of_goals([self._roots[call] for call, _ in cases], 0)]
+
+
+def _of_goals(symbols: Sequence[int], first: int) -> Batch:
+    nothing = ints([])
+    return Batch(first, Sequences(nothing, nothing, ints(symbols), nothing), False)

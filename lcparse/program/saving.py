@@ -1,6 +1,6 @@
 """The probabilities of switches in a model file. The program itself stays in its Python file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,12 +29,13 @@ def _check(verb: str, switches: Sequence[Any]) -> None:
         names.add(given.name)
 
 
-def save(path: Path, *switches: Switch | Family) -> None:
-    """Write the probabilities of these switches and families.
+def owners(switches: Iterable[Switch]) -> list[Switch | Family]:
+    """What is saved for these switches: each one's family, or the switch itself if it has none."""
+    return list(dict.fromkeys(s if s.family is None else s.family for s in switches))
 
-    An old file is replaced only once the new one is whole. Then any checkpoint of the run that
-    learned them is removed.
-    """
+
+def stored(switches: Sequence[Switch | Family]) -> Stored:
+    """What a file holds for these switches and families."""
     _check("save", switches)
     singles = {
         given.name: keyed_by_name(given.probs) for given in switches if isinstance(given, Switch)
@@ -42,7 +43,16 @@ def save(path: Path, *switches: Switch | Family) -> None:
     families = {given.name: given.to_save() for given in switches if isinstance(given, Family)}
     if not singles and not any(saved.members for saved in families.values()):
         raise InputError("there is nothing to save, since no member of these families is used yet")
-    write_atomically(path, encode(Stored(KIND, {"switch": singles, "family": families}, {})))
+    return Stored(KIND, {"switch": singles, "family": families}, {})
+
+
+def save(path: Path, *switches: Switch | Family) -> None:
+    """Write the probabilities of these switches and families.
+
+    An old file is replaced only once the new one is whole. Then any checkpoint of the run that
+    learned them is removed.
+    """
+    write_atomically(path, encode(stored(switches)))
     for given in switches:
         for switch in given if isinstance(given, Family) else [given]:
             if switch.parameters.training:

@@ -84,6 +84,7 @@ class Switch:
         tied: Switch | None = None,
     ) -> None:
         self.name, self.outcomes = name, _outcomes(name, outcomes)
+        self.family: Family | None = None  # that it is a member of
         self.may_be_none = None in self.outcomes
         if tied is not None and len(tied.outcomes) != len(self.outcomes):
             raise InputError(f"{name} is tied to {tied.name}, so it needs as many outcomes")
@@ -225,6 +226,7 @@ class Family:
             group = self._tie(key) if self._tie else key
             tied = self._groups.get(group)
             switch = Switch(name, outcomes, fixed=self._fixed and tied is None, tied=tied)
+            switch.family = self
             probs = self._probs(key) if callable(self._probs) else self._probs
             probs = self._recall(self.saved, key, switch) or probs
             if probs is not None and not switch.parameters.is_set:

@@ -147,7 +147,7 @@ def test_swapped_arguments_of_train_are_named():
         ("check rank.hrg", "`lcparse graph`"),
         ("parse plain.hrg", "`lcparse graph`"),
         ("parse cliques.nlc", "`lcparse graph`"),
-        ("show graphs.model", "`lcparse graph`"),
+        ("parse graphs.model", "`lcparse graph`"),
         ("show coin.model", "lcparse.program.load"),
         ("graph show coin.model", "lcparse.program.load"),
         ("graph parse m.smi graphs.model", "may be swapped"),

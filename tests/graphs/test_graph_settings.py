@@ -29,18 +29,21 @@ def test_forests_past_the_memory_are_swept_from_disk(monkeypatch):
     assert swept
 
 
-def test_workers_give_the_local_numbers(client):
+def test_workers_give_the_local_numbers(client, monkeypatch):
     class Check(Callback):
         def stepped(self, step):
             assert any(client.run(lambda dask_worker: len(dask_worker.state.actors)).values())
 
-    assert figures(scheduler=client, callback=Check()) == figures()
+    local, scores = figures(), HRG.score(SAMPLE).log_probs.tolist()
+    monkeypatch.delattr(forests, "make_store")  # so that nothing is searched here
+    assert figures(scheduler=client, callback=Check()) == local
+    assert HRG.score(SAMPLE, scheduler=client).log_probs.tolist() == scores
 
 
 def test_workers_give_the_local_parses(client, monkeypatch):
     given = [*SAMPLE, "(1, 2) (2, 1)", "'new'(1, 2)"]
     local = list(HRG.parse_all(given))
-    monkeypatch.delattr(forests, "_batch")  # so that nothing is searched here
+    monkeypatch.delattr(forests, "make_store")  # so that nothing is searched here
     assert list(HRG.parse_all(given, scheduler=client)) == local
     words = ["graph", "parse", HRG.grammar.source, "--scheduler", client.scheduler.address]
     assert CliRunner().invoke(main, words, "(1,2) (2,3)").stdout == "(S:2 (S:1 ) (S:1 ))\n"

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+import lcparse
 from lcparse import InputError
 from lcparse.learn.progress import Callback
 from lcparse.learn.settings import METHODS
@@ -21,7 +22,6 @@ from lcparse.program import (
     require,
     tabled,
 )
-from lcparse.run import hosted_cluster as cluster
 from lcparse.run import spill
 
 
@@ -193,10 +193,39 @@ def test_forests_past_the_memory_go_to_disk(trained, monkeypatch):
     assert sweeps
 
 
-def test_a_cluster_sweeps_the_forests(trained, client, monkeypatch):
-    sweeps = spied(monkeypatch, cluster.Workers, "sweep")
-    assert trained(scheduler=client) == trained()
-    assert sweeps
+def test_a_cluster_builds_and_sweeps_the_forests(trained, client, monkeypatch):
+    local = trained()
+    packed_here = spied(monkeypatch, forests.Searcher, "_packed")
+    assert trained(scheduler=client) == local
+    assert not packed_here
+
+
+@pytest.mark.parametrize("make", [chain, failing])
+def test_a_program_has_the_methods_of_every_model(make, client, tmp_path):
+    model, data = make()
+    assert isinstance(model, lcparse.Model)
+    assert model.fit(data, iterations=3) is model
+    log_probs, failures = model.score([*data, "?"])
+    assert log_probs[:-1].sum() == pytest.approx(model.training.log_likelihood[-1])
+    assert [reason for _, reason in failures] == [model.posterior("?").reason]
+    assert model.score([*data, "?"], scheduler=client).log_probs.tolist() == log_probs.tolist()
+    posterior = model.posterior(data[0])
+    assert posterior.log_prob == pytest.approx(log_probs[0])
+    assert posterior.best().log_prob == pytest.approx(next(posterior.kbest(1)).log_prob)
+    assert posterior.marginals() == model.posteriors(data[0])
+
+
+def test_a_program_shows_and_saves_the_switches_that_it_uses(tmp_path):
+    def parts():
+        return Switch("coin", [0, 1]), Family("word", "ab")
+
+    coin, word = parts()
+    model = Program(lambda: ((side := coin()), word[side]()))
+    assert next(model.show()).record["outcomes"] == {"0": 0.5, "1": 0.5}
+    model.fit({(0, "a"): 3, (1, "b"): 1}).save(tmp_path / "m")
+    assert [shown.record["switch"] for shown in model.show(1, ["word"])] == ["word[0]", "word[1]"]
+    lcparse.program.load(tmp_path / "m", *(fresh := parts()))
+    assert (fresh[0].probs, fresh[1][1].probs) == ({0: 0.75, 1: 0.25}, {"a": 0, "b": 1})
 
 
 def test_a_job_goes_on_from_its_checkpoint(trained, tmp_path, caplog):

@@ -1,6 +1,6 @@
 """Running the search on batches of graphs, within a budget, and packing its forests."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,11 +15,9 @@ from lcparse.forest.pruning import pack_without_pass_through
 from lcparse.formats.text import excerpt
 from lcparse.graphs.grammar import NLC
 from lcparse.graphs.graph import Graph
-from lcparse.graphs.limits import BATCH
 from lcparse.graphs.search.compiler import CompiledGrammar, ports
 from lcparse.graphs.search.goals import IncidenceGraphs, search
 from lcparse.graphs.search.store import ARC, NODE, NONE, VERTEX, Exhausted, make_store
-from lcparse.run.threads import in_order
 
 MAX_BUDGET = 20_000  # million steps; past that, the store would outgrow its 32-bit indices
 TOO_COSTLY = "this graph is too costly"
@@ -39,9 +37,8 @@ class Parsed(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The result of searching `size` consecutive graphs."""
+    """The result of searching some graphs together."""
 
-    size: int
     parsed: list[Parsed]
     reasons: dict[int, str]  # for the graphs that are in no forest
 
@@ -59,21 +56,14 @@ def too_costly(budget: float) -> str:
     return f"{cause}; raise --budget to go further"
 
 
-def parse_batches(
-    compiled: CompiledGrammar, graphs: Sequence[Graph], budget: float, threads: int | None
-) -> Iterator[Batch]:
-    """Forests for all the graphs, in order. `budget` is in millions of steps for each."""
+def search_batch(compiled: CompiledGrammar, graphs: Sequence[Graph], budget: float) -> Batch:
+    """Search as many graphs as fit in one store, pack their forest, and go on in a new one.
 
-    def work(first: int) -> Batch:
-        return _batch(compiled, dict(enumerate(graphs[first : first + BATCH], first)), budget)
-
-    return in_order(work, range(0, len(graphs), BATCH), threads)
-
-
-def _batch(compiled: CompiledGrammar, graphs: dict[int, Graph], budget: float) -> Batch:
-    """Search as many graphs as fit in one store, pack their forest, and go on in a new one."""
-    reasons = {i: reason for i, graph in graphs.items() if (reason := refusal(compiled, graph))}
-    members = [i for i in graphs if i not in reasons]
+    `budget` is in millions of steps for each graph. A full store costs only the graph that filled
+    it, so unlike the other searches this one never starts a batch again with larger arrays.
+    """
+    reasons = {i: reason for i, graph in enumerate(graphs) if (reason := refusal(compiled, graph))}
+    members = [i for i in range(len(graphs)) if i not in reasons]
     inputs = incidence_graphs(compiled, [graphs[i] for i in members])
     roots, parsed = np.full(len(members), NONE), []
     steps, first, alone = steps_in(budget), 0, False
@@ -95,7 +85,7 @@ def _batch(compiled: CompiledGrammar, graphs: dict[int, Graph], budget: float) -
             reasons[members[first]] = too_costly(budget)
             end += 1
         first, alone = end, end == first
-    return Batch(len(graphs), parsed, reasons)
+    return Batch(parsed, reasons)
 
 
 def refusal(compiled: CompiledGrammar, graph: Graph) -> str | None:
