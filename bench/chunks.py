@@ -14,7 +14,7 @@ from bench import timing
 from experiments.chunks import planted
 from experiments.report import CORPORA
 from lcparse.chart.corpus import Observed
-from lcparse.models.chunks.forests import Sequences, batches, observed
+from lcparse.models.chunks.forests import EncodedCorpus
 from lcparse.models.sentences import as_corpus
 from lcparse.tree import leaves
 
@@ -34,9 +34,12 @@ def _timed(work: Callable[[Corpus], float], corpus: Corpus) -> tuple[float, floa
 def _chunked(model: lcparse.ChunkModel, corpus: Corpus) -> float:
     """Build the chart and find expected counts, as the other two do."""
     structure, probs = model.mixture
-    sequences = Sequences(structure.words, corpus)
-    data = observed(batches(structure, sequences, 1), sequences, 1)
-    return float(data.expect(probs).log_probs @ data.times)
+    encoded = EncodedCorpus(structure.words, corpus)
+    log_likelihood = 0.0
+    for batch in encoded.batches(structure):
+        forest = batch.forest()
+        log_likelihood += forest.expect(probs[forest.outcomes], batch.times).log_probs @ batch.times
+    return float(log_likelihood)
 
 
 def _dense(whole: lcparse.GrammarModel, corpus: Corpus) -> float:
@@ -57,11 +60,11 @@ def _lengths() -> None:
     words = tuple(word for tree in model.random_trees(1000, seed=2) for word in leaves(tree))
     sizes = [len(words) * repeats for repeats in (1, 10, 100)]
     timing.heading("αβη on one sequence, a million symbols")
-    most = None
+    limit = None
     for size in sizes:
         seconds = _timed(partial(_chunked, model), [words * (size // len(words))])[0] * 1e6 / size
-        most = most or round(2 * seconds, 2)  # linear, to within a factor of two
-        timing.duration(f"{size:,} symbols", seconds, most)
+        limit = limit or round(2 * seconds, 2)  # linear, to within a factor of two
+        timing.duration(f"{size:,} symbols", seconds, limit)
 
 
 def _ratios() -> None:

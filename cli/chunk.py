@@ -62,18 +62,18 @@ def segment(
     loaded = _load(model, column)
     if form == "tokens":
         given = read_text(file, encoding)
-        corpus, named = loaded.sequences_in(given), headers(given, loaded.reading)
+        corpus, header_lines = loaded.read(given), headers(given, loaded.reading)
     else:
-        corpus, named = loaded.read(file, form, encoding), {}
-    found = loaded.segment_all(corpus, generators=generators, threads=threads)
-    for sentence, chunks in zip(corpus.sentences, found, strict=True):
+        corpus, header_lines = loaded.read(file, form, encoding), {}
+    segmentations = loaded.segment_all(corpus, generators=generators, threads=threads)
+    for sentence, chunks in zip(corpus.sentences, segmentations, strict=True):
         record: dict[str, Any] = {"chunks": chunks, **sentence.json_fields()}
-        text = format_chunks(chunks or [], loaded.reading.symbols)
-        if header := named.get(sentence.line):
+        text = format_chunks(chunks or [], loaded.symbols)
+        if header := header_lines.get(sentence.line):
             record["id"] = next(iter(header[1:].split()), "")
             text = f"{header}\n{text}"
         if chunks is None:
-            record["reason"] = loaded.why_not(sentence.words)
+            record["reason"] = loaded.posterior(sentence).reason
         elif boundaries:
             record["boundaries"] = loaded.boundaries(sentence, generators=generators).tolist()
             text += "\t" + " ".join(f"{prob:.3f}" for prob in record["boundaries"])

@@ -42,9 +42,9 @@ def train(
 ) -> None:
     """Learn generators and their probabilities from unlabelled sequences.
 
-    The search for generators stops by itself. The options of EM, and --scheduler, govern the steps
-    after it. Ctrl-C saves the model so far, beside any older one, and the same command goes on
-    from its checkpoint.
+    The search for generators stops by itself. The options of EM govern only the steps after it.
+    Ctrl-C saves the model so far, beside any older one, and the same command goes on from its
+    checkpoint.
 
     \b
     Examples:
@@ -65,8 +65,8 @@ def train(
         model = train_chunks(corpus, grammar, callback=bars, **options)
     structure = model.mixture.structure
     parts = (
-        f"{plural(structure.kinds, 'generator')}, with "
-        f"{plural(structure.size - structure.first_class, 'abstraction')} and "
+        f"{plural(structure.num_generators, 'generator')}, with "
+        f"{plural(structure.num_symbols - structure.first_abstraction, 'abstraction')} and "
         f"{plural(len(structure.links), 'link')},"
     )
     say(f"Chunks are {model.level}.")

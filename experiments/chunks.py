@@ -26,7 +26,7 @@ def planted() -> lcparse.ChunkModel:
     return model
 
 
-def _both(corpus: Any, **options: Any) -> list[lcparse.ChunkModel]:
+def _train_both_kinds(corpus: Any, **options: Any) -> list[lcparse.ChunkModel]:
     return [lcparse.train_chunks(corpus, dependent=kind, **options) for kind in _KINDS.values()]
 
 
@@ -35,30 +35,30 @@ def _columns(*names: str) -> list[str]:
 
 
 def _seconds(models: list[lcparse.ChunkModel]) -> list[str]:
-    return [f"{model.training.seconds['learn']:.1f}" for model in models]
+    return [f"{sum(model.training.seconds.values()):.1f}" for model in models if model.training]
 
 
-def _classes(model: lcparse.ChunkModel) -> set[frozenset[str]]:
+def _abstractions(model: lcparse.ChunkModel) -> set[frozenset[str]]:
     """The members of each abstraction that has a choice."""
     mixture, structure = model.mixture, model.mixture.structure
 
     def word(symbol: int) -> str:
-        while symbol >= structure.first_class and len(mixture.members(symbol)) == 1:
+        while symbol >= structure.first_abstraction and len(mixture.members(symbol)) == 1:
             (symbol,) = mixture.members(symbol)
         return model.names.label(symbol)
 
-    every = map(mixture.members, range(structure.first_class, structure.size))
+    every = map(mixture.members, range(structure.first_abstraction, structure.num_symbols))
     return {frozenset(map(word, members)) for members in every if len(members) > 1}
 
 
 def _recovery(report: Report, seeds: int) -> None:
     true = planted()
-    corpus = [leaves(tree) for tree in true.random_trees(3000, seed=1)]
-    train, test, classes = corpus[:2000], corpus[2000:], _classes(true)
+    corpus = true.sample(3000, seed=1)
+    train, test, classes = corpus[:2000], corpus[2000:], _abstractions(true)
     rows: list[list[object]] = [["True", f"{true.perplexity(test):.3f}", len(classes), 0]]
-    runs = zip(*(_both(train, seed=seed) for seed in range(seeds)), strict=True)
+    runs = zip(*(_train_both_kinds(train, seed=seed) for seed in range(seeds)), strict=True)
     for kind, models in zip(_KINDS, runs, strict=True):
-        found = list(map(_classes, models))
+        found = list(map(_abstractions, models))
         worst = f"{max(model.perplexity(test) for model in models):.3f}"
         right, wrong = min(len(f & classes) for f in found), max(len(f - classes) for f in found)
         rows.append([kind, worst, right, wrong])
@@ -68,7 +68,7 @@ def _recovery(report: Report, seeds: int) -> None:
 
 def _segmented(name: str, train: Path, gold: Path, seeds: int = 1, **options: Any) -> list[object]:
     """Links come last and leave the level as it is, so that has one F1 for both kinds."""
-    models = _both(train, **options)
+    models = _train_both_kinds(train, **options)
     others = (lcparse.train_chunks(train, seed=seed, **options) for seed in range(1, seeds))
     scores = [model.evaluate(gold).f1 for model in (models[0], *others)]
     spread = f" ({min(scores):.1f} to {max(scores):.1f} in {seeds} seeds)" * (seeds > 1)
@@ -113,7 +113,7 @@ def _four_gram(model: lcparse.ChunkModel, train: Path, test: Path) -> float:
 
 def _proteins(report: Report, folder: Path) -> None:
     train, test = folder / "train.fasta", folder / "test.fasta"
-    models = _both(train)
+    models = _train_both_kinds(train)
     scores = [_four_gram(models[0], train, test), *(model.perplexity(test) for model in models)]
     report.say(f"## {folder.name}")
     report.table(

@@ -146,7 +146,7 @@ def test_an_altered_file_is_refused(model, tmp_path, name):
     loaded = lcparse.load_chunks(model)
     stored = loaded.stored()
     if name == "loop":
-        stored.arrays["pairs"][0, 0] = loaded.mixture.structure.first_pair
+        stored.arrays["pairs"][0, 0] = loaded.mixture.structure.first_superstructure
     elif name == "words":
         stored.fields["words"] = ["\ud800", *stored.fields["words"][1:]]
     elif name == "type":

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 import lcparse
 from lcparse.formats.grammars.notation import parse_grammar
 from lcparse.formats.sequences.reading import SequenceFormat
-from lcparse.models.chunks import chart
 from lcparse.models.chunks.asnf import to_asnf
-from lcparse.models.chunks.forests import Sequences, batches, observed
+from lcparse.models.chunks.chart import build_chart
+from lcparse.models.chunks.forests import EncodedCorpus
 from lcparse.models.chunks.model import ChunkModel
-from lcparse.models.chunks.structure import EDGE, Mixture, Structure, rows
+from lcparse.models.chunks.structure import BOUNDARY, Mixture, Structure, as_pairs
 from lcparse.tree import leaves
 
 seeds = st.integers(0, 10**6)
@@ -31,9 +31,13 @@ def random_model(seed):
         pairs += [pair] * (pair not in pairs)
     members = [(7, 1), (7, 2), (8, 1), (8, random.integers(3, 7)), (9, 7), (9, 6)]
     generators = np.array([1, 2, *random.choice(range(3, 10), 4, replace=False)])
-    links = [link for link in product([EDGE, *generators], repeat=2) if link != (EDGE, EDGE)]
+    links = [
+        link for link in product([BOUNDARY, *generators], repeat=2) if link != (BOUNDARY, BOUNDARY)
+    ]
     links = [link for link in links if random.random() < 0.3 * (seed % 2)]
-    structure = Structure(("a", "b"), rows(pairs), rows(members), generators, rows(links))
+    structure = Structure(
+        ("a", "b"), as_pairs(pairs), as_pairs(members), generators, as_pairs(links)
+    )
     probs = structure.switches(random.uniform(0.2, 1, structure.layout.size)).probs
     return ChunkModel(Mixture(structure, probs), SequenceFormat("characters"), {})
 
@@ -41,11 +45,11 @@ def random_model(seed):
 def trees(mixture, symbol, words, i, j):
     """Every tree of a symbol over a span, as its probability and its nodes."""
     structure, own = mixture.structure, [(symbol, i, j)]
-    if symbol < structure.first_pair:
+    if symbol < structure.first_superstructure:
         if j == i + 1 and structure.words[symbol - 1] == words[i]:
             yield 1.0, own
-    elif symbol < structure.first_class:
-        b, c = structure.pairs[symbol - structure.first_pair]
+    elif symbol < structure.first_abstraction:
+        b, c = structure.superstructures[symbol - structure.first_superstructure]
         for k in range(i + 1, j):
             for (p, x), (q, y) in product(
                 trees(mixture, b, words, i, k), trees(mixture, c, words, k, j)
@@ -58,15 +62,15 @@ def trees(mixture, symbol, words, i, j):
 
 def step(mixture, last, following):
     afresh, links = mixture.transitions().get(last, (1, {}))
-    end, more = (0, 1) if last == EDGE else mixture.probs[-2:]
-    drawn = end if following == EDGE else more * mixture.shares()[following]
+    end, more = (0, 1) if last == BOUNDARY else mixture.probs[-2:]
+    drawn = end if following == BOUNDARY else more * mixture.generator_probs()[following]
     return afresh * drawn + links.get(following, 0)
 
 
-def explanations(mixture, words, i=0, last=EDGE):
+def explanations(mixture, words, i=0, last=BOUNDARY):
     """Every explanation, as its probability, its chunks and its nodes."""
     if i == len(words):
-        yield step(mixture, last, EDGE), [], []
+        yield step(mixture, last, BOUNDARY), [], []
     for j, g in product(range(i + 1, len(words) + 1), mixture.structure.generators):
         for p, nodes in trees(mixture, g, words, i, j):
             for q, chunks, rest in explanations(mixture, words, j, g):
@@ -105,14 +109,37 @@ def test_messages_equal_enumeration(seed, words):
             assert model.segment(words) == [list(words[i:j]) for i, j in pairwise([0, *ends])]
 
 
+@settings(max_examples=15)
+@given(seeds.map(lambda seed: 2 * seed), st.text("ab", min_size=1, max_size=4))
+def test_the_posterior_ranks_every_explanation(seed, words):
+    model = random_model(seed)
+    expected = sorted((p for p, _, _ in explanations(model.mixture, words)), reverse=True)
+    ranked = list(model.posterior(words).kbest())
+    assert [tree.prob() for tree in ranked] == pytest.approx(expected)
+    assert all("".join(tree.leaves()) == words for tree in ranked)
+
+
+@pytest.mark.parametrize("seed", [2, 3, 5])
+def test_marginals_count_the_chunks(seed):
+    model = random_model(seed)
+    counts, chunks = model.posterior("abab").marginals(), 1 + model.boundaries("abab").sum()
+    draws = [
+        count
+        for (switch, name), count in counts.items()
+        if switch.split()[0] in ("generators", "first", "after") and name[0] != "("
+    ]
+    assert sum(draws) == pytest.approx(chunks)
+    assert sum(n for (_, name), n in counts.items() if "end" in name) == pytest.approx(1)
+
+
 @settings(max_examples=20)
 @given(seeds, st.text("ab", min_size=2, max_size=4))
 def test_eta_is_the_probability_of_a_run_of_chunks(seed, words):
     model = random_model(seed)
     mixture, analysis = model.mixture, model.analyse(words)
     expected = sum(
-        p / step(mixture, chunks[-1][0], EDGE)
-        / math.prod(1 - step(mixture, g, EDGE) for g, _, _ in chunks[:-1])
+        p / step(mixture, chunks[-1][0], BOUNDARY)
+        / math.prod(1 - step(mixture, g, BOUNDARY) for g, _, _ in chunks[:-1])
         for p, chunks, _ in explanations(mixture, words)
     )  # fmt: skip
     assert analysis.log_eta(0, len(words)) == pytest.approx(math.log(expected))
@@ -143,11 +170,13 @@ def test_em_steps_equal_those_of_the_whole_sequence_pcfg():
 @given(seeds, st.lists(sequences, min_size=1, max_size=3))
 def test_counts_are_the_gradient(seed, corpus):
     structure, probs = random_model(seed).mixture
-    distinct = Sequences(structure.words, list(map(tuple, corpus)))
-    data = observed(list(batches(structure, distinct, 1)), distinct, 1)
-    tilt = np.random.default_rng(seed).normal(size=len(probs))
-    up, down = (data.log_probs(probs * np.exp(h * tilt)) @ data.times for h in (1e-6, -1e-6))
-    assert data.expect(probs).counts @ tilt == pytest.approx((up - down) / 2e-6, abs=1e-6)
+    (batch,) = EncodedCorpus(structure.words, map(tuple, corpus)).batches(structure)
+    forest = batch.forest()
+    weights = probs[forest.outcomes]
+    tilt = np.random.default_rng(seed).normal(size=len(weights))
+    up, down = (forest.log_probs(weights * np.exp(h * tilt)) @ batch.times for h in (1e-6, -1e-6))
+    counts = forest.expect(weights, batch.times).counts
+    assert counts @ tilt == pytest.approx((up - down) / 2e-6, abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", [2, 3])
@@ -198,8 +227,10 @@ def test_a_long_sequence_has_a_linear_chart_and_no_underflow():
     model = lcparse.train_chunks(["a b"], parse_grammar("G -> 'a' 'b' | 'a'"), iterations=0)
     assert model.log_prob(["a", "b"] * 20_000) == pytest.approx(20_000 * math.log(0.25))
     assert model.boundaries(["a", "b"] * 2000)[:4] == pytest.approx([0, 1, 0, 1])
-    rules = chart.index(model.mixture.structure)
-    short, long = (chart.build(rules, [np.tile([1, 2], n)]).edges.shape[1] for n in (100, 1000))
+    short, long = (
+        build_chart(model.mixture.structure, np.tile([1, 2], n), np.array([2 * n])).edges.shape[1]
+        for n in (100, 1000)
+    )
     assert long < 10.1 * short
 
 
@@ -208,4 +239,4 @@ def test_a_chart_grows_as_needed_and_is_refused_past_its_limit():
     whole = lcparse.load(model.pcfg(sequences=True))
     assert model.log_prob(["a"] * 90) == pytest.approx(whole.log_prob(["a"] * 90))
     with pytest.raises(lcparse.InputError, match="limit"):
-        chart.build(chart.index(model.mixture.structure), [np.ones(90, np.int64)], most=5000)
+        build_chart(model.mixture.structure, np.ones(90), np.array([90]), max_edges=5000)

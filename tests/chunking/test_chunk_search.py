@@ -10,9 +10,9 @@ import lcparse
 from lcparse.formats.grammars.notation import parse_grammar
 from lcparse.learn.progress import Callback
 from lcparse.learn.settings import Settings
-from lcparse.models.chunks.forests import Sequences
-from lcparse.models.chunks.search.rounds import Search
-from lcparse.tree import leaves
+from lcparse.models.chunks.forests import EncodedCorpus
+from lcparse.models.chunks.search.structural_em import StructureSearch
+from lcparse.run.backend import Threads
 
 CORPORA = Path(__file__).parents[2] / "corpora"
 AMINO = list("ACDEFGHIKLMNPQRSTVWY")
@@ -20,12 +20,12 @@ AMINO = list("ACDEFGHIKLMNPQRSTVWY")
 
 def planted(grammar, word, n):
     true = lcparse.train_chunks([word], grammar, iterations=0)
-    return true, [leaves(tree) for tree in true.random_trees(n, seed=1)]
+    return true, true.sample(n, seed=1)
 
 
 def classes(model):
     structure = model.mixture.structure
-    own = map(model.mixture.members, range(structure.first_class, structure.size))
+    own = map(model.mixture.members, range(structure.first_abstraction, structure.num_symbols))
     return {"".join(sorted(map(model.names.label, members))) for members in own}
 
 
@@ -84,8 +84,8 @@ def test_dependent_generators_learn_an_order():
 def test_every_round_raises_the_objective(lines):
     sentences = [tuple(line.replace(" ", "")) for line in lines[:100]]
     words = tuple(sorted(set("".join(map("".join, sentences)))))
-    search = Search(Sequences(words, sentences), 4.0, True, Settings(threads=1))
-    objectives = [search.progress.fits[-1].objective for _ in search.steps()]
+    search = StructureSearch(EncodedCorpus(words, sentences), 4.0, True, Settings(), Threads(1))
+    objectives = [search.state.candidates[-1].objective for _ in search.steps()]
     assert len(objectives) > 10 and (np.diff(objectives) > 0).all()
 
 
@@ -97,6 +97,16 @@ def test_finds_words_whatever_the_threads(lines):
     assert one.evaluate(gold).f1 > max(55, one.evaluate(gold, generators=True).f1)
     assert np.isfinite(one.log_prob("i want a 切符"))
     assert "".join(map("".join, one.segment("i want a 切符"))) == "iwanta切符"
+
+
+def test_fit_learns_new_probabilities_for_the_same_rules(lines, tmp_path):
+    model = lcparse.train_chunks(lines[:150], characters=True)
+    refitted = model.fit(lines[150:200], iterations=3)
+    assert refitted.mixture.structure is model.mixture.structure and refitted.level == model.level
+    before, after = (one.score(lines[150:200]).log_probs.sum() for one in (model, refitted))
+    assert refitted.training.log_likelihood[::3] == pytest.approx([before, after])
+    refitted.save(tmp_path / "model")
+    assert lcparse.load(tmp_path / "model").segment(lines[0]) == model.segment(lines[0])
 
 
 def test_an_interrupt_keeps_the_model_so_far(lines):

@@ -6,16 +6,17 @@ import pytest
 import lcparse
 from lcparse.formats.grammars.notation import parse_grammar
 from lcparse.learn.progress import Callback
-from lcparse.run import hosted_cluster as cluster
+from lcparse.models.chunks import forests
 from lcparse.run import spill
 
 
 class Killer(Callback):
     def __init__(self, number):
-        self.number = number
+        self.steps_left = number
 
     def stepped(self, step):
-        if step.number == self.number:
+        self.steps_left -= 1
+        if self.steps_left < 0:
             raise SystemExit
 
 
@@ -51,10 +52,11 @@ def test_forests_past_the_memory_go_to_disk(train, plain, monkeypatch):
     assert len(mapped) >= len(plain.training.log_likelihood)
 
 
-def test_a_cluster_takes_the_steps_of_em(train, plain, client, monkeypatch):
-    swept = calls(monkeypatch, cluster.Workers, "sweep")
+def test_with_a_cluster_the_client_builds_no_chart(train, plain, client, monkeypatch):
+    monkeypatch.setattr(forests, "build_chart", None)  # the workers are other processes
     assert_same(train(scheduler=client), plain)
-    assert len(swept) == 7
+    with pytest.raises(TypeError, match="not callable"):
+        train()
 
 
 @pytest.mark.parametrize("share", [0.3, 0.6, 0.95])

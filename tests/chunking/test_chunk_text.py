@@ -87,6 +87,24 @@ def test_a_released_model_spells_unknown_symbols():
     assert model.log_prob("zß") == pytest.approx(-20.44628981471279 + spelled)
 
 
+@pytest.mark.parametrize("characters", [False, True])
+def test_generated_text_spells_its_unknown_symbols(characters):
+    model = lcparse.train_chunks(["walk ed", "talk ing"], characters=characters, prior=3)
+    words = [word for sequence in model.sample(100) for word in sequence]
+    unknown = {word for word in words if not model.is_known(word)}
+    assert len(unknown) > 10 and "<unk>" not in unknown
+    assert all(split_symbols(word, model.symbols) == (word,) for word in unknown)
+    assert model.sample(100) == model.sample(100)
+    assert all(tree.leaves()[:2] == ["ß", "z"] for tree in model.generate(20, prefix="ß z"))
+
+
+def test_a_corpus_may_have_its_own_unk():
+    model = lcparse.train_chunks(["a <unk>"] * 2, prior=1)
+    assert any("<unk>" in sequence for sequence in model.sample(50))
+    whole = lcparse.load(model.pcfg(sequences=True))
+    assert whole.log_prob(["<unk>"]) == pytest.approx(model.log_prob(["<unk>"]))
+
+
 def test_sequences_get_independent_draws_from_one_seed():
     words = " | ".join(f"'w{i}'" for i in range(60))
     grammar = nltk.CFG.fromstring(f"G -> H | T\nH -> {words}\nT -> {words}")

@@ -1,9 +1,8 @@
-"""The three messages of one sequence, α, β and η, and the posteriors that they give."""
+"""The three messages of one sequence, α, β and η, and the posteriors of its spans."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,171 +13,228 @@ from lcparse.arrays import Floats, Ints, ints, sums
 from lcparse.errors import InputError
 from lcparse.forest import derivations
 from lcparse.forest.edges import ONE, ZERO
-from lcparse.forest.packed import Derivation, Packed, log_inside
-from lcparse.models.chunks import chart
-from lcparse.models.chunks.asnf import Names
-from lcparse.models.chunks.forests import Sequences, packed
-from lcparse.models.chunks.nodes import ROOT, expand
-from lcparse.models.chunks.structure import EDGE, Mixture
-from lcparse.tree import Tree
+from lcparse.forest.packed import Packed, log_inside
+from lcparse.formats.corpus import Sentence
+from lcparse.model.posterior import ForestPosterior
+from lcparse.models.chunks.chart import Chart, build_chart
+from lcparse.models.chunks.definition import ChunkDefinition
+from lcparse.models.chunks.structure import BOUNDARY
 
 if TYPE_CHECKING:
     import nltk
 
 
-class Span(NamedTuple):
+class SpanPosterior(NamedTuple):
     """A symbol over the words from `start` up to `end`."""
 
     symbol: str
     start: int
     end: int
     posterior: float  # its expected count, which only a unary cycle takes above 1
-    as_chunk: float  # the posterior that it is drawn there as a generator
+    as_chunk: float  # the posterior probability that it is the generator of a chunk there
 
 
-class Analysis:
-    """A sequence under a chunk model. Spans are half-open, and logarithms natural.
+class ChunkAnalysis(ForestPosterior["nltk.ProbabilisticTree"]):
+    """A sequence under a chunk model: its `Posterior`, with inside, outside and η values.
 
-    A symbol is named as `show` names it, and an atomic by its word. `spellings` has, for each
-    unknown word, the log-probability that `<unk>` is spelled so, and 0 for the other words.
+    Get one from `ChunkModel.analyse`. Spans are half-open, and logarithms natural. A symbol is
+    named as `show` names it, and an atomic by its word.
+
+    Attributes
+    ----------
+    words : tuple of str
+        The symbols of the sequence.
+
+    Examples
+    --------
+    >>> import lcparse, nltk
+    >>> grammar = nltk.CFG.fromstring("G -> 'a' 'b' | 'a' | 'b'")
+    >>> analysis = lcparse.train_chunks(["a b"], grammar, iterations=0).analyse("a b")
+    >>> analysis.boundaries().round(3)
+    array([0.143])
+    >>> round(analysis.posterior("a", 0, 1, as_chunk=True), 3)
+    0.143
+    >>> round(math.exp(analysis.log_eta(0, 2)), 3)  # 1/3 as one chunk, and 1/9 as two
+    0.444
     """
 
-    def __init__(
-        self, mixture: Mixture, names: Names, words: Sequence[str], spellings: Floats | None = None
-    ) -> None:
-        # The running total of the spellings, which is a constant factor of any span.
-        self._spelled = np.append(
-            0, np.zeros(len(words)) if spellings is None else spellings
-        ).cumsum()
-        self.words, self._mixture, self._names = tuple(words), mixture, names
-        self._rules = chart.index(mixture.structure, every_item=True)
-        (self._atomics,) = Sequences(mixture.structure.words, [self.words]).atomics
-        self._chart = found = chart.build(self._rules, [self._atomics])
-        self._symbols, self._starts, nodes, entries = ints(found.items.T)
-        self._ends = found.ends()
-        roots = np.concatenate((found.roots, nodes, entries))
-        self._forest = packed(found, len(mixture.probs), roots)
-        self._weights = mixture.probs[self._forest.outcomes]
-        self._inside = self._forest.inside(self._weights)
-        self._betas = log_inside(self._inside, self._forest.roots[1 : 1 + len(nodes)])
-        self._betas += self._spelled[self._ends] - self._spelled[self._starts]
-        self.log_prob = float(
-            log_inside(self._inside, self._forest.roots[:1])[0] + self._spelled[-1]
-        )
+    def __init__(self, model: ChunkDefinition, sentence: Sentence) -> None:
+        super().__init__(model, sentence)
+        self.words, self._mixture, self._chunker = sentence.words, model.mixture, model
+        self._atomics = ints([model._atomics[word] for word in self.words])
+        # The spellings of unknown words are a constant factor of any span that holds them.
+        self._spelling_before = np.append(0, model._spelling_log_probs(self.words)).cumsum()
+        self._chart = self._chart_of(self._atomics)
+        self._symbols, self._starts, nodes, entries = ints(self._chart.items.T)
+        self._ends = self._chart.item_ends()
+        # Every item is a root too, so that the forest keeps those on no complete derivation.
+        roots = np.concatenate((self._chart.roots, nodes, entries))
+        self._forest = self._chart.forest(len(self._mixture.probs), roots)
+        self._inside = self._forest.inside(self._mixture.probs[self._forest.outcomes])
+        log_insides = log_inside(self._inside, self._forest.roots[: 1 + len(nodes)])
+        self._log_prob = float(log_insides[0] + self._spelling_before[-1])
+        spellings = self._spelling_before[self._ends] - self._spelling_before[self._starts]
+        self._log_betas = log_insides[1:] + spellings
 
-    def _check(self, start: int, end: int, least: int = 1) -> None:
-        if not 0 <= start <= end - least <= len(self.words) - least:
+    @property
+    def log_prob(self) -> float:
+        """The log-probability of the sequence."""
+        return self._log_prob
+
+    def _chart_of(self, symbols: Ints) -> Chart:
+        return build_chart(self._mixture.structure, symbols, ints([len(symbols)]), all_items=True)
+
+    def _require_span(self, start: int, end: int, min_length: int = 1) -> None:
+        if not (start >= 0 and start + min_length <= end <= len(self.words)):
             raise InputError(f"({start}, {end}) is no span of these {len(self.words)} words")
 
-    def _item(self, symbol: str, start: int, end: int) -> Ints:
-        self._check(start, end)
-        own = np.arange(*self._chart.item_at[end : end + 2])
-        number = self._names.number(symbol)
-        return ints(own[(self._symbols[own] == number) & (self._starts[own] == start)])
+    def _require_possible(self) -> None:
+        if self._log_prob == -np.inf:
+            raise InputError("the model gives this sequence probability zero")
+
+    def _items(self, symbol: str, start: int, end: int) -> Ints:
+        """The item of a symbol over a span, as an array that is empty if there is none."""
+        self._require_span(start, end)
+        items = np.arange(*self._chart.item_offsets[end : end + 2])
+        matches = self._symbols[items] == self._chunker.names.symbol(symbol)
+        return ints(items[matches & (self._starts[items] == start)])
 
     def log_beta(self, symbol: str, start: int, end: int) -> float:
-        """Inside: the probability that the symbol yields the span."""
-        return float(self._betas[self._item(symbol, start, end)].max(initial=-np.inf))
+        """The inside probability: that the symbol yields the words of the span.
+
+        Parameters
+        ----------
+        symbol : str
+        start, end : int
+
+        Returns
+        -------
+        float
+            log β, which is minus infinity if the symbol cannot yield them.
+        """
+        return float(self._log_betas[self._items(symbol, start, end)].max(initial=-np.inf))
 
     def log_alpha(self, symbol: str, start: int, end: int) -> float:
-        """Outside: the probability of the other words, with the symbol in the span's place."""
-        self._check(start, end)
-        form = self._atomics[:start], [self._names.number(symbol)], self._atomics[end:]
-        found, probs = chart.build(self._rules, [np.concatenate(form)]), self._mixture.probs
-        forest = packed(found, len(probs), found.roots)
-        spelled = self._spelled[-1] - self._spelled[end] + self._spelled[start]
-        return float(forest.log_probs(probs[forest.outcomes])[0] + spelled)
+        """The outside probability: of the other words, with the symbol in place of the span.
+
+        Parameters
+        ----------
+        symbol : str
+        start, end : int
+
+        Returns
+        -------
+        float
+            log α. It includes the end switch, so that α · β / P is the posterior.
+        """
+        self._require_span(start, end)
+        # Parsing that sentential form gives α even where β is zero, and the chart has no item.
+        form = self._atomics[:start], [self._chunker.names.symbol(symbol)], self._atomics[end:]
+        probs, spelled = self._mixture.probs, self._spelling_before
+        forest = self._chart_of(np.concatenate(form)).forest(len(probs))
+        spelling = spelled[-1] - spelled[end] + spelled[start]
+        return float(forest.log_probs(probs[forest.outcomes])[0] + spelling)
 
     def log_eta(self, start: int, end: int) -> float:
         """The probability that the span is a run of chunks, given that none ends the sequence.
 
-        Past the start of the sequence, the first of its generators is drawn afresh.
+        Parameters
+        ----------
+        start, end : int
+            The span, which may be empty. Unless `start` is 0, its first generator takes no link.
+
+        Returns
+        -------
+        float
+            log η.
         """
-        self._check(start, end, least=0)
-        shares, transitions = self._mixture.shares(), self._mixture.transitions()
-        more = float(self._mixture.probs[-1])
+        self._require_span(start, end, min_length=0)
+        mixture_probs, transitions = self._mixture.generator_probs(), self._mixture.transitions()
 
-        def chance(last: int | None, generator: int) -> float:
-            if last is None or last not in transitions:
-                return float(shares[generator])
-            afresh, links = transitions[last]
-            afresh *= 1 if last == EDGE else more
-            total = afresh + sum(links.values()) - links.get(EDGE, 0)
-            return float(afresh * shares[generator] + links.get(generator, 0)) / (total or 1)
+        def draw_prob(previous: int | None, generator: int) -> float:
+            if previous is None or previous not in transitions:
+                return float(mixture_probs[generator])
+            backoff, links = transitions[previous]
+            backoff *= 1 if previous == BOUNDARY else self._mixture.continue_prob
+            not_ending = backoff + sum(links.values()) - links.get(BOUNDARY, 0)
+            prob = backoff * mixture_probs[generator] + links.get(generator, 0)
+            return float(prob) / (not_ending or 1)
 
-        etas: dict[int, dict[int | None, float]] = {start: {None if start else EDGE: 0.0}}
-        for item in range(self._chart.item_at[start + 1], self._chart.item_at[end + 1]):
-            g, here = int(self._symbols[item]), etas.setdefault(int(self._ends[item]), {})
-            key = g if g in transitions else None
-            for last, eta in etas.get(int(self._starts[item]), {}).items():
-                if prob := chance(last, g):
-                    eta += math.log(prob) + self._betas[item]
-                    here[key] = np.logaddexp(here.get(key, -np.inf), eta)
+        # log η(start, j), by `j` and then by the last generator, or None for those with no links.
+        etas: dict[int, dict[int | None, float]] = {start: {None if start else BOUNDARY: 0.0}}
+        for item in range(self._chart.item_offsets[start + 1], self._chart.item_offsets[end + 1]):
+            generator, at_end = int(self._symbols[item]), etas.setdefault(int(self._ends[item]), {})
+            last = generator if generator in transitions else None
+            for previous, eta in etas.get(int(self._starts[item]), {}).items():
+                if prob := draw_prob(previous, generator):
+                    eta += math.log(prob) + self._log_betas[item]
+                    at_end[last] = np.logaddexp(at_end.get(last, -np.inf), eta)
         return float(np.logaddexp.reduce([-np.inf, *etas.get(end, {}).values()]))
 
-    def _require_possible(self) -> None:
-        if self.log_prob == -np.inf:
-            raise InputError("the model gives this sequence probability zero")
-
     @cached_property
-    def _posteriors(self) -> tuple[Floats, Floats]:
+    def _item_posteriors(self) -> tuple[Floats, Floats]:
+        """The expected count of each item: anywhere in a tree, and as a chunk."""
         self._require_possible()
         roots = self._forest.roots
-        outside = self._forest.outside(self._inside, 1.0 * (np.arange(len(roots)) == 0))
+        outside = self._forest.outside(self._inside, times=np.eye(1, len(roots))[0])
         counts = outside * self._inside.value
-        counts[[ZERO, ONE]] = 0, 1
-        anywhere, drawn = np.split(counts[roots[1:]], 2)
-        return anywhere, drawn
+        counts[[ZERO, ONE]] = 0, 1  # the node of an atomic is ONE
+        anywhere, as_chunk = np.split(counts[roots[1:]], 2)
+        return anywhere, as_chunk
 
     def posterior(self, symbol: str, start: int, end: int, *, as_chunk: bool = False) -> float:
-        """`α · β / P`, or with `as_chunk` the part of it in which the symbol is the generator."""
-        return float(self._posteriors[as_chunk][self._item(symbol, start, end)].sum())
+        """The probability that the symbol covers the span, given the sequence: α · β / P.
 
-    def spans(self, least: float = 0.01) -> list[Span]:
-        """The spans with a posterior of at least `least`, from the left and longest first."""
-        columns = self._symbols, self._starts, self._ends, *self._posteriors
+        Parameters
+        ----------
+        symbol : str
+        start, end : int
+        as_chunk : bool
+            Count only the analyses in which the span is a chunk, with the symbol as its generator.
+
+        Returns
+        -------
+        float
+        """
+        return float(self._item_posteriors[as_chunk][self._items(symbol, start, end)].sum())
+
+    def spans(self, least: float = 0.01) -> list[SpanPosterior]:
+        """List the likely spans, from left to right and the longest first.
+
+        Parameters
+        ----------
+        least : float
+            The lowest posterior that is listed. Zero never is.
+
+        Returns
+        -------
+        list of SpanPosterior
+            Tuples of `symbol`, `start`, `end`, `posterior` and `as_chunk`.
+        """
+        anywhere, as_chunk = self._item_posteriors
         order = np.lexsort((-self._ends, self._starts))
-        order = order[self._posteriors[0][order] >= max(least, 1e-300)]
-        found = zip(*(column[order].tolist() for column in columns), strict=True)
-        return [Span(self._names.label(symbol), *rest) for symbol, *rest in found]
+        order = order[anywhere[order] >= max(least, 1e-300)]
+        columns = self._symbols, self._starts, self._ends, anywhere, as_chunk
+        rows = zip(*(column[order].tolist() for column in columns), strict=True)
+        return [SpanPosterior(self._chunker.names.label(symbol), *rest) for symbol, *rest in rows]
 
     def boundaries(self) -> Floats:
-        """For each gap between words, the probability that a chunk ends there."""
-        return sums(self._ends, self._posteriors[1], len(self.words) + 1)[1:-1].clip(0, 1)
-
-    def best(self) -> nltk.ProbabilisticTree:
-        """The most probable explanation. The root's children are the chunks."""
-        self._require_possible()
-        return self._tree(self._root.best(self._weights_of_root())[0])
-
-    def samples(self, n: int = 1, *, seed: int = 0) -> list[nltk.ProbabilisticTree]:
-        """Explanations, each drawn with its probability given the sequence.
-
-        Different sequences get independent draws from one `seed`.
-        """
-        self._require_possible()
-        random = np.random.default_rng([seed, len(self.words), *"\0".join(self.words).encode()])
-        drawn = derivations.samples(self._root, self._weights_of_root(), random)
-        return list(map(self._tree, islice(drawn, n)))
+        """For each gap between two words, the posterior probability that a chunk ends there."""
+        _, as_chunk = self._item_posteriors
+        return sums(self._ends, as_chunk, len(self.words) + 1)[1:-1].clip(0, 1)
 
     @cached_property
-    def _root(self) -> Packed:
-        return self._forest.select(ints([0]))
+    def _weighted(self) -> tuple[Packed, Floats]:
+        self._require_possible()
+        forest = self._forest.select(ints([0]))
+        return forest, self._mixture.probs[forest.outcomes]
 
-    def _weights_of_root(self) -> Floats:
-        return self._mixture.probs[self._root.outcomes]
+    def _samples(self, n: int, seed: int) -> list[nltk.ProbabilisticTree]:
+        forest, weights = self._weighted
+        random = np.random.default_rng([seed, len(self.words), *"\0".join(self.words).encode()])
+        drawn = islice(derivations.samples(forest, weights, random), n)
+        return [self._decoded(forest, leaves) for _, leaves in drawn]
 
-    def _tree(self, derivation: Derivation) -> nltk.ProbabilisticTree:
-        from lcparse.formats.nltk_objects import tree_to_nltk
-
-        structure = self._mixture.structure
-        nodes = expand(structure, self._root.outcomes[derivation.leaves], len(self.words))
-        root = Tree(self._names.fresh("SEQUENCE"), [])
-        made = {ROOT: root}
-        for node, (symbol, parent, start, _) in enumerate(np.column_stack(nodes).tolist()):
-            if symbol < structure.first_pair:
-                made[parent].children.append(self.words[start])
-            else:
-                made[node] = Tree(self._names.symbols[symbol], [])
-                made[parent].children.append(made[node])
-        return tree_to_nltk(root, derivation.log_prob + float(self._spelled[-1]))
+    def samples(self, n: int = 1, *, seed: int = 0) -> list[nltk.ProbabilisticTree]:
+        """Draw `n` trees, each with its probability given the sequence. It is `sample`."""
+        return self.sample(n, seed=seed)

@@ -1,155 +1,168 @@
-"""To and from ordinary grammars. Any CFG has an Abstraction Super-structuring Normal Form."""
+"""From ordinary PCFGs to Abstraction Super-structuring Normal Form (ASNF), and back."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from lcparse.arrays import ints
 from lcparse.errors import InputError
 from lcparse.grammar.core import Core
-from lcparse.grammar.rules import START, Grammar, Production, Word, canonical
-from lcparse.models.chunks.structure import EDGE, UNKNOWN, Mixture, Structure, rows
-
-UNKNOWN_WORD = "<unk>"
-
-
-class Names:
-    """What symbols are called: by a grammar's own names, or `W`, `P` or `A` and a number."""
-
-    def __init__(self, structure: Structure, given: Mapping[int, str]) -> None:
-        self.given, self._taken = dict(given), set(given.values())
-        self.words = (UNKNOWN_WORD, *structure.words)
-        made = [f"W{w}" for w in range(structure.first_pair)]
-        made += [f"P{p + 1}" for p in range(len(structure.pairs))]
-        made += [f"A{a + 1}" for a in range(structure.size - structure.first_class)]
-        self.symbols = [given.get(s) or self.fresh(name) for s, name in enumerate(made)]
-        self._numbers = {canonical(word): w for w, word in enumerate(self.words)}
-        self._numbers |= {word: w for w, word in enumerate(self.words)}
-        self._numbers |= {name: s for s, name in enumerate(self.symbols) if s >= len(self.words)}
-
-    def fresh(self, name: str) -> str:
-        """This name, or a longer one if the grammar has it."""
-        while name in self._taken:
-            name += "_"
-        return name
-
-    def label(self, symbol: int) -> str:
-        """The name, or for an atomic its word."""
-        return self.words[symbol] if symbol < len(self.words) else self.symbols[symbol]
-
-    def number(self, label: str) -> int:
-        number = self._numbers.get(label, self._numbers.get(canonical(label)))
-        if number is None:
-            raise InputError(f"the model has no symbol '{label}'; `lcparse chunk show` lists them")
-        return number
+from lcparse.grammar.rules import START, Grammar, Production, Word
+from lcparse.models.chunks.names import SymbolNames
+from lcparse.models.chunks.structure import (
+    BOUNDARY,
+    NO_LINKS,
+    UNKNOWN,
+    Mixture,
+    Structure,
+    as_pairs,
+)
 
 
-def from_grammar(grammar: Grammar) -> tuple[Mixture, dict[int, str], float]:
-    """A mixture whose generators are the start's alternatives, and the names of its symbols.
+class ConvertedGrammar(NamedTuple):
+    mixture: Mixture
+    names: dict[int, str]  # of the abstractions that were the grammar's nonterminals
+    empty_prob: float  # that the start symbol derives the empty string
 
-    Every symbol is conditioned on not being empty. The last result is the chance that the start
-    is. The unknown word is a generator with probability zero, and the end switch is even.
+
+def from_grammar(grammar: Grammar) -> ConvertedGrammar:
+    """A mixture whose generators are the alternatives of a PCFG's start symbol.
+
+    Each nonterminal becomes an abstraction, conditioned on not being empty, and each right-hand
+    side is binarised into super-structures. The unknown word is a generator with probability zero,
+    and the end switch is uniform.
     """
     core = Core(grammar)
-    weights, (empty, _) = core.conditioned(grammar.weights)
+    weights, (empty_prob, _) = core.conditioned(grammar.weights)
     if not core.rules:
         raise InputError("the grammar derives no words, so it has no generators; check its rules")
-    first_pair = len(grammar.words) + 1
-    # Abstractions come after super-structures, so at first nonterminal `a` is the negative `~a`.
-    pairs: dict[tuple[int, int], int] = {}
+    num_atomics = len(grammar.words) + 1
+    superstructures: dict[tuple[int, int], int] = {}
 
-    def pair(left: int, right: int) -> int:
-        return pairs.setdefault((left, right), first_pair + len(pairs))
+    def concatenate(left: int, right: int) -> int:
+        return superstructures.setdefault((left, right), num_atomics + len(superstructures))
 
-    bodies = ints([reduce(pair, [-x if x < 0 else ~x for x in rhs]) for _, rhs in core.rules])
-    named = sorted({x for _, rhs in core.rules for x in rhs if x >= 0})
-    first_class = first_pair + len(pairs)
-    number = np.arange(first_class + core.size)
-    number[~ints(named)] = first_class + np.arange(len(named))
-    top, inner = core.lhs == START, np.flatnonzero(np.isin(core.lhs, named))
-    inner = inner[np.argsort(core.lhs[inner], kind="stable")]
-    members = rows(np.column_stack((number[~core.lhs[inner]], number[bodies[inner]])))
-    generators = np.append(number[bodies[top]], UNKNOWN)
-    structure = Structure(grammar.words, number[rows(list(pairs))], members, generators)
-    masses = np.concatenate((weights[top], [0], weights[inner], [1, 1]))
-    names = {
-        int(number[~a]): grammar.nonterminals[a] for a in named if a < len(grammar.nonterminals)
-    }
-    return Mixture(structure, structure.switches(masses).probs), names, float(empty)
+    # A grammar writes word `w` as `~w`, so its atomic `w + 1` is minus that. Abstractions can be
+    # numbered only after the super-structures, so until then nonterminal `a` is written `~a`.
+    bodies = ints(
+        [reduce(concatenate, [-x if x < 0 else ~x for x in rhs]) for _, rhs in core.rules]
+    )
+    nonterminals = sorted({x for _, rhs in core.rules for x in rhs if x >= 0})
+    first_abstraction = num_atomics + len(superstructures)
+    number = np.arange(first_abstraction + core.size)
+    number[~ints(nonterminals)] = first_abstraction + np.arange(len(nonterminals))
+
+    of_start, of_others = core.lhs == START, np.flatnonzero(np.isin(core.lhs, nonterminals))
+    of_others = of_others[np.argsort(core.lhs[of_others], kind="stable")]
+    structure = Structure(
+        words=grammar.words,
+        superstructures=number[as_pairs(list(superstructures))],
+        members=as_pairs(number[np.column_stack((~core.lhs[of_others], bodies[of_others]))]),
+        generators=np.append(number[bodies[of_start]], UNKNOWN),
+    )
+    counts = np.concatenate((weights[of_start], [0], weights[of_others], [1, 1]))
+    # Compiling out empty rules may have added nonterminals, which have no names.
+    named = [a for a in nonterminals if a < len(grammar.nonterminals)]
+    names = {int(number[~a]): grammar.nonterminals[a] for a in named}
+    mixture = Mixture(structure, structure.switches(counts).probs)
+    return ConvertedGrammar(mixture, names, float(empty_prob))
 
 
 def to_asnf(grammar: Grammar) -> Grammar:
     """A PCFG in the normal form that gives every sentence the same probability.
 
-    If the empty sentence is possible, the start has one more rule for it.
+    If the empty sentence is possible, the start symbol has one more rule for it.
     """
-    mixture, given, empty = from_grammar(grammar)
-    names = Names(mixture.structure, given)
+    mixture, given_names, empty_prob = from_grammar(grammar)
+    names = SymbolNames(mixture.structure, given_names)
     start = grammar.nonterminals[START]
-    start = names.fresh(start + "_" * (start in names.symbols))
-    top = [Production(start, [], empty), *_draws(mixture, names, start, 1 - empty)]
-    return _grammar(top, mixture, names)
+    start = names.unused(start + "_" * (start in names.nonterminals))
+    rules = [
+        Production(start, [], empty_prob),
+        *_mixture_rules(mixture, names, start, 1 - empty_prob),
+    ]
+    return _completed(rules, mixture, names)
 
 
-def _draws(mixture: Mixture, names: Names, lhs: str, scale: float = 1) -> Iterator[Production]:
-    for generator, prob in zip(mixture.structure.generators, mixture.probs.tolist(), strict=False):
-        yield Production(lhs, [names.symbols[generator]], prob * scale)
+def _generators(mixture: Mixture) -> Iterator[tuple[int, float]]:
+    """Each generator, with its probability in the mixture."""
+    generators = mixture.structure.generators.tolist()
+    return zip(generators, mixture.probs[: len(generators)].tolist(), strict=True)
 
 
-def _grammar(top: list[Production], mixture: Mixture, names: Names) -> Grammar:
-    """These rules, the first of which is the start's, and those of the symbols that they reach."""
-    structure, productions = mixture.structure, [rule for rule in top if rule.prob]
-    numbers = {name: symbol for symbol, name in enumerate(names.symbols)}
+def _mixture_rules(
+    mixture: Mixture, names: SymbolNames, lhs: str, scale: float = 1
+) -> Iterator[Production]:
+    for generator, prob in _generators(mixture):
+        yield Production(lhs, [names.nonterminals[generator]], prob * scale)
+
+
+def _completed(top_rules: list[Production], mixture: Mixture, names: SymbolNames) -> Grammar:
+    """A grammar of these rules, the start symbol's first, and those of every symbol they reach."""
+    structure, productions = mixture.structure, [rule for rule in top_rules if rule.prob]
+    unreached = {name: symbol for symbol, name in enumerate(names.nonterminals)}
     for rule in productions:  # the list grows as symbols are reached
         for name in rule.rhs:
-            if isinstance(name, Word) or (symbol := numbers.pop(name, None)) is None:
+            if isinstance(name, Word) or (symbol := unreached.pop(name, None)) is None:
                 continue
-            if symbol < structure.first_pair:
+            if symbol < structure.first_superstructure:
                 productions.append(Production(name, [Word(names.words[symbol])], 1.0))
-            elif symbol < structure.first_class:
-                parts = structure.pairs[symbol - structure.first_pair]
-                productions.append(Production(name, [names.symbols[part] for part in parts], 1.0))
+            elif symbol < structure.first_abstraction:
+                children = structure.children(symbol)
+                productions.append(Production(name, [names.nonterminals[b] for b in children], 1.0))
             else:
-                members = mixture.members(symbol).items()
-                productions += [Production(name, [names.symbols[b]], p) for b, p in members if p]
-    return Grammar.intern(top[0].lhs, productions)
+                productions += [
+                    Production(name, [names.nonterminals[member]], prob)
+                    for member, prob in mixture.members(symbol).items()
+                    if prob
+                ]
+    return Grammar.intern(top_rules[0].lhs, productions)
 
 
-def generator_grammar(mixture: Mixture, names: Names) -> Grammar:
-    """The PCFG of one chunk drawn afresh. Its start's alternatives are the generators."""
-    return _grammar(list(_draws(mixture, names, names.fresh("CHUNK"))), mixture, names)
+def chunk_grammar(mixture: Mixture, names: SymbolNames) -> Grammar:
+    """The PCFG of one chunk. Its start symbol's alternatives are the generators."""
+    return _completed(list(_mixture_rules(mixture, names, names.unused("CHUNK"))), mixture, names)
 
 
-def sequence_grammar(mixture: Mixture, names: Names) -> Grammar:
-    """The PCFG that gives whole sequences the model's probabilities, with no empty rules.
+def sequence_grammar(mixture: Mixture, names: SymbolNames) -> Grammar:
+    """The right-branching PCFG that gives whole sequences the model's probabilities.
 
-    Its labels leave out all but the start and the symbols that are not atomic.
+    `AFRESH` is the rest of a sequence whose next generator comes from the mixture. With links,
+    `FROM_G` is the rest of a sequence whose next generator is `G`. There are no empty rules. Its
+    trees show only the start symbol, super-structures and abstractions.
     """
-    start, chunk, rest = map(names.fresh, ("SEQUENCE", "CHUNK", "AFRESH"))
-    end, more = mixture.probs[-2:].tolist()
+    start, chunk, afresh = map(names.unused, ("SEQUENCE", "CHUNK", "AFRESH"))
+    end, go_on = mixture.end_prob, mixture.continue_prob
+
+    def from_generator(generator: int) -> str:
+        return names.unused(f"FROM_{names.nonterminals[generator]}")
+
     if transitions := mixture.transitions():
-        top = []
-
-        def onward(generator: int) -> str:
-            return names.fresh(f"FROM_{names.symbols[generator]}")
-
-        afresh, links = transitions.get(EDGE, (1.0, {}))
-        top += [Production(start, [onward(g)], prob) for g, prob in links.items()]
-        top.append(Production(start, [rest], afresh))
-        for g, share in zip(mixture.structure.generators, mixture.probs.tolist(), strict=False):
-            (afresh, links), name = transitions.get(g, (1.0, {})), names.symbols[g]
-            top.append(Production(rest, [onward(g)], share))
-            top.append(Production(onward(g), [name], afresh * end))
-            top.append(Production(onward(g), [name, rest], afresh * more))
-            for h, prob in links.items():
-                top.append(Production(onward(g), [name] if h == EDGE else [name, onward(h)], prob))
+        backoff, links = transitions.get(BOUNDARY, NO_LINKS)
+        rules = [Production(start, [from_generator(first)], prob) for first, prob in links.items()]
+        rules.append(Production(start, [afresh], backoff))
+        for generator, mixture_prob in _generators(mixture):
+            backoff, links = transitions.get(generator, NO_LINKS)
+            lhs, name = from_generator(generator), names.nonterminals[generator]
+            rules.append(Production(afresh, [lhs], mixture_prob))
+            rules.append(Production(lhs, [name], backoff * end))
+            rules.append(Production(lhs, [name, afresh], backoff * go_on))
+            for target, prob in links.items():
+                rhs = [name] if target == BOUNDARY else [name, from_generator(target)]
+                rules.append(Production(lhs, rhs, prob))
     else:
-        top = [Production(start, [rest], 1.0), Production(rest, [chunk], end)]
-        top += [Production(rest, [chunk, rest], more), *_draws(mixture, names, chunk)]
-    grammar = _grammar(top, mixture, names)
-    shown = {start, *names.symbols[mixture.structure.first_pair :]}
-    return replace(grammar, labels=tuple(name * (name in shown) for name in grammar.nonterminals))
+        rules = [
+            Production(start, [afresh], 1.0),
+            Production(afresh, [chunk], end),
+            Production(afresh, [chunk, afresh], go_on),
+            *_mixture_rules(mixture, names, chunk),
+        ]
+    grammar = _completed(rules, mixture, names)
+    shown = {start, *names.nonterminals[mixture.structure.first_superstructure :]}
+    labels = tuple(name if name in shown else "" for name in grammar.nonterminals)
+    return replace(grammar, labels=labels)

@@ -1,5 +1,11 @@
-"""The CKY chunker. It makes only the items that the words support, so short chunks cost little."""
+"""The chart of a chunk model: bottom-up CKY for chunks, and a forward pass that strings them.
 
+An item β[A](i, j) is made only if `A` yields the words from `i` to `j`, so the chart is linear in
+the length of a sequence as long as chunks are bounded. The items, and the η that join them, are
+the nodes of a forest. Graphical EM on that forest is the αβη algorithm.
+"""
+
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -7,320 +13,354 @@ import numpy as np
 from lcparse.arrays import Bools, Indices, Ints, group, ints, offsets
 from lcparse.errors import InputError
 from lcparse.forest.edges import LEAVES, ONE, ZERO
+from lcparse.forest.hashing import ABSENT, HashTable, clear, get, hash_table, put
+from lcparse.forest.packed import INNER, Packed, pack
+from lcparse.forest.workspace import (
+    EDGES,
+    OutOfRoom,
+    Usage,
+    add_edge,
+    grow_and_retry,
+    new_edges,
+    overflowed,
+    take_row,
+)
 from lcparse.jit import int64, kernel, part
 from lcparse.models.chunks.structure import Structure
 
-MAX_EDGES = 1 << 27  # in one chart
-_EMPTY = -1
+MAX_EDGES = 1 << 27  # in one chart, which then takes 1.5 GiB for them
+
+# The columns of `Chart.items`. ENTRY is the node for the words before the item and the draw of its
+# symbol as a generator, or ZERO if it cannot be a chunk there.
+SYMBOL, START, NODE, ENTRY = range(4)
+_ITEMS, _LEFT_ITEMS, _ETAS, _NODES = range(EDGES + 1, EDGES + 5)  # what a `Usage` counts
 
 
-class TooLargeError(InputError):
+class ChartTooLargeError(InputError):
     """A chart would have more edges than it may."""
 
 
-class Table(NamedTuple):
-    """A hash table from pairs of symbols to their rows."""
+class _RulesByChild(NamedTuple):
+    """Symbol `x` is a child in the `rows` from `starts[x]` up to `starts[x + 1]`."""
 
-    pairs: Ints
-    slots: Ints
-
-
-class Lists(NamedTuple):
-    """Symbol `x` has the rows from `at[x]` up to `at[x + 1]`."""
-
-    at: Ints
+    starts: Ints
     rows: Ints
 
 
-class Rules(NamedTuple):
-    """A structure, indexed from the bottom up. A leaf is `LEAVES` plus its outcome.
+class _RuleIndex(NamedTuple):
+    """A structure, indexed from children to parents. Outcome `o` is the leaf `LEAVES + o`.
 
-    An abstraction of atomics alone is *flat*. Its β is a leaf, so a super-structure looks it up
-    beside its other child, and no item is made for it at each word.
+    An abstraction whose members are all atomics is a *word class*. Its β over a word is just the
+    leaf of that member. So a super-structure looks the leaf up when it has its other child, and
+    the class needs no item at each word. Motifs have very many such classes.
     """
 
-    pairs: Table
-    members: Table
-    links: Table  # where the edge of the sequence is the symbol after the last
-    first_pair: int
-    is_left: Bools
-    is_right: Bools
-    above: Lists  # (abstraction, leaf) for each member
-    flat_left: Lists  # (super-structure, its flat left child) for each right child
-    flat_right: Lists  # (super-structure, its flat right child) for each left child
-    draw: Ints  # the leaf π(g), or ZERO for what is no generator
-    afresh: Ints  # the leaf, or ONE for a symbol with no links; the start's is last
-    first_member: int
-    first_link: int
-    end: int
+    superstructure_of: HashTable  # by (left child, right child)
+    member_leaf: HashTable  # by (abstraction, member)
+    link_leaf: HashTable  # by (generator, the next), where `boundary` stands for both ends
+    boundary: int
+    is_left_child: Bools  # of a super-structure with no word class as a child
+    is_right_child: Bools
+    abstractions_of: _RulesByChild  # rows of (abstraction, leaf), by member
+    after_word_class: _RulesByChild  # rows of (super-structure, word class), by right child
+    before_word_class: _RulesByChild  # rows of (super-structure, word class), by left child
+    generator_leaf: Ints  # π(g), or ZERO for a symbol that is no generator
+    backoff_leaf: Ints  # backoff(g), or ONE for a symbol with no links; `boundary` has the last
+    end_leaf: int
+    continue_leaf: int
 
 
 class Chart(NamedTuple):
-    """Edges in no order, and the items β, by their end. Positions run on through the sequences.
+    """The chart of several sequences, which lie end to end.
 
-    Sequence `s` with words `at[s]` to `at[s + 1]` has the positions `at[s] + s` to `at[s + 1] + s`.
+    A sequence of `n` words has `n + 1` positions of its own. The rows of `items`, `left_items` and
+    `etas` that end at position `j` run from `offsets[j]` up to `offsets[j + 1]` of their offsets.
     """
 
-    edges: Indices  # three rows: head, left, right
-    items: Indices  # a row for each: symbol, start, node, and the node that draws it, or ZERO
-    item_at: Ints  # by position
-    lefts: Indices  # the items that can be left children
-    left_at: Ints
-    lasts: Indices  # a row for each η(0,j) that ends in a generator with links: generator, node
-    last_at: Ints
-    hubs: Ints  # by position: the node from which the next generator is drawn afresh
-    roots: Ints
-    used: Ints  # how many nodes, edges, items, lefts and lasts there are
+    edges: Indices  # three rows (head, left child, right child), in no order
+    items: Indices  # a row for each β
+    item_offsets: Ints
+    left_items: Indices  # the items that can be the left child of a super-structure
+    left_offsets: Ints
+    etas: Indices  # (g, node) for each η[g](0, j) whose generator `g` has links
+    eta_offsets: Ints
+    ready: Ints  # by position: the node from which a generator is drawn from the mixture
+    roots: Ints  # by sequence
+    usage: Usage
 
-    def ends(self) -> Ints:
+    def item_ends(self) -> Ints:
         """The position at which each item ends."""
-        return np.repeat(np.arange(len(self.item_at) - 1), np.diff(self.item_at))
+        return np.repeat(np.arange(len(self.item_offsets) - 1), np.diff(self.item_offsets))
 
-
-_NODES, _EDGES, _ITEMS, _LEFTS, _LASTS = range(5)
+    def forest(self, num_outcomes: int, roots: Ints | None = None) -> Packed:
+        """The packed forest of the sequences, or of other `roots`."""
+        outcomes = np.full(self.usage["used"][_NODES], INNER)
+        outcomes[LEAVES : LEAVES + num_outcomes] = np.arange(num_outcomes)
+        head, left, right = self.edges
+        return pack(head, left, right, outcomes, self.roots if roots is None else roots)
 
 
 @part
-def _hash(a: int, b: int, slots: Ints) -> int:
-    return ((a * 0x9E3779B1 + b * 0x85EBCA6B) >> 9) & (len(slots) - 1)
-
-
-@part
-def _slot(table: Table, a: int, b: int) -> int:
-    slot = _hash(a, b, table.slots)
-    while table.slots[slot] != _EMPTY:
-        row = table.slots[slot]
-        if table.pairs[row, 0] == a and table.pairs[row, 1] == b:
-            break
-        slot = (slot + 1) & (len(table.slots) - 1)
-    return slot
+def _key(first: int, second: int) -> int:
+    return int64(first) << 32 | int64(second)
 
 
 @kernel
-def _fill(table: Table) -> None:
-    for row in range(len(table.pairs)):
-        table.slots[_slot(table, table.pairs[row, 0], table.pairs[row, 1])] = row
+def _fill(table: HashTable, pairs: Ints, first_value: int) -> None:
+    """`table[pairs[r]] = first_value + r`."""
+    for row in range(len(pairs)):
+        put(table, _key(pairs[row, 0], pairs[row, 1]), first_value + row)
 
 
-def _slots(keys: int) -> Ints:
-    return np.full(4 << keys.bit_length(), _EMPTY)
-
-
-def _table(pairs: Ints) -> Table:
-    table = Table(ints(pairs), _slots(len(pairs)))
-    _fill(table)
+def _numbered(pairs: Ints, first_value: int) -> HashTable:
+    table = hash_table(len(pairs), expected=4 * len(pairs))  # sparse, since most look-ups miss
+    _fill(table, ints(pairs), first_value)
     return table
 
 
-def _lists(symbols: Ints, size: int, kept: Bools, *columns: Ints) -> Lists:
-    at, order = group(symbols[kept], size)
-    return Lists(at, np.column_stack(columns)[kept][order])
+@lru_cache(maxsize=2)  # all the batches of a corpus have one structure
+def _index(structure: Structure, all_items: bool) -> _RuleIndex:
+    size, layout = structure.num_symbols, structure.layout
+    (left, right), (abstraction, member) = structure.superstructures.T, structure.members.T
+    generator_leaf, backoff_leaf = np.full(size, ZERO), np.full(size + 1, ONE)
+    generator_leaf[structure.generators] = LEAVES + np.arange(layout.members)
+    backoff_leaf[structure.link_sources] = LEAVES + np.arange(layout.backoffs, layout.end)
 
+    is_word_class = (np.arange(size) >= structure.first_abstraction) & (not all_items)
+    is_word_class[abstraction[member >= structure.first_superstructure]] = False
+    class_on_right = is_word_class[right]
+    class_on_left = is_word_class[left] & ~class_on_right
+    no_class = ~class_on_right & ~class_on_left
+    # A word class still needs items as a generator, as a member, or before another word class.
+    needs_items = ~is_word_class | (generator_leaf != ZERO)
+    needs_items[left[class_on_right]] = needs_items[member] = True
 
-def index(structure: Structure, every_item: bool = False) -> Rules:
-    """With `every_item`, flat abstractions get items as other symbols do."""
-    size, layout = structure.size, structure.layout
-    (left, right), (owner, member) = structure.pairs.T, structure.members.T
-    draw, afresh = np.full(size, ZERO), np.full(size + 1, ONE)
-    draw[structure.generators] = LEAVES + np.arange(layout.members)
-    afresh[structure.linked] = LEAVES + np.arange(layout.afresh, layout.end)
-    flat = (np.arange(size) >= structure.first_class) & (not every_item)
-    flat[owner[member >= structure.first_pair]] = False
-    by_right, by_left = flat[right], flat[left] & ~flat[right]
-    plain = ~by_right & ~by_left
-    is_left, is_right = (np.bincount(side[plain], minlength=size) > 0 for side in (left, right))
-    made = ~flat | (draw != ZERO)
-    made[left[by_right]] = made[member] = True
-    pairs = np.arange(structure.first_pair, structure.first_class)
-    leaves = LEAVES + np.arange(layout.members, layout.links)
-    return Rules(
-        pairs=_table(structure.pairs),
-        members=_table(structure.members),
-        links=_table(structure.links % (size + 1)),
-        first_pair=structure.first_pair,
-        is_left=is_left,
-        is_right=is_right,
-        above=_lists(member, size, made[owner], owner, leaves),
-        flat_left=_lists(right, size, by_left, pairs, left),
-        flat_right=_lists(left, size, by_right, pairs, right),
-        draw=draw,
-        afresh=afresh,
-        first_member=LEAVES + layout.members,
-        first_link=LEAVES + layout.links,
-        end=LEAVES + layout.end,
+    def by_child(children: Ints, kept: Bools, *columns: Ints) -> _RulesByChild:
+        starts, order = group(children[kept], size)
+        return _RulesByChild(starts, np.column_stack(columns)[kept][order])
+
+    superstructure = np.arange(structure.first_superstructure, structure.first_abstraction)
+    member_leaves = LEAVES + np.arange(layout.members, layout.links)
+    return _RuleIndex(
+        superstructure_of=_numbered(structure.superstructures, structure.first_superstructure),
+        member_leaf=_numbered(structure.members, LEAVES + layout.members),
+        link_leaf=_numbered(structure.links % (size + 1), LEAVES + layout.links),
+        boundary=size,
+        is_left_child=np.bincount(left[no_class], minlength=size) > 0,
+        is_right_child=np.bincount(right[no_class], minlength=size) > 0,
+        abstractions_of=by_child(member, needs_items[abstraction], abstraction, member_leaves),
+        after_word_class=by_child(right, class_on_left, superstructure, left),
+        before_word_class=by_child(left, class_on_right, superstructure, right),
+        generator_leaf=generator_leaf,
+        backoff_leaf=backoff_leaf,
+        end_leaf=LEAVES + layout.end,
+        continue_leaf=LEAVES + layout.end + 1,
     )
 
 
 @part
-def _take(chart: Chart, kind: int) -> int:
-    chart.used[kind] += 1
-    return int64(chart.used[kind] - 1)
-
-
-@part
 def _add(chart: Chart, head: int, left: int, right: int) -> int:
-    """Add `left · right` to `head`, or to a new node if that is ZERO."""
+    """Add `left · right` to `head`, or to a new node if `head` is ZERO. Return that node."""
     if head == ZERO:
-        head = _take(chart, _NODES)
-    e = min(_take(chart, _EDGES), chart.edges.shape[1] - 1)  # a full chart is thrown away
-    chart.edges[0, e], chart.edges[1, e], chart.edges[2, e] = head, left, right
+        head = take_row(chart.usage, _NODES)
+    add_edge(chart.edges, chart.usage, head, left, right)
     return head
 
 
 @part
 def _new_item(chart: Chart, symbol: int, start: int, node: int) -> int:
-    item = chart.items[_take(chart, _ITEMS)]
-    item[0], item[1], item[2], item[3] = symbol, start, node, ZERO
+    item = chart.items[take_row(chart.usage, _ITEMS)]
+    item[SYMBOL], item[START], item[NODE], item[ENTRY] = symbol, start, node, ZERO
     return node
 
 
 @part
-def _item(chart: Chart, seen: Ints, symbol: int, start: int, end: int) -> int:
-    """The node β[symbol](start, end). What `seen` holds for earlier ends counts as empty."""
-    slot = _hash(symbol, end - start, seen)
-    while seen[slot] >= chart.item_at[end]:
-        item = seen[slot]
-        if chart.items[item, 0] == symbol and chart.items[item, 1] == start:
-            return int64(chart.items[item, 2])
-        slot = (slot + 1) & (len(seen) - 1)
-    if chart.used[_ITEMS] + len(chart.hubs) >= len(chart.items) or (
-        2 * (chart.used[_ITEMS] - chart.item_at[end]) > len(seen)
-    ):
-        chart.used[_EDGES] = chart.edges.shape[1]
-        return ONE
-    seen[slot] = chart.used[_ITEMS]
-    return _new_item(chart, symbol, start, _take(chart, _NODES))
+def _beta(chart: Chart, column: HashTable, symbol: int, start: int) -> int:
+    """The node β[symbol](start, j), made if need be. `column` has the items that end at `j`."""
+    node = get(column, _key(symbol, start))
+    if node == ABSENT:
+        node = put(column, _key(symbol, start), take_row(chart.usage, _NODES))
+        _new_item(chart, symbol, start, node)
+    return node
 
 
 @part
-def _linked(rules: Rules, chart: Chart, head: int, position: int, following: int) -> int:
-    """Add `Σ_g η[g](0, position) · link(g, following)` to `head`."""
-    for last in range(chart.last_at[position], chart.last_at[position + 1]):
-        link = rules.links.slots[_slot(rules.links, int64(chart.lasts[last, 0]), following)]
-        if link != _EMPTY:
-            head = _add(chart, head, int64(chart.lasts[last, 1]), rules.first_link + link)
+def _eta(chart: Chart, eta_rows: Ints, generator: int, end: int) -> int:
+    """The node η[generator](0, end), made if need be. `eta_rows` has each generator's latest."""
+    if eta_rows[generator] < chart.eta_offsets[end]:
+        eta_rows[generator] = row = take_row(chart.usage, _ETAS)
+        chart.etas[row, 0], chart.etas[row, 1] = generator, take_row(chart.usage, _NODES)
+    return int64(chart.etas[eta_rows[generator], 1])
+
+
+@part
+def _add_links(rules: _RuleIndex, chart: Chart, head: int, position: int, target: int) -> int:
+    """Add `Σ_f η[f](0, position) · link(f, target)` to `head`."""
+    for row in range(chart.eta_offsets[position], chart.eta_offsets[position + 1]):
+        leaf = get(rules.link_leaf, _key(chart.etas[row, 0], target))
+        if leaf != ABSENT:
+            head = _add(chart, head, int64(chart.etas[row, 1]), leaf)
     return head
 
 
 @part
-def _last(chart: Chart, place: Ints, generator: int, position: int) -> int:
-    """The node η[generator](0, position)."""
-    if place[generator] < chart.last_at[position]:
-        last = _take(chart, _LASTS)
-        place[generator] = last
-        chart.lasts[last, 0], chart.lasts[last, 1] = generator, _take(chart, _NODES)
-    return int64(chart.lasts[place[generator], 1])
+def _scan(rules: _RuleIndex, chart: Chart, column: HashTable, word: int, j: int) -> None:
+    """Read the word before position `j`. For its atomic `a` and each word class `C`:
+
+    β[a](j−1, j) = 1          β[B C](i, j) += β[B](i, j−1) · p(C → a)
+    """
+    _new_item(chart, word, j - 1, int64(ONE))
+    parents = rules.before_word_class
+    for item in range(chart.item_offsets[j - 1], chart.item_offsets[j]):
+        symbol, i = int64(chart.items[item, SYMBOL]), int64(chart.items[item, START])
+        for row in range(parents.starts[symbol], parents.starts[symbol + 1]):
+            leaf = get(rules.member_leaf, _key(parents.rows[row, 1], word))
+            if leaf != ABSENT:
+                head = _beta(chart, column, parents.rows[row, 0], i)
+                _add(chart, head, int64(chart.items[item, NODE]), leaf)
 
 
 @part
-def _member(rules: Rules, abstraction: int, word: int) -> int:
-    """The leaf `p(abstraction → word)`, or ZERO."""
-    row = rules.members.slots[_slot(rules.members, abstraction, word)]
-    return int64(ZERO if row == _EMPTY else rules.first_member + row)
+def _complete(rules: _RuleIndex, chart: Chart, column: HashTable, item: int, before: int) -> None:
+    """Use an item β[C](k, j) as a last child. `before` is the word before `k`, or ABSENT.
+
+    β[A](k, j)     += p(A → C) · β[C](k, j)             for an abstraction A
+    β[B C](k−1, j) += p(B → before) · β[C](k, j)        for a word class B
+    β[B C](i, j)   += β[B](i, k) · β[C](k, j)           for any other B
+    """
+    symbol, k = int64(chart.items[item, SYMBOL]), int64(chart.items[item, START])
+    inside = int64(chart.items[item, NODE])
+    parents = rules.abstractions_of
+    for row in range(parents.starts[symbol], parents.starts[symbol + 1]):
+        head = _beta(chart, column, parents.rows[row, 0], k)
+        _add(chart, head, parents.rows[row, 1], inside)
+    if before != ABSENT:
+        parents = rules.after_word_class
+        for row in range(parents.starts[symbol], parents.starts[symbol + 1]):
+            leaf = get(rules.member_leaf, _key(parents.rows[row, 1], before))
+            if leaf != ABSENT:
+                _add(chart, _beta(chart, column, parents.rows[row, 0], k - 1), leaf, inside)
+    if rules.is_left_child[symbol]:
+        chart.left_items[take_row(chart.usage, _LEFT_ITEMS)] = item
+    if rules.is_right_child[symbol]:
+        for left in chart.left_items[chart.left_offsets[k] : chart.left_offsets[k + 1]]:
+            parent = get(rules.superstructure_of, _key(chart.items[left, SYMBOL], symbol))
+            if parent != ABSENT:
+                head = _beta(chart, column, parent, int64(chart.items[left, START]))
+                _add(chart, head, int64(chart.items[left, NODE]), inside)
 
 
 @kernel
-def _build(rules: Rules, words: Ints, at: Ints, chart: Chart, seen: Ints, place: Ints) -> None:
-    """From left to right, for each end `j`:
+def _build(
+    rules: _RuleIndex, words: Ints, starts: Ints, chart: Chart, column: HashTable, eta_rows: Ints
+) -> None:
+    """Fill the chart of each sequence from left to right. Sequence `s` begins at `starts[s]`.
 
-    β[a](j−1,j) = 1      β[B C](i,j) = Σ_k β[B](i,k) · β[C](k,j)      β[A] = Σ_B p(A → B) · β[B]
-    η[g](0,j)   = Σ_k (hub(k) · π(g) + Σ_f η[f](0,k) · link(f,g)) · β[g](k,j)
-    free(j)     = Σ_g η[g](0,j) · afresh(g)      hub(j) = free(j) · (1 − end)
-    root        = free(n) · end + Σ_g η[g](0,n) · link(g, end)
+    `_scan` and `_complete` find β[A](i, j), the probability that `A` yields the span. Then
+    η[g](0, j) is that of the first `j` words as a run of chunks, the last of them from `g`:
+
+        entry[g](k)   = ready(k) · π(g) + Σ_f η[f](0, k) · link(f, g)
+        η[g](0, j)    = Σ_k entry[g](k) · β[g](k, j)
+        unlinked(j)   = Σ_g η[g](0, j) · backoff(g)
+        ready(j)      = unlinked(j) · (1 − end)
+        P(sequence)   = unlinked(n) · end + Σ_g η[g](0, n) · link(g, boundary)
+
+    At the start, η[boundary](0, 0) = 1 and ready(0) = backoff(boundary). A generator with no links
+    has backoff 1 and needs no η of its own, so its terms go straight into `unlinked`.
     """
-    used = chart.used
-    for s in range(len(at) - 1):
-        first, free = at[s] + s, int64(ZERO)
-        for j in range(first, at[s + 1] + s + 1):
-            free = int64(ZERO)
+    usage = chart.usage
+    for s in range(len(starts) - 1):
+        # The word before position `j` is words[j − s − 1].
+        first, last, unlinked = starts[s] + s, starts[s + 1] + s, int64(ZERO)
+        for j in range(first, last + 1):
+            unlinked = int64(ZERO)
+            clear(column)
             if j == first:
-                chart.hubs[j] = rules.afresh[-1]
-                if rules.afresh[-1] != ONE:
-                    last = _take(chart, _LASTS)
-                    chart.lasts[last, 0], chart.lasts[last, 1] = len(rules.draw), ONE
+                chart.ready[j] = rules.backoff_leaf[rules.boundary]
+                if chart.ready[j] != ONE:
+                    row = take_row(usage, _ETAS)
+                    chart.etas[row, 0], chart.etas[row, 1] = rules.boundary, ONE
             else:
-                _new_item(chart, words[j - s - 1], j - 1, int64(ONE))
-                for item in range(chart.item_at[j - 1], chart.item_at[j]):
-                    symbol, i = int64(chart.items[item, 0]), int64(chart.items[item, 1])
-                    for m in range(rules.flat_right.at[symbol], rules.flat_right.at[symbol + 1]):
-                        leaf = _member(rules, rules.flat_right.rows[m, 1], words[j - s - 1])
-                        if leaf != ZERO:
-                            head = _item(chart, seen, rules.flat_right.rows[m, 0], i, j)
-                            _add(chart, head, int64(chart.items[item, 2]), leaf)
-            item = chart.item_at[j]
-            while item < used[_ITEMS]:
-                symbol, k = int64(chart.items[item, 0]), int64(chart.items[item, 1])
-                inside = int64(chart.items[item, 2])
-                for m in range(rules.above.at[symbol], rules.above.at[symbol + 1]):
-                    head = _item(chart, seen, rules.above.rows[m, 0], k, j)
-                    _add(chart, head, rules.above.rows[m, 1], inside)
-                if k > first:
-                    for m in range(rules.flat_left.at[symbol], rules.flat_left.at[symbol + 1]):
-                        leaf = _member(rules, rules.flat_left.rows[m, 1], words[k - s - 1])
-                        if leaf != ZERO:
-                            head = _item(chart, seen, rules.flat_left.rows[m, 0], k - 1, j)
-                            _add(chart, head, leaf, inside)
-                if rules.is_left[symbol]:
-                    chart.lefts[_take(chart, _LEFTS)] = item
-                if rules.is_right[symbol]:
-                    for left in chart.lefts[chart.left_at[k] : chart.left_at[k + 1]]:
-                        slot = _slot(rules.pairs, int64(chart.items[left, 0]), symbol)
-                        pair = rules.pairs.slots[slot]
-                        if pair != _EMPTY:
-                            i = int64(chart.items[left, 1])
-                            head = _item(chart, seen, rules.first_pair + pair, i, j)
-                            _add(chart, head, int64(chart.items[left, 2]), inside)
-                if rules.draw[symbol] != ZERO and chart.hubs[k] != ZERO:
-                    entry = _add(chart, int64(ZERO), chart.hubs[k], rules.draw[symbol])
-                    chart.items[item, 3] = _linked(rules, chart, entry, k, symbol)
-                    if rules.afresh[symbol] == ONE:
-                        free = _add(chart, free, entry, inside)
+                _scan(rules, chart, column, words[j - s - 1], j)
+            item = chart.item_offsets[j]
+            while item < usage[_ITEMS].used:  # completing an item may add more
+                g, k = int64(chart.items[item, SYMBOL]), int64(chart.items[item, START])
+                _complete(rules, chart, column, item, words[k - s - 1] if k > first else ABSENT)
+                if rules.generator_leaf[g] != ZERO and chart.ready[k] != ZERO:
+                    entry = _add(chart, int64(ZERO), chart.ready[k], rules.generator_leaf[g])
+                    chart.items[item, ENTRY] = _add_links(rules, chart, entry, k, g)
+                    inside = int64(chart.items[item, NODE])
+                    if rules.backoff_leaf[g] == ONE:
+                        unlinked = _add(chart, unlinked, entry, inside)
                     else:
-                        _add(chart, _last(chart, place, symbol, j), entry, inside)
+                        _add(chart, _eta(chart, eta_rows, g, j), entry, inside)
                 item += 1
-                if used[_EDGES] >= chart.edges.shape[1]:
+                if overflowed(usage):
                     return
-            chart.item_at[j + 1], chart.left_at[j + 1] = used[_ITEMS], used[_LEFTS]
-            chart.last_at[j + 1] = used[_LASTS]
+            chart.item_offsets[j + 1] = usage[_ITEMS].used
+            chart.left_offsets[j + 1] = usage[_LEFT_ITEMS].used
+            chart.eta_offsets[j + 1] = usage[_ETAS].used
             if j > first:
-                for last in range(chart.last_at[j], used[_LASTS]):
-                    afresh = rules.afresh[chart.lasts[last, 0]]
-                    free = _add(chart, free, int64(chart.lasts[last, 1]), afresh)
-                if free != ZERO:
-                    chart.hubs[j] = _add(chart, int64(ZERO), free, rules.end + 1)
-        if free != ZERO:
-            root = _add(chart, int64(ZERO), free, rules.end)
-            chart.roots[s] = _linked(rules, chart, root, at[s + 1] + s, len(rules.draw))
+                for row in range(chart.eta_offsets[j], chart.eta_offsets[j + 1]):
+                    backoff = rules.backoff_leaf[chart.etas[row, 0]]
+                    unlinked = _add(chart, unlinked, int64(chart.etas[row, 1]), backoff)
+                if unlinked != ZERO:
+                    chart.ready[j] = _add(chart, int64(ZERO), unlinked, rules.continue_leaf)
+        if unlinked != ZERO:
+            root = _add(chart, int64(ZERO), unlinked, rules.end_leaf)
+            chart.roots[s] = _add_links(rules, chart, root, last, rules.boundary)
 
 
-def build(rules: Rules, sequences: list[Ints], most: int = MAX_EDGES) -> Chart:
-    """The chart of some sequences of atomics, with its edges and items cut to size."""
-    words, at = np.concatenate(sequences), offsets([len(one) for one in sequences])
-    positions = len(words) + len(sequences)
-    room, column = min(most, 512 * positions + 1024, 16 * positions + (1 << 23)), 1024
-    while True:
-        # Memory that is never touched costs nothing, so there is room to spare.
-        items = room // 2 + 2 * positions
-        item_at, left_at, last_at, hubs = np.zeros((4, positions + 1), np.int64)
+def build_chart(
+    structure: Structure,
+    atomics: Ints,
+    lengths: Ints,
+    *,
+    all_items: bool = False,
+    max_edges: int = MAX_EDGES,
+) -> Chart:
+    """The chart of some sequences, whose `atomics` lie end to end and which have these `lengths`.
+
+    With `all_items`, word classes get items like any other symbol. A chart that needs more than
+    `max_edges` raises `ChartTooLargeError`.
+    """
+    rules, num_positions = _index(structure, all_items), len(atomics) + len(lengths)
+
+    def capacities(edges: int) -> list[int]:
+        items = edges // 2 + 2 * num_positions
+        return [edges, items, items, items + num_positions, 1 << 31]
+
+    def search(usage: Usage) -> Chart:
+        capacity = usage["capacity"].tolist()
+        usage["used"][_NODES] = LEAVES + structure.layout.size
+        item_offsets, left_offsets, eta_offsets, ready = np.zeros((4, num_positions + 1), np.int64)
         chart = Chart(
-            edges=np.empty((3, room), np.uint32),
-            items=np.empty((items, 4), np.uint32),
-            item_at=item_at,
-            lefts=np.empty(items, np.uint32),
-            left_at=left_at,
-            lasts=np.empty((items + len(at), 2), np.uint32),
-            last_at=last_at,
-            hubs=hubs,
-            roots=np.zeros(len(sequences), np.int64),
-            used=ints([rules.end + 2, 0, 0, 0, 0]),
+            edges=new_edges(usage),
+            items=np.empty((capacity[_ITEMS], 4), np.uint32),
+            item_offsets=item_offsets,
+            left_items=np.empty(capacity[_LEFT_ITEMS], np.uint32),
+            left_offsets=left_offsets,
+            etas=np.empty((capacity[_ETAS], 2), np.uint32),
+            eta_offsets=eta_offsets,
+            ready=ready,
+            roots=np.zeros(len(lengths), np.int64),
+            usage=usage,
         )
-        _build(rules, words, at, chart, _slots(column), np.full(len(rules.draw), -1))
-        if chart.used[_EDGES] < room:
-            edges, items = chart.used[_EDGES], chart.used[_ITEMS]
-            return chart._replace(edges=chart.edges[:, :edges], items=chart.items[:items])
-        if room == most:
-            raise TooLargeError(
-                f"the chart is past the limit of {most:,} edges; "
-                "split long sequences, or use generators that are not recursive"
-            )
-        room, column = min(most, 8 * room), 8 * column
+        # One position has few of the items, and a table with few buckets stays in the cache.
+        column = hash_table(capacity[_ITEMS], expected=max(2048, capacity[_ITEMS] // 1024))
+        eta_rows = np.full(structure.num_symbols, ABSENT)
+        _build(rules, ints(atomics), offsets(lengths), chart, column, eta_rows)
+        used = usage["used"]
+        return chart._replace(
+            edges=chart.edges[:, : used[EDGES]], items=chart.items[: used[_ITEMS]]
+        )
+
+    # Memory that is never touched costs nothing, so the first attempt is generous.
+    expected_edges = min(512 * num_positions + 1024, 16 * num_positions + (1 << 23))
+    try:
+        return grow_and_retry(search, capacities(expected_edges), capacities(max_edges))
+    except OutOfRoom:
+        raise ChartTooLargeError(
+            f"the chart is past the limit of {max_edges:,} edges; "
+            "split long sequences, or use generators that are not recursive"
+        ) from None

@@ -2,158 +2,87 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
-from unicodedata import normalize
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lcparse.arrays import Floats, Ints, offsets, sums
-from lcparse.errors import InputError
+from lcparse.arrays import Floats, offsets
 from lcparse.evaluate.segmentation import SegmentationScores, score_segmentation
 from lcparse.forest.posteriors import follow
-from lcparse.formats.corpus import Corpus, Form, Sentence
-from lcparse.formats.model_file import Stored, require
-from lcparse.formats.prose.tokenizer import WordWeight
+from lcparse.formats.corpus import Form
 from lcparse.formats.sequences.gold_chunks import closest_gold, read_gold
-from lcparse.formats.sequences.reading import (
-    SYMBOLS,
-    SequenceFormat,
-    parse_sequences,
-    split_symbols,
-    with_parts,
-)
-from lcparse.formats.text import Text, excerpt, read_text
 from lcparse.grammar.rules import Grammar, canonical
-from lcparse.learn.progress import Training
 from lcparse.messages import report
 from lcparse.model.base import Path
-from lcparse.model.data import Failure, Scores
 from lcparse.model.listing import Shown
-from lcparse.models.chunks import asnf, saving, showing
-from lcparse.models.chunks.analysis import Analysis
-from lcparse.models.chunks.forests import Sequences, batches
-from lcparse.models.chunks.nodes import ROOT, expand
-from lcparse.models.chunks.structure import EDGE, UNKNOWN, Atomics, Mixture
-from lcparse.models.sentences import (
-    CorpusLike,
-    SentenceLike,
-    SentenceModel,
-    as_corpus,
-    as_sentence,
-    counted_items,
-)
+from lcparse.models.chunks import asnf, listing
+from lcparse.models.chunks.analysis import ChunkAnalysis
+from lcparse.models.chunks.definition import ChunkDefinition
+from lcparse.models.chunks.forests import ChunkBatch
+from lcparse.models.chunks.patterns import PatternWriter
+from lcparse.models.chunks.structure import UNKNOWN
+from lcparse.models.chunks.trees import tree_nodes
+from lcparse.models.sentences import CorpusLike, SentenceLike, SentenceModel
+from lcparse.run.choice import backend_for
 from lcparse.tree import Tree
 
 if TYPE_CHECKING:
     import nltk
 
-    from lcparse.grammar.spelling import CharacterSpelling, Spelling
-
-LEVELS = ("generators", "words", "phrases")
 Chunks = list[list[str]]
 
-
-def as_sequence(given: SentenceLike, symbols: str, line: int | None = None) -> Sentence:
-    """A string is split into `symbols`, and so is a list, unless they are tokens."""
-    if isinstance(given, str):
-        return Sentence(split_symbols(given, symbols), line)
-    sentence = as_sentence(given, line=line)
-    if symbols == "tokens" or isinstance(given, Sentence):
-        return sentence
-    return Sentence(split_symbols("".join(sentence.words), symbols), line)
+_UNKNOWN_RESIDUE = "X"  # as IUPAC writes it
 
 
-def as_sequences(
-    given: CorpusLike,
-    reading: SequenceFormat,
-    form: Form,
-    encoding: str,
-    counts: bool,
-    weight: WordWeight,
-) -> tuple[Corpus, SequenceFormat]:
-    """A corpus, and how it turned out to be written."""
-    if isinstance(given, Corpus):
-        return given, reading
-    if form != "tokens":
-        if reading.symbols != "tokens":
-            raise InputError(f"this model reads {reading.symbols}, so it takes no --form")
-        if reading.forced:
-            raise InputError("a column holds tokens, so --column takes no --form")
-        return as_corpus(given, form, encoding, counts, weight), reading
-    if isinstance(given, str | os.PathLike):
-        return parse_sequences(read_text(given, encoding), reading, counts, weight)
-    sentences = []
-    for line, one, times in counted_items(given, counts):
-        sentence = as_sequence(one, reading.symbols, line)
-        sentences.append(sentence if times == 1 else sentence._replace(times=times))
-    return Corpus(sentences, None), reading
+def _best_boundaries(probs: Floats, batch: ChunkBatch) -> list[list[int]]:
+    """For each sequence, the positions at which the chunks of its Viterbi derivation end."""
+    forest = batch.forest()
+    scores, best_edges = forest.best_edges(probs[forest.outcomes])
+    lengths = batch.lengths * (scores[forest.roots] > -np.inf)  # an impossible one has no chunks
+    _, outcomes = follow(forest, best_edges)
+    ends, starts = (
+        tree_nodes(batch.structure, outcomes, int(lengths.sum())).chunks().end,
+        offsets(lengths),
+    )
+    first_chunks = ends.searchsorted(starts, "right")
+    relative_ends = (ends - np.repeat(starts[:-1], np.diff(first_chunks))).tolist()
+    return [relative_ends[first:last] for first, last in pairwise(first_chunks.tolist())]
 
 
-def as_known(corpus: Corpus, reading: SequenceFormat, known: Atomics) -> Corpus:
-    """Decompose the characters that a model knows only in parts, such as `e` and an accent."""
-    if reading.symbols != "characters" or all(map(str.isascii, known)):
-        return corpus
-    symbols = {symbol for sentence in corpus.sentences for symbol in sentence.words}
-    decomposed = {one: tuple(normalize("NFD", one)) for one in symbols if known[one] == UNKNOWN}
-    parts = {
-        one: own for one, own in decomposed.items() if UNKNOWN not in map(known.__getitem__, own)
-    }
-    if not parts:
-        return corpus
-    sentences = [
-        with_parts(one, [parts.get(x, (x,)) for x in one.words]) for one in corpus.sentences
-    ]
-    return corpus._replace(sentences=sentences)
+class ChunkModel(ChunkDefinition, kinds=["chunks"]):
+    """A distribution over sequences, each a run of chunks drawn from a mixture of small PCFGs.
 
+    Get one from `lcparse.train_chunks` or `lcparse.load`. It has all the methods of a `Model`:
+    `fit` learns new probabilities for the same rules, and `posterior` gives trees of chunks.
 
-def numbered(corpus: Corpus, words: tuple[str, ...]) -> Sequences:
-    """A corpus as atomics. Any symbol is possible, so a wrong file gets only a warning."""
-    sequences = Sequences(words, (one.words for one in corpus.sentences), corpus.times)
-    if corpus.source and 2 * sequences.unknown() > sequences.size:
-        cause = "most symbols here are new to the model; check that the two go together"
-        report(cause, corpus.source, None)
-    return sequences
+    A sequence is a string or a list of strings, and is split as the training corpus was. A corpus
+    is a list of sequences or the path of a file.
 
+    Attributes
+    ----------
+    level : {"generators", "words", "phrases"}
+        What `segment` takes for a chunk. Probabilities always come from the generators.
+    mixture : Mixture
+        The rules and their probabilities, as arrays.
+    reading : SequenceFormat
+        Whether the symbols are tokens, characters or residues, and any column that holds them.
 
-def why_not(words: Sequence[str], known: Atomics | None) -> str:
-    """Why a sequence has probability zero, under a model that yields only `known` words, or any."""
-    if not words:
-        return "the sequence is empty, and a chunk never is"
-    if missing := [word for word in words if known is not None and known[word] == UNKNOWN]:
-        return f"no generator yields {excerpt(missing[0])}"
-    return "no run of generators yields this sequence"
-
-
-class ChunkModel(SentenceModel, kinds=["chunks"]):
-    """A mixture of generators. Get one from `lcparse.train_chunks` or `lcparse.load_chunks`.
-
-    A sequence is a string or a list of strings, and is split as the training corpus was.
-    A corpus is a list of sequences or the path of a file.
+    Examples
+    --------
+    >>> import lcparse, nltk
+    >>> grammar = nltk.CFG.fromstring("G -> 'the' N | 'barks' \\n N -> 'dog' | 'fox'")
+    >>> model = lcparse.train_chunks(["the dog barks", "the fox"], grammar)
+    >>> model
+    <chunk model with 2 generators>
+    >>> print(model.posterior("the fox barks").best().pformat())
+    (SEQUENCE (P1 the (N fox)) barks)
     """
 
-    description = "a chunk model"
-
-    def __init__(
-        self,
-        mixture: Mixture,
-        reading: SequenceFormat,
-        names: dict[int, str],
-        level: str = "generators",
-        units: Mixture | None = None,
-        training: Training | None = None,
-    ) -> None:
-        self.mixture, self.reading = mixture, reading
-        self.names = asnf.Names(mixture.structure, names)
-        self.level = level  # what `segment` takes for a chunk
-        self.units = units  # the mixture of that level, unless it is the generators
-        self.training = training  # None unless the model was just trained
-
     def __repr__(self) -> str:
-        return f"<chunk model with {self.mixture.structure.kinds:,} generators>"
+        return f"<chunk model with {self.mixture.structure.num_generators:,} generators>"
 
     @property
     def dependent(self) -> bool:
@@ -161,86 +90,37 @@ class ChunkModel(SentenceModel, kinds=["chunks"]):
         return bool(len(self.mixture.structure.links))
 
     @cached_property
-    def _atomics(self) -> Atomics:
-        return Atomics(self.mixture.structure.words)
+    def _level_model(self) -> ChunkModel | None:
+        """The model whose generators are the words or phrases of this one."""
+        return self._level_mixture and ChunkModel(self._level_mixture, self.reading)
 
-    def is_known(self, word: str) -> bool:
-        return self._atomics[word] != UNKNOWN
-
-    @cached_property
-    def _spelling(self) -> Spelling | CharacterSpelling:
-        from lcparse.grammar.spelling import CharacterSpelling, Spelling
-
-        kind = Spelling if self.reading.symbols == "tokens" else CharacterSpelling
-        return kind(map(canonical, self.mixture.structure.words))
-
-    def _spellings(self, words: Sequence[str]) -> Floats:
-        """For each word, the log-probability that its atomic is spelled so: 0 if it is known."""
-        unknown = [canonical(word) for word in set(words) if not self.is_known(word)]
-        if not unknown:
-            return np.zeros(len(words))
-        costs = dict(zip(unknown, self._spelling.log_probs(unknown).tolist(), strict=True))
-        return np.array([costs.get(canonical(word), 0.0) for word in words])
-
-    def spelling_log_probs(self, sentences: Sequence[Sentence]) -> Floats:
-        """The part of each sentence's log-probability that spells its unknown symbols."""
-        words = [word for sentence in sentences for word in sentence.words]
-        owners = np.arange(len(sentences)).repeat([len(sentence.words) for sentence in sentences])
-        return sums(owners, self._spellings(words), len(sentences))
-
-    def sentence(self, given: SentenceLike, form: Form = "tokens") -> Sentence:
-        if form == "tokens":
-            return self.read([given]).sentences[0]
-        return self.read([super().sentence(given, form)], form).sentences[0]
-
-    def read(
-        self, path: CorpusLike, form: Form = "tokens", encoding: str = "utf-8", counts: bool = False
-    ) -> Corpus:
-        found = as_sequences(path, self.reading, form, encoding, counts, self.word_weight)
-        return self._checked(*found)
-
-    def _at(self, generators: bool) -> Mixture:
-        return self.mixture if generators or self.units is None else self.units
-
-    def score(
-        self,
-        corpus: CorpusLike,
-        *,
-        form: Form = "tokens",
-        threads: int | None = None,
-        scheduler: Any = None,
-    ) -> Scores:
-        (structure, probs), given = self.mixture, self.read(corpus, form)
-        sequences = numbered(given, structure.words)
-        parts = batches(structure, sequences, threads)
-        found = [np.zeros(0), *(part.log_probs(probs[part.outcomes]) for part in parts)]
-        log_probs = np.concatenate(found)[sequences.which]
-        if sequences.unknown():
-            log_probs += self.spelling_log_probs(given.sentences)
-        failed = [given.sentences[i] for i in np.flatnonzero(log_probs == -np.inf)]
-        return Scores(log_probs, [Failure(one, self.why_not(one.words)) for one in failed])
-
-    def why_not(self, words: Sequence[str]) -> str:
-        """Why a sequence has probability zero."""
-        open_ended = self.mixture.shares()[UNKNOWN] > 0
-        return why_not(words, None if open_ended else self._atomics)
-
-    def sequences_in(self, text: Text) -> Corpus:
-        """`read`, for a file that has been read already."""
-        return self._checked(*parse_sequences(text, self.reading, weight=self.word_weight))
-
-    def _checked(self, corpus: Corpus, reading: SequenceFormat) -> Corpus:
-        if reading.symbols != self.reading.symbols:
-            cause = f"this is FASTA, but the model was trained on {self.reading.symbols}"
-            report(f"{cause}; check that the two go together", corpus.source, None)
-        return as_known(corpus, reading, self._atomics)
+    def _segmenter(self, generators: bool) -> ChunkModel:
+        return self if generators else self._level_model or self
 
     def segment(
         self, sequence: SentenceLike, *, form: Form = "tokens", generators: bool = False
     ) -> Chunks | None:
-        """The most probable chunks, at the model's `level` or else as its `generators` yield them.
+        """Split a sequence into its most probable chunks.
 
-        The result is None if the sequence is impossible.
+        Parameters
+        ----------
+        sequence : str or list of str
+        form : {"tokens", "tagged", "raw", "text", "brackets"}
+            How a string is written, for a model of tokens.
+        generators : bool
+            Take what the generators yield as the chunks, whatever the model's `level`.
+
+        Returns
+        -------
+        list of list of str, or None
+            The symbols of each chunk. If the sequence is impossible, the reason is logged.
+
+        Examples
+        --------
+        >>> import lcparse, nltk
+        >>> grammar = nltk.CFG.fromstring("G -> 'h' 'i' | 'y' 'o' 'u'")
+        >>> lcparse.train_chunks(["hiyou"], grammar, characters=True).segment("youhi")
+        [['y', 'o', 'u'], ['h', 'i']]
         """
         return self.segment_all([self.sentence(sequence, form)], generators=generators)[0]
 
@@ -252,37 +132,74 @@ class ChunkModel(SentenceModel, kinds=["chunks"]):
         generators: bool = False,
         threads: int | None = None,
     ) -> list[Chunks | None]:
-        """`segment` for each sequence, much faster than one by one. Failures are logged."""
-        (structure, probs), given = self._at(generators), self.read(corpus, form)
-        sequences = numbered(given, structure.words)
-        cuts: list[Ints] = []
-        parts = batches(structure, sequences, threads)
-        for batch, part in zip(sequences.batches, parts, strict=True):
-            scores, best = part.best_edges(probs[part.outcomes])
-            lengths = sequences.lengths[batch] * (scores[part.roots] > -np.inf)
-            nodes = expand(structure, follow(part, best)[1], int(lengths.sum()))
-            ends, at = nodes.end[nodes.parent == ROOT], offsets(lengths)
-            own = np.split(ends, ends.searchsorted(at[1:-1], "right"))
-            cuts += [np.append(0, one - start) for one, start in zip(own, at, strict=False)]
-        results: list[Chunks | None] = []
-        for sentence, which in zip(given.sentences, sequences.which.tolist(), strict=True):
-            words = list(sentence.words)
-            results.append([words[i:j] for i, j in pairwise(cuts[which].tolist())] or None)
-            if results[-1] is None:
-                report(self.why_not(words), given.source, sentence.line)
-        return results
+        """Segment many sequences, which is much faster than one by one.
+
+        Parameters
+        ----------
+        corpus : path or list
+        form, generators
+            As for `segment`.
+        threads : int, optional
+            The default is all cores. It changes no result.
+
+        Returns
+        -------
+        list
+            What `segment` gives for each sequence.
+        """
+        model = self._segmenter(generators)
+        dataset = self.dataset(self.read(corpus, form))
+        sentences, source = dataset.observations, dataset.source
+        plan = model._batched(sentences)
+        with backend_for(threads) as backend:
+            by_batch = backend.map(partial(_best_boundaries, model.mixture.probs), plan.batches)
+            ends_by_item = [ends for batch in by_batch for ends in batch]
+        segmentations: list[Chunks | None] = []
+        for index, (sentence, item) in enumerate(zip(sentences, plan.which.tolist(), strict=True)):
+            words, ends = list(sentence.words), ends_by_item[item] if item >= 0 else []
+            segmentations.append([words[i:j] for i, j in pairwise([0, *ends])] or None)
+            if not ends:
+                report(plan.reasons.get(index) or model.why_impossible(item), source, sentence.line)
+        return segmentations
 
     def boundaries(
         self, sequence: SentenceLike, *, form: Form = "tokens", generators: bool = False
     ) -> Floats:
-        """For each gap between symbols, the probability of a boundary, at `segment`'s level."""
-        words = self.sentence(sequence, form).words
-        return Analysis(self._at(generators), self.names, words).boundaries()
+        """Find the posterior probability of a boundary at each gap between two symbols.
 
-    def analyse(self, sequence: SentenceLike, *, form: Form = "tokens") -> Analysis:
-        """α, β and η over the generators, with posteriors, the best explanation and samples."""
-        words = self.sentence(sequence, form).words
-        return Analysis(self.mixture, self.names, words, self._spellings(words))
+        Parameters
+        ----------
+        sequence, form, generators
+            As for `segment`.
+
+        Returns
+        -------
+        array of float
+            One probability fewer than there are symbols.
+
+        Examples
+        --------
+        >>> import lcparse, nltk
+        >>> grammar = nltk.CFG.fromstring("G -> 'h' 'i' | 'y' 'o' 'u'")
+        >>> lcparse.train_chunks(["hiyou"], grammar, characters=True).boundaries("youhi").round(3)
+        array([0., 0., 1., 0.])
+        """
+        return self._segmenter(generators).analyse(sequence, form=form).boundaries()
+
+    def analyse(self, sequence: SentenceLike, *, form: Form = "tokens") -> ChunkAnalysis:
+        """Find the inside (β), outside (α) and η values of a sequence, over the generators.
+
+        Parameters
+        ----------
+        sequence, form
+            As for `segment`.
+
+        Returns
+        -------
+        ChunkAnalysis
+            It also has the posterior of each span, the best tree and samples.
+        """
+        return ChunkAnalysis(self, self.sentence(sequence, form))
 
     def evaluate(
         self,
@@ -292,87 +209,143 @@ class ChunkModel(SentenceModel, kinds=["chunks"]):
         threads: int | None = None,
         encoding: str = "utf-8",
     ) -> SegmentationScores:
-        """Segment the sequences of a segmented file, and score the result against it."""
+        """Segment the sequences of a segmented file, and score the result against it.
+
+        Parameters
+        ----------
+        gold : path
+            Chunks as `lcparse chunk segment` prints them, CoNLL columns with chunk tags last, or
+            Morfessor's annotations.
+        generators, threads
+            As for `segment_all`.
+        encoding : str
+            That of a file with no byte order mark.
+
+        Returns
+        -------
+        SegmentationScores
+            Unlabelled `f1`, `precision` and `recall`, from 0 to 100, and the same for
+            `boundaries` and for the `lexicon`.
+        """
         corpus = self.read(read_gold(gold, self.reading, encoding))
-        found = self.segment_all(corpus, generators=generators, threads=threads)
-        return score_segmentation(*closest_gold(corpus.sentences, found))
+        predicted = self.segment_all(corpus, generators=generators, threads=threads)
+        return score_segmentation(*closest_gold(corpus.sentences, predicted))
 
     def pcfg(self, *, sequences: bool = False) -> Grammar:
-        """`grammar`, in our own form."""
-        export = asnf.sequence_grammar if sequences else asnf.generator_grammar
+        """`grammar`, as lcparse's own `Grammar`, which spares importing NLTK."""
+        export = asnf.sequence_grammar if sequences else asnf.chunk_grammar
         return export(self.mixture, self.names)
 
     def grammar(self, *, sequences: bool = False) -> nltk.PCFG:
-        """The PCFG of a chunk, or else the one that gives whole `sequences` their probabilities."""
+        """Write the model as an ordinary PCFG, in which any unknown symbol is the word `<unk>`.
+
+        Parameters
+        ----------
+        sequences : bool
+            Whether the PCFG is of whole sequences, with the model's probabilities. By default it
+            is of one chunk, and the alternatives of its start symbol are the generators.
+
+        Returns
+        -------
+        nltk.PCFG
+
+        Examples
+        --------
+        >>> import lcparse, nltk
+        >>> grammar = nltk.CFG.fromstring("G -> 'a' 'b'")
+        >>> lcparse.train_chunks(["a b"], grammar, prior=0).grammar().productions()[:2]
+        [CHUNK -> P1 [1.0], P1 -> W1 W2 [1.0]]
+        """
         from lcparse.formats.nltk_objects import grammar_to_nltk
 
         return grammar_to_nltk(self.pcfg(sequences=sequences))
 
     @cached_property
-    def _whole(self) -> SentenceModel:
+    def _sequence_model(self) -> SentenceModel:
         from lcparse.models.grammar_model import GrammarModel
 
-        return GrammarModel.from_source(self.pcfg(sequences=True))
+        return GrammarModel.load(self.pcfg(sequences=True))
 
     def random_trees(
         self, n: int, seed: int = 0, prefix: Sequence[str] = (), length: int | None = None
     ) -> Iterator[Tree]:
         if self.reading.symbols != "tokens":
             prefix = self.sentence("".join(prefix)).words
-        words = self.names.words
-        prefix = [words[w] if (w := self._atomics[word]) != UNKNOWN else word for word in prefix]
-        return self._whole.random_trees(n, seed, prefix, length)
+        terminals = [
+            self.names.words[self._atomics[word]] if self._is_open or self.is_known(word) else word
+            for word in prefix
+        ]
+        trees = self._sequence_model.random_trees(n, seed, terminals, length)
+        random = np.random.default_rng([seed, 1])  # a stream apart from that of the trees
+        return (self._spell_unknown(tree, prefix, random) for tree in trees)
+
+    def _spell_unknown(
+        self, tree: Tree, prefix: Sequence[str], random: np.random.Generator
+    ) -> Tree:
+        """Replace each `<unk>` of a new tree: by the prefix's own word, or else by a random one."""
+        placeholder = self.names.words[UNKNOWN]
+        given = [word for word in reversed(prefix) if not self.is_known(word)]
+        stack = [(tree.children, index) for index in reversed(range(len(tree.children)))]
+        while stack:
+            siblings, index = stack.pop()
+            if not isinstance(node := siblings[index], str):
+                stack += [(node.children, child) for child in reversed(range(len(node.children)))]
+            elif node == placeholder:
+                siblings[index] = given.pop() if given else self._draw_unknown(random)
+        return tree
+
+    def _draw_unknown(self, random: np.random.Generator) -> str:
+        """A symbol that the model lacks, from its spelling model."""
+        if self.reading.symbols == "residues":
+            return _UNKNOWN_RESIDUE
+        while self.is_known(word := canonical(self._spelling.draw(random))):
+            pass
+        return word
 
     def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
-        patterns = showing.Patterns(self.mixture, self.names, self.reading.symbols)
+        """List the chunks, the generators, and the abstractions and links that those use.
+
+        Parameters
+        ----------
+        top : int, optional
+            The number of outcomes to list for each switch. The default is all.
+        symbols : list of str, optional
+            List only the abstractions within these symbols, and the links from them.
+
+        Yields
+        ------
+        Shown
+            A switch as `text` to print, and as a `record` for programs.
+
+        Examples
+        --------
+        >>> import lcparse, nltk
+        >>> grammar = nltk.CFG.fromstring("G -> 'a' 'b' | 'c'")
+        >>> print(next(lcparse.train_chunks(["a b c a b a b"], grammar, prior=0).show()))
+        generators
+          0.750000  a b  (P1)
+          0.250000  c
+        """
         if symbols:
-            yield from showing.switches(patterns, list(map(self.names.number, symbols)), top)
+            yield from listing.list_symbols(self._writer(), [*map(self.names.symbol, symbols)], top)
             return
-        if self.units:
-            names = asnf.Names(self.units.structure, {})
-            units = showing.Patterns(self.units, names, self.reading.symbols)
-            yield showing.generators(units, self.level, top)[0]
-        shown, listed = showing.generators(patterns, "generators", top)
-        yield shown
-        if EDGE in (transitions := self.mixture.transitions()):
-            yield from showing.switches(patterns, [EDGE], top)
-            listed = showing.likeliest(transitions[EDGE][1])[:top] + listed
-        yield showing.stop(self.mixture)
-        if top is None:
-            listed += range(self.mixture.structure.first_class, self.mixture.structure.size)
-        yield from showing.switches(patterns, [*dict.fromkeys(listed)], top)
+        if self._level_model:
+            yield listing.list_mixture(self._level_model._writer(), self.level, top)
+        yield from listing.list_model(self._writer(), top)
 
-    def stored(self) -> Stored:
-        fields: dict[str, Any] = {"words": self.mixture.structure.words, "level": self.level}
-        fields |= {"names": list(self.names.given.items()), **self.reading._asdict()}
-        del fields["forced"]
-        arrays = saving.arrays_of(*self.mixture, "")
-        if self.units:
-            arrays |= saving.arrays_of(*self.units, "units.")
-        return Stored("chunks", fields, arrays)
-
-    @classmethod
-    def restore(cls, stored: Stored) -> Any:
-        return _restore(stored)
-
-    @classmethod
-    def from_source(cls, source: Any, encoding: str) -> Any:
-        read_text(source, encoding)  # which says what is wrong with a path
-        raise InputError("this is no chunk model; make one with `lcparse chunk train`", str(source))
-
-
-def _restore(stored: Stored) -> ChunkModel:
-    fields, arrays = stored.fields, stored.arrays
-    words, names = tuple(fields["words"]), {int(s): name for s, name in fields["names"]}
-    reading = SequenceFormat(fields["symbols"], fields["column"])
-    for texts in (words, names.values()):
-        require(len(set(map(str.encode, texts))) == len(texts))  # distinct, and fit to print
-    require(fields["level"] in LEVELS and reading.symbols in SYMBOLS)
-    require(reading.column is None or (isinstance(reading.column, int) and reading.column > 0))
-    units = None if fields["level"] == "generators" else saving.mixture_of(words, arrays, "units.")
-    return ChunkModel(saving.mixture_of(words, arrays, ""), reading, names, fields["level"], units)
+    def _writer(self) -> PatternWriter:
+        return PatternWriter(self.mixture, self.names, self.reading.symbols)
 
 
 def load_chunks(source: Path | ChunkModel) -> ChunkModel:
-    """Open a chunk model's file."""
+    """Open a chunk model's file. Unlike `lcparse.load`, this refuses any other kind of model.
+
+    Parameters
+    ----------
+    source : path or ChunkModel
+
+    Returns
+    -------
+    ChunkModel
+    """
     return ChunkModel.load(source)

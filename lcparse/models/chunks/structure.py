@@ -1,10 +1,20 @@
-"""The rules of a chunk model, in Abstraction Super-structuring Normal Form, and their switches."""
+"""The rules of a chunk model, and their switches.
+
+Rules are in Abstraction Super-structuring Normal Form (ASNF), which has three kinds of symbol:
+
+    atomic             A → a           one rule, which yields a word
+    super-structure    A → B C         one rule, which concatenates
+    abstraction        A → B | C | …   a choice among its *members*
+
+Any symbol may also be a *generator*, which is drawn from the mixture to yield a chunk. A *link*
+lets one generator draw the next directly, as in a bigram model that backs off to the mixture.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,139 +22,169 @@ from lcparse.arrays import Floats, Ints, distinct, ints, offsets, sums
 from lcparse.forest.switches import Switches
 from lcparse.grammar.rules import canonical
 
+Level: TypeAlias = Literal["generators", "words", "phrases"]  # what `segment` takes for a chunk
+
 UNKNOWN = 0  # the atomic of every word that the model lacks
-PRIOR = 0.1  # added to each expected count, in the search and by default after it
-TABLES = ("pairs", "members", "generators", "links")  # of a structure
-EDGE = -1  # in a link, the start or the end of the sequence
+BOUNDARY = -1  # in place of a generator in a link: the start or the end of the sequence
+# Added to each expected count, in the search and by default after it. No tuning is on record.
+PRIOR = 0.1
 
 
-def rows(pairs: object = ()) -> Ints:
+def as_pairs(pairs: object = ()) -> Ints:
+    """An array with two columns, even if there are no pairs."""
     return ints(pairs).reshape(-1, 2)
 
 
-class Atomics(dict[str, int]):
+class AtomicIndex(dict[str, int]):
     """The atomic of any word: its own, that of a canonically equivalent word, or `UNKNOWN`."""
 
     def __init__(self, words: tuple[str, ...]) -> None:
-        super().__init__((word, w) for w, word in enumerate(words, 1))
-        self._composed = {canonical(word): w for word, w in self.items()}
+        super().__init__((word, atomic) for atomic, word in enumerate(words, 1))
+        self._canonical = {canonical(word): atomic for word, atomic in self.items()}
 
     def __missing__(self, word: str) -> int:
-        return self._composed.get(canonical(word), UNKNOWN)
+        return self._canonical.get(canonical(word), UNKNOWN)
 
 
-class Layout(NamedTuple):
-    """Where each kind of outcome starts among a model's probabilities.
+class OutcomeLayout(NamedTuple):
+    """The index at which each kind of outcome starts, in a model's array of probabilities."""
 
-    After a chunk with links, its own switch takes a link or goes `afresh`. Afresh, one switch has
-    the outcomes `end` and `end + 1`, which is to draw from the mixture of generators.
-    """
-
-    generators: int
-    members: int
-    links: int
-    afresh: int
-    end: int
+    generators: int  # π(g): the mixture
+    members: int  # p(A → B), a switch for each abstraction
+    links: int  # link(f, g); the links from `f` and its backoff are one switch
+    backoffs: int  # backoff(f): take no link, and use the end switch and the mixture
+    end: int  # the end switch: this outcome ends the sequence, and the next one goes on
     size: int
 
 
 @dataclass(frozen=True, eq=False)
 class Structure:
-    """Symbols are numbered: the atomics, then the super-structures, then the abstractions.
+    """The rules of a chunk model, without their probabilities.
 
+    Symbols are numbered: first the atomics, then the super-structures, then the abstractions.
     Atomic `w + 1` yields `words[w]`. With no `links`, generators are independent.
     """
 
     words: tuple[str, ...]
-    pairs: Ints  # (left, right) for each super-structure, all distinct
+    superstructures: Ints  # (left child, right child) of each, all distinct
     members: Ints  # (abstraction, member), sorted by abstraction
     generators: Ints
-    links: Ints = field(default_factory=rows)  # (generator or EDGE, the next or EDGE)
+    links: Ints = field(default_factory=as_pairs)  # (generator, the next); either may be BOUNDARY
 
     @property
-    def first_pair(self) -> int:
+    def first_superstructure(self) -> int:
+        """The first symbol that is no atomic, and so the number of atomics."""
         return len(self.words) + 1
 
     @property
-    def first_class(self) -> int:
-        return self.first_pair + len(self.pairs)
+    def first_abstraction(self) -> int:
+        return self.first_superstructure + len(self.superstructures)
 
     @cached_property
-    def size(self) -> int:
-        return int(self.members[-1, 0]) + 1 if len(self.members) else self.first_class
+    def num_symbols(self) -> int:
+        return int(self.members[-1, 0]) + 1 if len(self.members) else self.first_abstraction
 
     @property
-    def rules(self) -> int:
-        """The super-structures, generators, members and links, without the atomic generators."""
-        atomic = int((self.generators < self.first_pair).sum())
-        return len(self.pairs) + self.layout.afresh - atomic
+    def num_penalised_rules(self) -> int:
+        """How many super-structures, members, links and non-atomic generators there are."""
+        generators = int((self.generators >= self.first_superstructure).sum())
+        return len(self.superstructures) + len(self.members) + len(self.links) + generators
 
     @property
-    def kinds(self) -> int:
+    def num_generators(self) -> int:
         """How many generators there are, apart from the unknown word."""
         return int((self.generators != UNKNOWN).sum())
 
-    def same(self, other: Structure) -> bool:
-        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in TABLES)
+    def has_same_rules(self, other: Structure) -> bool:
+        """Whether two structures over the same words are equal."""
+        names = (one.name for one in fields(self) if one.name != "words")
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
+
+    def children(self, superstructure: int) -> list[int]:
+        return list(self.superstructures[superstructure - self.first_superstructure].tolist())
 
     @cached_property
-    def member_at(self) -> Ints:
-        """Symbol `a` has the members from `member_at[a]` up to `member_at[a + 1]`."""
-        return offsets(np.bincount(self.members[:, 0], minlength=self.size))
+    def member_offsets(self) -> Ints:
+        """Symbol `a` has the rows of `members` from `result[a]` up to `result[a + 1]`."""
+        return offsets(np.bincount(self.members[:, 0], minlength=self.num_symbols))
 
     @cached_property
-    def linked(self) -> Ints:
-        """The generators, and the start, that have links, ascending."""
+    def link_sources(self) -> Ints:
+        """The generators from which links start, ascending. `BOUNDARY` is the sequence's start."""
         return distinct(self.links[:, 0])
 
     @cached_property
-    def layout(self) -> Layout:
-        parts = self.generators, self.members, self.links, self.linked
-        return Layout(*offsets([*map(len, parts), 2]).tolist())
+    def layout(self) -> OutcomeLayout:
+        groups = self.generators, self.members, self.links, self.link_sources
+        return OutcomeLayout(*offsets([*map(len, groups), 2]).tolist())
 
     @cached_property
-    def drawn(self) -> Ints:
-        """For each outcome, the generator that it draws, or `EDGE` if none."""
-        result = np.full(self.layout.size, EDGE)
-        result[: self.layout.members] = self.generators
-        result[self.layout.links : self.layout.afresh] = self.links[:, 1]
-        return result
+    def generator_of_outcome(self) -> Ints:
+        """For each outcome, the generator that it draws, or `BOUNDARY` if it draws none."""
+        generators = np.full(self.layout.size, BOUNDARY)
+        generators[: self.layout.members] = self.generators
+        generators[self.layout.links : self.layout.backoffs] = self.links[:, 1]
+        return generators
 
-    def switches(self, masses: Floats, prior: float = 0.0) -> Switches:
-        """Probabilities in proportion to `masses`, with `prior` for every outcome."""
-        after = self.size + self.linked.searchsorted(np.append(self.links[:, 0], self.linked))
-        parts = np.zeros_like(self.generators), self.members[:, 0] + 2, after + 2, [1, 1]
-        switch = ints(np.concatenate(parts))
+    def switches(self, counts: Floats, prior: float = 0.0) -> Switches:
+        """The switches, with probabilities in proportion to `counts` and this `prior`."""
+        # Switch 0 is the mixture and 1 the end switch. Then come abstractions and link sources.
+        sources = self.link_sources.searchsorted(np.append(self.links[:, 0], self.link_sources))
+        of_members, of_links = 2 + self.members[:, 0], 2 + self.num_symbols + sources
+        groups = np.zeros_like(self.generators), of_members, of_links, [1, 1]
+        switch = ints(np.concatenate(groups))
         priors = np.full(len(switch), float(prior))
-        # As in Witten-Bell smoothing, the more links there are, the likelier is one more.
-        outcomes = np.bincount(after, minlength=self.size)[self.size :]
-        priors[self.layout.afresh : self.layout.end] *= outcomes
-        return Switches(switch, np.zeros(len(switch)), priors).normalised(masses)
+        # As in Witten-Bell smoothing, a generator with more links is likelier to back off.
+        priors[self.layout.backoffs : self.layout.end] *= np.bincount(sources)
+        return Switches(switch, np.zeros(len(switch)), priors).normalised(counts)
+
+
+class Transitions(NamedTuple):
+    """The switch after a generator that has links."""
+
+    backoff: float  # the probability of taking no link
+    links: dict[int, float]  # by the next generator, or `BOUNDARY` for the end
+
+
+NO_LINKS = Transitions(backoff=1.0, links={})
 
 
 class Mixture(NamedTuple):
-    """A structure with the probability of each outcome."""
+    """A structure with the probability of each outcome, in the order of its `layout`."""
 
     structure: Structure
     probs: Floats
 
-    def shares(self) -> Floats:
-        """π for each symbol, which is zero for those that are no generators."""
+    @property
+    def end_prob(self) -> float:
+        """The probability that the sequence ends after a chunk, if no link is taken."""
+        return float(self.probs[self.structure.layout.end])
+
+    @property
+    def continue_prob(self) -> float:
+        """The other outcome of the end switch."""
+        return float(self.probs[self.structure.layout.end + 1])
+
+    def generator_probs(self) -> Floats:
+        """π(g) for each symbol. It is zero for a symbol that is no generator."""
         structure = self.structure
-        return sums(structure.generators, self.probs[: structure.layout.members], structure.size)
+        probs = self.probs[: structure.layout.members]
+        return sums(structure.generators, probs, structure.num_symbols)
 
     def members(self, abstraction: int) -> dict[int, float]:
+        """The probability of each member of an abstraction."""
         structure = self.structure
-        own = slice(*structure.member_at[abstraction : abstraction + 2])
-        probs = self.probs[structure.layout.members :][own]
-        return dict(zip(structure.members[own, 1].tolist(), probs.tolist(), strict=True))
+        rows = slice(*structure.member_offsets[abstraction : abstraction + 2])
+        probs = self.probs[structure.layout.members :][rows]
+        return dict(zip(structure.members[rows, 1].tolist(), probs.tolist(), strict=True))
 
-    def transitions(self) -> dict[int, tuple[float, dict[int, float]]]:
-        """For each of `linked`, the probability of going afresh, and those of its links."""
+    def transitions(self) -> dict[int, Transitions]:
+        """The switch after each generator that has links, and after `BOUNDARY` if it has."""
         structure, layout = self.structure, self.structure.layout
-        afresh = zip(structure.linked.tolist(), self.probs[layout.afresh :].tolist(), strict=False)
-        found = {last: (prob, dict[int, float]()) for last, prob in afresh}
-        links = zip(structure.links.tolist(), self.probs[layout.links :].tolist(), strict=False)
-        for (last, following), prob in links:
-            found[last][1][following] = prob
-        return found
+        backoffs = self.probs[layout.backoffs : layout.end].tolist()
+        sources = zip(structure.link_sources.tolist(), backoffs, strict=True)
+        transitions = {source: Transitions(backoff, {}) for source, backoff in sources}
+        link_probs = self.probs[layout.links : layout.backoffs].tolist()
+        for (source, target), prob in zip(structure.links.tolist(), link_probs, strict=True):
+            transitions[source].links[target] = prob
+        return transitions

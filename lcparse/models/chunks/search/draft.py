@@ -1,139 +1,157 @@
-"""A structure while it is edited: its rules by name, each with its expected count."""
+"""A structure in a form that moves can edit: dictionaries of rules, with their expected counts."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
 from lcparse.arrays import Floats, ints
-from lcparse.models.chunks.structure import Structure, rows
+from lcparse.models.chunks.structure import Structure, as_pairs
 
-Spelling = tuple[int, ...]
+# The atomics and abstractions that are left when all of a symbol's super-structures are rewritten.
+Expansion = tuple[int, ...]
+# The expected count of each outcome of one switch, by its symbol.
+SymbolCounts = dict[int, float]
+
+MAX_EXPANSION = 64  # the longest expansion that a move may give a super-structure
+NO_SYMBOL = -1
 
 
-class Terms(NamedTuple):
-    """On what terms a round makes its moves."""
-
-    penalty: float  # for each rule
-    random: np.random.Generator
-    boldness: float  # the share of its moves that it makes
-
-    def dares(self) -> bool:
-        return self.random.random() <= self.boldness
+def add_count(counts: SymbolCounts, symbol: int, count: float) -> None:
+    counts[symbol] = counts.get(symbol, 0) + count
 
 
 class Draft:
-    """New symbols get new numbers, and `finish` drops what no generator reaches."""
+    """An editable structure with no links. `finish` drops whatever no generator reaches."""
 
     def __init__(self, structure: Structure, counts: Floats) -> None:
-        layout, masses = structure.layout, counts.tolist()
-        self.words, self.size = structure.words, structure.size
-        self.top = dict(zip(structure.generators.tolist(), masses, strict=False))
-        self.pairs: dict[int, tuple[int, int]] = {
-            p: (b, c) for p, (b, c) in enumerate(structure.pairs.tolist(), structure.first_pair)
+        layout = structure.layout
+        self.words, self.num_symbols = structure.words, structure.num_symbols
+        self.generators: SymbolCounts = dict(
+            zip(structure.generators.tolist(), counts[: layout.members].tolist(), strict=True)
+        )
+        numbered = enumerate(structure.superstructures.tolist(), structure.first_superstructure)
+        self.superstructures: dict[int, tuple[int, int]] = {
+            symbol: (left, right) for symbol, (left, right) in numbered
         }
-        self.classes: dict[int, dict[int, float]] = {}
-        for (a, b), mass in zip(structure.members.tolist(), masses[layout.members :], strict=False):
-            self.classes.setdefault(a, {})[b] = mass
-        self.ends = masses[layout.end]
-        self._spellings: dict[int, Spelling] = {}
-        self.spelled = {self.spelling(p): p for p in self.pairs}
+        self.abstractions: dict[int, SymbolCounts] = {}
+        member_counts = counts[layout.members : layout.links].tolist()
+        for (symbol, member), count in zip(structure.members.tolist(), member_counts, strict=True):
+            self.abstractions.setdefault(symbol, {})[member] = count
+        self._num_sequences = float(counts[layout.end])
+        self._expansions: dict[int, Expansion] = {}
+        self._by_expansion = {self.expansion(symbol): symbol for symbol in self.superstructures}
 
-    def spelling(self, symbol: int) -> Spelling:
-        """The atomics and abstractions that a symbol is a run of."""
-        if symbol not in self.pairs:
+    def is_atomic(self, symbol: int) -> bool:
+        return symbol <= len(self.words)
+
+    def expansion(self, symbol: int) -> Expansion:
+        if symbol not in self.superstructures:
             return (symbol,)
-        if symbol not in self._spellings:
-            left, right = self.pairs[symbol]
-            self._spellings[symbol] = self.spelling(left) + self.spelling(right)
-        return self._spellings[symbol]
+        if symbol not in self._expansions:
+            left, right = self.superstructures[symbol]
+            self._expansions[symbol] = self.expansion(left) + self.expansion(right)
+        return self._expansions[symbol]
 
-    def named(self, spelling: Spelling) -> int:
-        """The symbol with this spelling, or -1."""
-        return spelling[0] if len(spelling) == 1 else self.spelled.get(spelling, -1)
+    def symbol_for(self, expansion: Expansion) -> int:
+        """The symbol with this expansion, or `NO_SYMBOL`."""
+        return expansion[0] if len(expansion) == 1 else self._by_expansion.get(expansion, NO_SYMBOL)
 
-    def fresh(self) -> int:
-        """The number for a new symbol."""
-        self.size += 1
-        return self.size - 1
+    def new_symbol(self) -> int:
+        self.num_symbols += 1
+        return self.num_symbols - 1
 
-    def pair(self, left: int, right: int) -> int:
-        """The super-structure of two symbols: a new one, unless one is spelled the same."""
-        spelling = self.spelling(left) + self.spelling(right)
-        if spelling not in self.spelled:
-            self.spelled[spelling] = symbol = self.fresh()
-            self.pairs[symbol] = left, right
-        return self.spelled[spelling]
+    def concatenate(self, left: int, right: int) -> int:
+        """The super-structure `left right`. One with the same expansion is reused."""
+        expansion = self.expansion(left) + self.expansion(right)
+        if expansion not in self._by_expansion:
+            self._by_expansion[expansion] = symbol = self.new_symbol()
+            self.superstructures[symbol] = left, right
+        return self._by_expansion[expansion]
 
-    def abstraction(self, members: dict[int, float]) -> int:
-        """A new abstraction, or its member if it has only one."""
+    def abstract(self, members: SymbolCounts) -> int:
+        """A new abstraction of these members, or the member itself if there is only one."""
         if len(members) == 1:
             return next(iter(members))
-        self.classes[symbol := self.fresh()] = members
+        self.abstractions[symbol := self.new_symbol()] = members
         return symbol
 
-    def parts(self, symbol: int) -> Iterable[int]:
-        return self.pairs.get(symbol) or self.classes.get(symbol, ())
+    def _children(self, symbol: int) -> Iterable[int]:
+        return self.superstructures.get(symbol) or self.abstractions.get(symbol, ())
 
-    def mentions(self) -> Counter[int]:
-        """How many rules name each symbol, among the rules that a generator reaches."""
-        found = Counter(self.top.keys())
-        agenda = list(found)
+    def reference_counts(self) -> Counter[int]:
+        """How often each symbol is on the right of a rule that a generator reaches, or is one."""
+        references = Counter(self.generators.keys())
+        agenda = list(references)
         while agenda:
-            for part in self.parts(agenda.pop()):
-                if part not in found:
-                    agenda.append(part)
-                found[part] += 1
-        return found
+            for child in self._children(agenda.pop()):
+                if child not in references:
+                    agenda.append(child)
+                references[child] += 1
+        return references
 
-    def freed(self, symbols: Iterable[int], mentions: Counter[int]) -> int:
-        """How many rules would fall away if each of these symbols lost one of its `mentions`."""
-        agenda, lost, rules = list(symbols), dict[int, int](), 0
+    def rules_freed(self, symbols: Iterable[int], references: Counter[int]) -> int:
+        """How many rules would become unreachable if each of these symbols lost one reference."""
+        agenda, lost, freed = list(symbols), dict[int, int](), 0
         while agenda:
             symbol = agenda.pop()
             lost[symbol] = lost.get(symbol, 0) + 1
-            if lost[symbol] == mentions[symbol]:
-                agenda += self.parts(symbol)
-                rules += (symbol in self.pairs) + len(self.classes.get(symbol, ()))
-        return rules
+            if lost[symbol] == references[symbol]:
+                agenda += self._children(symbol)
+                freed += (symbol in self.superstructures) + len(self.abstractions.get(symbol, ()))
+        return freed
 
     def finish(self) -> tuple[Structure, Floats]:
-        """The structure and its counts. Symbols with the same rule become one."""
-        same = {a: next(iter(of)) for a, of in self.classes.items() if len(of) == 1}
+        """Number the reachable symbols anew, and return the structure and its outcomes' counts.
 
-        def final(symbol: int) -> int:
-            while symbol in same:
-                symbol = same[symbol]
+        An abstraction with one member is replaced by that member. Super-structures that then have
+        the same children become one.
+        """
+        replacements = {
+            symbol: next(iter(members))
+            for symbol, members in self.abstractions.items()
+            if len(members) == 1
+        }
+
+        def replaced(symbol: int) -> int:
+            while symbol in replacements:
+                symbol = replacements[symbol]
             return symbol
 
-        live = sorted(self.mentions())
-        pairs = {self.pairs[p]: p for p in live if p in self.pairs}
-        before = 0
-        while before < len(same):
-            before, pairs = len(same), {}
-            for p in live:
-                if p in self.pairs and p not in same:
-                    left, right = self.pairs[p]
-                    if (first := pairs.setdefault((final(left), final(right)), p)) != p:
-                        same[p] = first
-        classes = [a for a in live if a in self.classes and a not in same]
-        kept = [*range(len(self.words) + 1), *pairs.values(), *classes]
-        number = np.zeros(self.size, np.int64)
-        number[kept] = np.arange(len(kept))
-        number[list(same)] = number[[final(symbol) for symbol in same]]
-        new = number.tolist()
-        top: dict[int, float] = {}
-        for symbol, mass in self.top.items():
-            top[new[symbol]] = top.get(new[symbol], 0) + mass
+        reachable = sorted(self.reference_counts())
+        binary = [symbol for symbol in reachable if symbol in self.superstructures]
+        by_children = {self.superstructures[symbol]: symbol for symbol in binary}
+        num_applied = 0
+        while num_applied < len(replacements):
+            num_applied, by_children = len(replacements), {}
+            for symbol in binary:
+                if symbol not in replacements:
+                    left, right = self.superstructures[symbol]
+                    first = by_children.setdefault((replaced(left), replaced(right)), symbol)
+                    if first != symbol:
+                        replacements[symbol] = first
+        abstractions = [a for a in reachable if a in self.abstractions and a not in replacements]
+        kept = [*range(len(self.words) + 1), *by_children.values(), *abstractions]
+        numbers = np.zeros(self.num_symbols, np.int64)
+        numbers[kept] = np.arange(len(kept))
+        numbers[list(replacements)] = numbers[list(map(replaced, replacements))]
+        number = numbers.tolist()
+
+        generators: SymbolCounts = {}
+        for symbol, count in self.generators.items():
+            add_count(generators, number[symbol], count)
         members: dict[tuple[int, int], float] = {}
-        for a in classes:
-            for b, mass in self.classes[a].items():
-                members[new[a], new[b]] = members.get((new[a], new[b]), 0) + mass
+        for abstraction in abstractions:
+            for member, count in self.abstractions[abstraction].items():
+                rule = number[abstraction], number[member]
+                members[rule] = members.get(rule, 0) + count
         structure = Structure(
-            self.words, number[rows(list(pairs))], rows(list(members)), ints(list(top))
+            words=self.words,
+            superstructures=numbers[as_pairs(list(by_children))],
+            members=as_pairs(list(members)),
+            generators=ints(list(generators)),
         )
-        more = max(0, sum(top.values()) - self.ends)
-        return structure, np.array([*top.values(), *members.values(), self.ends, more])
+        end_counts = self._num_sequences, max(0, sum(generators.values()) - self._num_sequences)
+        return structure, np.array([*generators.values(), *members.values(), *end_counts])

@@ -1,8 +1,9 @@
-"""The move that adds a motif: a run of super-structures, with an abstraction at each place.
+"""The move that adds a motif: a string with an abstraction at each position.
 
-Residues that are conserved a few places apart gain nothing as neighbours, so this move looks
-ahead. A random window of the corpus is refined by turns: find the sites that it would explain
-better than the chunks now there, and count each place's words over those sites.
+Residues that are conserved a few positions apart gain nothing as bigrams, so this move scores a
+whole window at once, with a position weight matrix. It starts from a random window of the corpus
+and alternates, as motif finders do: find the *sites* that the matrix explains better than the
+chunks now there, and then estimate the matrix again from those sites.
 """
 
 from __future__ import annotations
@@ -13,177 +14,204 @@ import numpy as np
 
 from lcparse.arrays import Floats, Ints, log, offsets, sums
 from lcparse.jit import kernel
-from lcparse.models.chunks.search.draft import Draft, Terms
-from lcparse.models.chunks.search.evidence import Fit, Sample
-from lcparse.models.chunks.search.joining import f
-from lcparse.models.chunks.structure import Mixture
+from lcparse.models.chunks.search.candidates import Candidate, ParsedCorpus
+from lcparse.models.chunks.search.draft import Draft, add_count
+from lcparse.models.chunks.search.gains import MoveSettings, xlogx_array
 
-_WIDEST = 12  # a site is lost if one word is new, so longer motifs are joined from short ones
-_SEEDS = 30
-_FAILURES = 8  # seeds in a row that gain nothing end the round
-_TURNS = 8
-_FIRST_SITES = 20
-_WALL = -1e9  # the score of a place that no site may cover
+_MAX_WIDTH = 12  # one unseen word loses a whole site, so long motifs are joined from short ones
+_SEEDS = 30  # random windows that a round starts from, at the full move rate
+_MAX_FAILURES = 8  # a round ends after so many seeds in a row that gain nothing
+_REFINEMENTS = 8  # alternations between the sites and the matrix
+_INITIAL_SITES = 20  # the best matches of a seed, from which the first matrix is estimated
+_SITES_FOR_SHIFTING = 200  # at most about so many sites decide where the window's ends go
+_PSEUDOCOUNTS = 5  # sites' worth of the background distribution, which smooth the matrix
+_CHUNKS_PER_SITE = 2000  # a motif is assumed to yield at least one in so many chunks
+_FORBIDDEN = -1e9  # the score of a separator; it is finite, so that sites can still be ranked
 
 
-class _Text(NamedTuple):
-    """The sequences end to end, with walls between them."""
+class _JoinedCorpus(NamedTuple):
+    """The sequences end to end, with separators between them that no site may cover.
+
+    A chunk *saves* the nats by which it is cheaper than its words as chunks of their own.
+    """
 
     words: Ints
-    times: Floats
-    # The nats that chunks save over atomics, summed up to the chunk at a place, and through it.
-    before: Floats
-    through: Floats
+    times: Floats  # how often the sequence at each position occurs
+    saved_before: Floats  # by all the chunks before the one at each position
+    saved_through: Floats  # by those and that one
 
 
 class _Motif(NamedTuple):
     gain: float
-    sites: Ints
-    counts: Floats  # (places, words)
+    sites: Ints  # the position at which each starts
+    counts: Floats  # of each word (column) at each position of the motif (row)
 
 
 @kernel
-def _scan(text: _Text, odds: Floats, scores: Floats) -> None:
-    """`score(i) = Σ_k odds[k, word(i + k)]`, less what the chunks that it would break save."""
-    width = len(odds)
+def _score_sites(corpus: _JoinedCorpus, log_odds: Floats, scores: Floats) -> None:
+    """Score a site of width `w` at each position `i`, less the savings of the chunks it breaks:
+
+    score(i) = Σ_{k < w} log_odds[k, word(i + k)] − (saved_through(i + w − 1) − saved_before(i))
+    """
+    width = len(log_odds)
     for i in range(len(scores) - width):
-        total = text.before[i] - text.through[i + width - 1]
+        total = corpus.saved_before[i] - corpus.saved_through[i + width - 1]
         for k in range(width):
-            total += odds[k, np.uint64(text.words[i + k])]
+            total += log_odds[k, np.uint64(corpus.words[i + k])]
         scores[i] = total
 
 
-class _Finder:
-    def __init__(self, sample: Sample, penalty: float) -> None:
-        structure, sequences, chunks = sample.structure, sample.sequences, sample.chunks
-        self.penalty, self.wall = penalty, structure.first_pair
-        self.more = float(sample.probs[-1])
-        draw = Mixture(structure, sample.probs).shares()
-        self.alone = -log(np.append(draw[: self.wall] * self.more, 1).clip(1e-12))
-        words, times = np.concatenate(sequences.atomics), sequences.weights
-        self.total = float(times[chunks.start].sum())
-        self.background = sums(words, times, self.wall + 1) / times.sum()
-        saved = np.add.reduceat(self.alone[words], chunks.start) - sample.costs
-        through, sizes = np.cumsum(saved), chunks.end - chunks.start
-        walls = offsets(sequences.lengths)
-        walls = np.concatenate(
-            (np.zeros(_WIDEST, np.int64), walls, np.full(2 * _WIDEST, walls[-1]))
+class _MotifFinder:
+    def __init__(self, parsed: ParsedCorpus, penalty: float) -> None:
+        mixture, chunks = parsed.mixture, parsed.chunks
+        words, times = parsed.corpus.atomics, parsed.corpus.word_times
+        self.penalty, self.continue_prob = penalty, mixture.continue_prob
+        self.separator = mixture.structure.first_superstructure  # the number after the atomics
+        # Minus the log-probability of each word as a chunk of its own, and 0 for the separator.
+        atomic_probs = mixture.generator_probs()[: self.separator] * self.continue_prob
+        self.word_costs = -log(np.append(atomic_probs, 1).clip(1e-12))
+        self.num_chunks = float(times[chunks.start].sum())
+        self.background = sums(words, times, self.separator + 1) / times.sum()
+        saved = np.add.reduceat(self.word_costs[words], chunks.start) - parsed.chunk_costs
+        saved_through, chunk_lengths = np.cumsum(saved), chunks.end - chunks.start
+        # More separators pad both ends, so that a shifted window stays within the arrays.
+        gaps = offsets(parsed.corpus.lengths)
+        gaps = np.concatenate(
+            (np.zeros(_MAX_WIDTH, np.int64), gaps, np.full(2 * _MAX_WIDTH, gaps[-1]))
         )
-        self.text = _Text(
-            np.insert(words, walls, self.wall),
-            np.insert(times, walls, 0),
-            *(np.insert(np.repeat(each, sizes), walls, 0) for each in (through - saved, through)),
+        self.corpus = _JoinedCorpus(
+            words=np.insert(words, gaps, self.separator),
+            times=np.insert(times, gaps, 0),
+            saved_before=np.insert(np.repeat(saved_through - saved, chunk_lengths), gaps, 0),
+            saved_through=np.insert(np.repeat(saved_through, chunk_lengths), gaps, 0),
         )
-        self.scores = np.zeros(len(self.text.words))
+        self._scores = np.zeros(len(self.corpus.words))
 
-    def _scored(self, probs: Floats) -> Floats:
-        odds = np.maximum(log(probs) + self.alone, _WALL)
-        odds[:, self.wall] = _WALL
-        _scan(self.text, odds, self.scores)
-        return self.scores[: -2 * _WIDEST]
+    def _site_scores(self, matrix: Floats) -> Floats:
+        """The gain from a site at each position, given each word's probability at each offset."""
+        log_odds = np.maximum(log(matrix) + self.word_costs, _FORBIDDEN)
+        log_odds[:, self.separator] = _FORBIDDEN
+        _score_sites(self.corpus, log_odds, self._scores)
+        return self._scores[: -2 * _MAX_WIDTH]
 
-    def _counted(self, sites: Ints, width: int) -> Floats:
-        size, places = self.wall + 1, np.arange(width)
-        cells = self.text.words[sites[:, None] + places] + places * size
-        times = np.repeat(self.text.times[sites], width)
-        return sums(cells.ravel(), times, width * size).reshape(width, size)
+    def _count_words(self, sites: Ints, width: int) -> Floats:
+        """The count of each word (column) at each offset (row) from these sites."""
+        num_words, offset = self.separator + 1, np.arange(width)
+        cells = self.corpus.words[sites[:, None] + offset] + offset * num_words
+        times = np.repeat(self.corpus.times[sites], width)
+        return sums(cells.ravel(), times, width * num_words).reshape(width, num_words)
 
-    def _shifted(self, sites: Ints, width: int) -> tuple[Ints, int]:
-        """The best window near these sites, and those of them that have room for it."""
-        reach = _WIDEST // 2
-        sites, width = sites - reach, width + 2 * reach
-        counts, times = self._counted(sites, width)[:, :-1], self.text.times[sites + reach]
-        own = f(counts).sum(1) - f(counts.sum(1)) + counts @ self.alone[:-1]
-        # So far the sites may be only a few of the motif's, so a member is charged as in AIC.
-        own -= (counts > 0).sum(1)
-        places = sites[:, None] + np.arange(width)
-        inside = self.text.words[places] != self.wall
-        best, window = -np.inf, (reach, width - reach)
-        summed = np.append(0, own.cumsum())
+    def _shift_window(self, sites: Ints, width: int) -> tuple[Ints, int]:
+        """Move the window's ends to where it gains most. Return its sites and its width."""
+        margin = _MAX_WIDTH // 2
+        sites, width = sites - margin, width + 2 * margin
+        counts, times = self._count_words(sites, width)[:, :-1], self.corpus.times[sites + margin]
+        offset_gains = xlogx_array(counts).sum(1) - xlogx_array(counts.sum(1))
+        offset_gains += counts @ self.word_costs[:-1]
+        # These may be only a few of the motif's sites, so a member costs one nat, as in AIC.
+        offset_gains -= (counts > 0).sum(1)
+        running_gain = np.append(0, offset_gains.cumsum())
+        positions = sites[:, None] + np.arange(width)
+        in_sequence = self.corpus.words[positions] != self.separator
+        best_gain, start, end = -np.inf, margin, width - margin
         for first in range(width - 1):
-            whole = np.logical_and.accumulate(inside[:, first : first + _WIDEST], axis=1)
-            ends = places[:, first : first + _WIDEST]
-            broken = self.text.through[ends] - self.text.before[places[:, [first]]]
-            gains = summed[first + 1 : first + 1 + _WIDEST] - summed[first]
-            gains = gains * (times @ whole) / times.sum() - times @ (broken * whole)
-            if gains[last := 1 + int(gains[1:].argmax())] > best:
-                best, window = gains[last], (first, first + last + 1)
-        return sites[inside[:, slice(*window)].all(1)] + window[0], window[1] - window[0]
+            # Column `k` of these arrays is for the window from `first` through `first + k`.
+            window = slice(first, first + _MAX_WIDTH)
+            fits = np.logical_and.accumulate(in_sequence[:, window], axis=1)
+            lost = self.corpus.saved_through[positions[:, window]]
+            lost -= self.corpus.saved_before[positions[:, [first]]]
+            gains = running_gain[1:][window] - running_gain[first]
+            gains = gains * (times @ fits) / times.sum() - times @ (lost * fits)
+            if gains[k := 1 + int(gains[1:].argmax())] > best_gain:
+                best_gain, start, end = gains[k], first, first + k + 1
+        return sites[in_sequence[:, start:end].all(1)] + start, end - start
 
-    def grown(self, start: int) -> _Motif | None:
-        window = self.text.words[start : start + _WIDEST]
-        window = window[: np.append(window == self.wall, True).argmax()]
-        if len(window) < 2:
+    def grow(self, position: int) -> _Motif | None:
+        """Refine the window at a position into a motif, or return None if it has too few sites."""
+        seed = self.corpus.words[position : position + _MAX_WIDTH]
+        seed = seed[: np.append(seed == self.separator, True).argmax()]
+        if (width := len(seed)) < 2:
             return None
-        probs = np.tile(self.background, (len(window), 1)) / 2
-        probs[np.arange(len(window)), window] += 0.5
-        scores, width = self._scored(probs), len(window)
-        first = min(_FIRST_SITES, len(scores) - 1)
-        sites = np.argpartition(-scores, first)[:first]
-        sites = np.sort(sites[scores[sites] > _WALL / 2])
-        for turn in range(_TURNS):
-            if turn % 2:
-                few = sites[:: 1 + len(sites) // 200]
-                moved, width = self._shifted(few, width)
-                if not len(moved):
+        # The first matrix is half the seed's own words, and half the background.
+        matrix = np.tile(self.background, (width, 1)) / 2
+        matrix[np.arange(width), seed] += 0.5
+        scores = self._site_scores(matrix)
+        num_sites = min(_INITIAL_SITES, len(scores) - 1)
+        sites = np.argpartition(-scores, num_sites)[:num_sites]
+        sites = np.sort(sites[scores[sites] > _FORBIDDEN / 2])
+        for refinement in range(_REFINEMENTS):
+            thinning = 1.0
+            if refinement % 2:
+                subset = sites[:: 1 + len(sites) // _SITES_FOR_SHIFTING]
+                thinning = len(sites) / len(subset)
+                sites, width = self._shift_window(subset, width)
+                if not len(sites):
                     return None
-                scale, sites = len(sites) / len(few), moved
-            else:
-                scale = 1
-            counts = self._counted(sites, width)
-            m = counts[0].sum()
-            scores = self._scored((counts + 5 * self.background) / (m + 5))
-            share = min(1, max(m * scale, self.total / 2000) / self.total)
-            sites = _apart(np.flatnonzero(scores > -np.log(share * self.more)), scores, width)
+            counts = self._count_words(sites, width)
+            total = counts[0].sum()
+            matrix = (counts + _PSEUDOCOUNTS * self.background) / (total + _PSEUDOCOUNTS)
+            scores = self._site_scores(matrix)
+            # A site must gain more than it costs to draw the motif from the mixture.
+            expected_sites = max(total * thinning, self.num_chunks / _CHUNKS_PER_SITE)
+            cost = -np.log(min(1, expected_sites / self.num_chunks) * self.continue_prob)
+            sites = _without_overlaps(np.flatnonzero(scores > cost), scores, width)
             if len(sites) < 2:
                 return None
-        counts, times = self._counted(sites, width), self.text.times[sites]
-        m = times.sum()
-        broken = times @ (self.text.through[sites + width - 1] - self.text.before[sites])
-        gain = f(counts).sum() - width * f(m) + (counts @ self.alone).sum() - broken
-        gain += m * np.log(self.more * m / self.total)
-        members = (counts > 0).sum(1)
-        gain -= self.penalty * (width + members[members > 1].sum())
+        return self._scored_motif(sites, width)
+
+    def _scored_motif(self, sites: Ints, width: int) -> _Motif:
+        counts, times = self._count_words(sites, width), self.corpus.times[sites]
+        total = times.sum()
+        lost = self.corpus.saved_through[sites + width - 1] - self.corpus.saved_before[sites]
+        gain = xlogx_array(counts).sum() - width * xlogx_array(total)
+        gain = gain + (counts @ self.word_costs).sum() - times @ lost
+        gain += total * np.log(self.continue_prob * total / self.num_chunks)
+        num_members = (counts > 0).sum(1)
+        gain -= self.penalty * (width + num_members[num_members > 1].sum())
         return _Motif(gain, sites, counts)
 
 
-def _apart(sites: Ints, scores: Floats, width: int) -> Ints:
-    """Of sites that overlap, the better."""
+def _without_overlaps(sites: Ints, scores: Floats, width: int) -> Ints:
+    """Where two sites overlap, drop the one with the lower score."""
     while len(close := np.flatnonzero(np.diff(sites) < width)):
         sites = np.delete(sites, close + (scores[sites[close]] >= scores[sites[close + 1]]))
     return sites
 
 
-def _chained(draft: Draft, counts: Floats, background: Floats) -> int:
-    """A symbol for the motif. It grows outwards from its rarest place, so charts stay small."""
-    places = [
-        draft.abstraction({int(w): float(place[w]) for w in np.flatnonzero(place)})
-        for place in counts
+def _motif_symbol(draft: Draft, counts: Floats, background: Floats) -> int:
+    """Add the rules of a motif, and return its symbol.
+
+    It is bracketed outwards from its most selective positions, so that few chart items match.
+    """
+    symbols = [
+        draft.abstract({int(word): float(row[word]) for word in np.flatnonzero(row)})
+        for row in counts
     ]
-    chances = np.append((counts > 0) @ background, np.inf)
-    low = high = int((chances[:-1] * chances[1:]).argmin())
-    symbol = places[low]
-    for _ in places[1:]:
-        if chances[low - 1] < chances[high + 1]:
-            symbol = draft.pair(places[low := low - 1], symbol)
+    # The probability that each position matches a random word. The infinity guards both ends.
+    match_probs = np.append((counts > 0) @ background, np.inf)
+    first = last = int((match_probs[:-1] * match_probs[1:]).argmin())
+    motif = symbols[first]
+    for _ in symbols[1:]:
+        if match_probs[first - 1] < match_probs[last + 1]:
+            motif = draft.concatenate(symbols[first := first - 1], motif)
         else:
-            symbol = draft.pair(symbol, places[high := high + 1])
-    return symbol
+            motif = draft.concatenate(motif, symbols[last := last + 1])
+    return motif
 
 
-def add(draft: Draft, fit: Fit, terms: Terms) -> None:
-    """Add the motifs that gain, on sites that do not overlap."""
-    finder, failures = _Finder(fit.sample, terms.penalty), 0
-    words = finder.text.words
-    for _ in range(1 + int(_SEEDS * terms.boldness)):
-        free = np.flatnonzero(words != finder.wall)
-        if failures == _FAILURES or not len(free):
+def add_motifs(draft: Draft, candidate: Candidate, settings: MoveSettings) -> None:
+    """Add the motifs that gain. The sites of each are masked, so that later ones avoid them."""
+    finder, failures = _MotifFinder(candidate.parsed, settings.penalty), 0
+    words = finder.corpus.words
+    for _ in range(1 + int(_SEEDS * settings.move_rate)):
+        unmasked = np.flatnonzero(words != finder.separator)
+        if failures == _MAX_FAILURES or not len(unmasked):
             return
-        motif = finder.grown(int(terms.random.choice(free)))
+        motif = finder.grow(int(settings.random.choice(unmasked)))
         if motif is None or motif.gain <= 0:
             failures += 1
             continue
         failures = 0
-        symbol = _chained(draft, motif.counts, finder.background)
-        draft.top[symbol] = draft.top.get(symbol, 0) + motif.counts[0].sum()
-        words[motif.sites[:, None] + np.arange(len(motif.counts))] = finder.wall
+        symbol = _motif_symbol(draft, motif.counts, finder.background)
+        add_count(draft.generators, symbol, motif.counts[0].sum())
+        words[motif.sites[:, None] + np.arange(len(motif.counts))] = finder.separator

@@ -1,6 +1,7 @@
-"""The move that turns strings into one run of abstractions: `p a`, `p e`, `t a`, `t e` into `B C`.
+"""The move that turns strings into a product of abstractions.
 
-It works on the spellings of the alternatives of one switch, however they are bracketed.
+For example, `p a`, `p e`, `t a` and `t e` become `B C`, with `B → p | t` and `C → a | e`. The move
+looks at the expansions of the outcomes of one switch, so their bracketing does not matter.
 """
 
 from __future__ import annotations
@@ -8,78 +9,99 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from functools import reduce
 
-from lcparse.models.chunks.search.draft import Draft, Spelling, Terms
-from lcparse.models.chunks.search.evidence import Fit
-from lcparse.models.chunks.search.simplify import f
+from lcparse.models.chunks.search.candidates import Candidate
+from lcparse.models.chunks.search.draft import Draft, Expansion, SymbolCounts, add_count
+from lcparse.models.chunks.search.gains import MIN_GAIN, MoveSettings, xlogx
 
-_LONGEST = 16
-Places = list[dict[int, float]]  # the count of each symbol at each place
+_MAX_LENGTH = 16  # of the strings that are compared
 
 
-class _Switch:
-    def __init__(self, draft: Draft, counts: dict[int, float], mentions: Counter[int]) -> None:
-        self.draft, self.counts, self.mentions = draft, counts, mentions
+class _ProductFinder:
+    """Finds products among the strings of one switch, which has these `counts`.
+
+    An abstraction with the same members as one in `existing` costs nothing, as the two can merge.
+    """
+
+    def __init__(
+        self,
+        draft: Draft,
+        counts: SymbolCounts,
+        references: Counter[int],
+        existing: set[frozenset[int]],
+        penalty: float,
+    ) -> None:
+        self.draft, self.counts, self.references = draft, counts, references
+        self.existing, self.penalty = existing, penalty
         self.symbols = {
-            draft.spelling(symbol): symbol for symbol in counts if symbol in draft.pairs
+            draft.expansion(symbol): symbol for symbol in counts if symbol in draft.superstructures
         }
-        # The spellings that differ only in the atomic at one place.
-        self.families: dict[tuple[Spelling, Spelling], list[Spelling]] = defaultdict(list)
-        for spelling in self.symbols:
-            for place, slot in enumerate(spelling if len(spelling) <= _LONGEST else ()):
-                if slot <= len(draft.words):
-                    self.families[spelling[:place], spelling[place + 1 :]].append(spelling)
+        # Minimal sets: the strings that differ only in one atomic, by what is before and after it.
+        self.minimal_sets: dict[tuple[Expansion, Expansion], list[Expansion]] = defaultdict(list)
+        num_atomics = len(draft.words) + 1
+        for string in self.symbols:
+            for position, symbol in enumerate(string if len(string) <= _MAX_LENGTH else ()):
+                if symbol < num_atomics:
+                    self.minimal_sets[string[:position], string[position + 1 :]].append(string)
 
-    def places(self, product: list[Spelling]) -> Places:
-        places: Places = [{} for _ in product[0]]
-        for spelling in product:
-            for place, slot in zip(places, spelling, strict=True):
-                place[slot] = place.get(slot, 0) + self.counts[self.symbols[spelling]]
-        return places
+    def columns(self, strings: list[Expansion]) -> list[SymbolCounts]:
+        """The count of each symbol at each position of some strings of one length."""
+        columns: list[SymbolCounts] = [{} for _ in strings[0]]
+        for string in strings:
+            count = self.counts[self.symbols[string]]
+            for column, symbol in zip(columns, string, strict=True):
+                column[symbol] = column.get(symbol, 0) + count
+        return columns
 
-    def gain(self, product: list[Spelling], penalty: float, known: set[frozenset[int]]) -> float:
-        """Abstractions with the members of `known` ones are free, since they may be merged."""
-        symbols = [self.symbols[spelling] for spelling in product]
-        counts, places = [self.counts[symbol] for symbol in symbols], self.places(product)
-        gain = sum(f(n) for place in places for n in place.values()) - sum(map(f, counts))
-        gain -= (len(places) - 1) * f(sum(counts))
-        new = {frozenset(place) for place in places if len(place) > 1} - known
-        saved = len(symbols) + self.draft.freed(symbols, self.mentions)
-        return gain + penalty * (saved - len(places) - sum(map(len, new)))
+    def gain(self, strings: list[Expansion]) -> float:
+        """The gain in the objective from drawing the positions of these strings independently."""
+        symbols = [self.symbols[string] for string in strings]
+        counts, columns = [self.counts[symbol] for symbol in symbols], self.columns(strings)
+        gain = sum(xlogx(n) for column in columns for n in column.values()) - sum(
+            map(xlogx, counts)
+        )
+        gain -= (len(columns) - 1) * xlogx(sum(counts))
+        new = {frozenset(column) for column in columns if len(column) > 1} - self.existing
+        rules_saved = len(symbols) + self.draft.rules_freed(symbols, self.references)
+        return gain + self.penalty * (rules_saved - len(columns) - sum(map(len, new)))
 
-    def grown(
-        self, family: list[Spelling], penalty: float, known: set[frozenset[int]]
-    ) -> tuple[float, list[Spelling]]:
-        """Add a symbol at one place, with all the spellings that it brings, while that gains."""
-        product, best, grew = family, self.gain(family, penalty, known), True
+    def grow(self, minimal_set: list[Expansion]) -> tuple[float, list[Expansion]]:
+        """While it gains, allow one more atomic at one position. Return the gain and strings."""
+        product, best_gain, grew = minimal_set, self.gain(minimal_set), True
         while grew:
             grew = False
-            for place in range(len(family[0])):
-                present, slabs = {spelling[place] for spelling in product}, defaultdict(list)
-                for rest in dict.fromkeys((one[:place], one[place + 1 :]) for one in product):
-                    for other in self.families.get(rest, ()):
-                        if other[place] not in present and other in self.symbols:
-                            slabs[other[place]].append(other)
-                for slab in slabs.values() if max(present) <= len(self.draft.words) else ():
-                    if 2 * len(slab) * len(present) > len(product):
-                        gain = self.gain(product + slab, penalty, known)
-                        if gain >= best:
-                            product, best, grew = product + slab, gain, True
-        return best, product
+            for position in range(len(minimal_set[0])):
+                present = {string[position] for string in product}
+                if not self.draft.is_atomic(max(present)):
+                    continue
+                additions = defaultdict(list)  # the strings that each new atomic would bring
+                contexts = dict.fromkeys((one[:position], one[position + 1 :]) for one in product)
+                for context in contexts:
+                    for string in self.minimal_sets.get(context, ()):
+                        if string[position] not in present and string in self.symbols:
+                            additions[string[position]].append(string)
+                for addition in additions.values():
+                    # It must bring over half as many strings as the average atomic there has.
+                    if 2 * len(addition) * len(present) > len(product):
+                        gain = self.gain(product + addition)
+                        if gain >= best_gain:
+                            product, best_gain, grew = product + addition, gain, True
+        return best_gain, product
 
 
-def make(draft: Draft, _: Fit, terms: Terms) -> None:
-    mentions, known = draft.mentions(), set(map(frozenset, draft.classes.values()))
-    for counts in [draft.top, *draft.classes.values()]:
-        switch = _Switch(draft, counts, mentions)
-        families = [family for family in switch.families.values() if len(family) > 1]
-        for family in sorted(families, key=len, reverse=True):
-            family = [spelling for spelling in family if spelling in switch.symbols]
-            if len(family) < 2 or not terms.dares():
+def add_products(draft: Draft, _: Candidate, settings: MoveSettings) -> None:
+    """In the mixture and in each abstraction, replace strings by the products that lose nothing."""
+    references = draft.reference_counts()
+    existing = set(map(frozenset, draft.abstractions.values()))
+    for counts in [draft.generators, *draft.abstractions.values()]:
+        finder = _ProductFinder(draft, counts, references, existing, settings.penalty)
+        minimal_sets = [strings for strings in finder.minimal_sets.values() if len(strings) > 1]
+        for strings in sorted(minimal_sets, key=len, reverse=True):
+            remaining = [string for string in strings if string in finder.symbols]
+            if len(remaining) < 2 or not settings.keeps_move():
                 continue
-            gain, product = switch.grown(family, terms.penalty, known)
-            if gain > -1e-6:
-                places = switch.places(product)
-                known.update(map(frozenset, places))
-                total = sum(counts.pop(switch.symbols.pop(spelling)) for spelling in product)
-                symbol = reduce(draft.pair, map(draft.abstraction, places))
-                counts[symbol] = counts.get(symbol, 0) + total
+            gain, product = finder.grow(remaining)
+            if gain > -MIN_GAIN:
+                columns = finder.columns(product)
+                existing.update(map(frozenset, columns))
+                total = sum(counts.pop(finder.symbols.pop(string)) for string in product)
+                add_count(counts, reduce(draft.concatenate, map(draft.abstract, columns)), total)

@@ -1,136 +1,148 @@
-"""Moves that make a structure smaller: removal, regrouping, and sharing abstractions."""
+"""Moves that make a structure smaller: removing, rebracketing, merging and factoring."""
 
 from __future__ import annotations
 
-import math
 from collections import Counter, defaultdict
 from itertools import compress
 
-from lcparse.models.chunks.search.draft import Draft, Terms
-from lcparse.models.chunks.search.evidence import Fit
+from lcparse.models.chunks.search.candidates import Candidate
+from lcparse.models.chunks.search.draft import Draft, SymbolCounts, add_count
+from lcparse.models.chunks.search.gains import MIN_GAIN, MoveSettings, xlogx
 
-_REMOVED = 0.7  # the most that a round removes of what it might
-
-
-def f(x: float) -> float:
-    """`x log x`, of which log-likelihoods from counts are made."""
-    return x * math.log(x) if x > 0 else 0.0
+_REMOVAL_RATE = 0.7  # the greatest probability with which a round removes a rule that it could
+_REFERENCE_DISCOUNT = 0.9  # a symbol that one rule uses counts for little in rebracketing
+_MAX_MERGE_PARTNERS = 5  # that are scored for each abstraction
 
 
-def _pooling(a: float, b: float) -> float:
-    return f(a + b) - f(a) - f(b)
+def remove_rules(draft: Draft, candidate: Candidate, settings: MoveSettings) -> None:
+    """Remove the generators and members that gain less than they, and the rules they need, cost.
 
-
-def remove(draft: Draft, fit: Fit, terms: Terms) -> None:
-    """Drop the generators and members that are worth less than they cost, with the rules below.
-
-    Two of them may each stand in for the other, so each goes only by chance.
+    Two rules may each be dispensable only because the other is there, so each is removed only
+    with some probability.
     """
-    structure, mentions = fit.structure, draft.mentions()
-    choices = [(draft.top, g) for g in structure.generators.tolist()]
-    choices += [(draft.classes[a], b) for a, b in structure.members.tolist()]
-    dared = terms.random.random(len(choices)) < _REMOVED * terms.boldness
-    for (switch, symbol), loss in compress(zip(choices, fit.losses.tolist(), strict=False), dared):
-        if switch is draft.top and symbol < structure.first_pair:
-            continue  # so that every sequence stays possible
-        if len(switch) > 1 and loss < terms.penalty * (1 + draft.freed([symbol], mentions)):
+    structure, references = candidate.structure, draft.reference_counts()
+    rules = [(draft.generators, generator) for generator in structure.generators.tolist()]
+    rules += [(draft.abstractions[symbol], member) for symbol, member in structure.members.tolist()]
+    losses = candidate.removal_losses[: len(rules)].tolist()
+    considered = settings.random.random(len(rules)) < _REMOVAL_RATE * settings.move_rate
+    for (switch, symbol), loss in compress(zip(rules, losses, strict=True), considered):
+        if switch is draft.generators and draft.is_atomic(symbol):
+            continue  # atomic generators keep every sequence possible
+        if len(switch) > 1 and loss < settings.penalty * (
+            1 + draft.rules_freed([symbol], references)
+        ):
             del switch[symbol]
 
 
-def regroup(draft: Draft, *_: object) -> None:
-    """Split each super-structure into the two symbols that are most used, at no cost.
+def rebracket(draft: Draft, *_: object) -> None:
+    """Give each super-structure the two most used children that have its expansion.
 
-    The parts that nothing needs any more then fall away.
+    No probability changes, and children that nothing else needs become unreachable.
     """
-    mentions = draft.mentions()
-    use = {symbol: draft.top.get(symbol, 0) + times - 0.9 for symbol, times in mentions.items()}
-    for symbol, (left, right) in draft.pairs.items():
-        spelling = draft.spelling(symbol)
-        if len(spelling) > 2 and symbol in use and draft.spelled[spelling] == symbol:
-            best = use[left] * use[right]
-            for cut in range(1, len(spelling)):
-                b = draft.named(spelling[:cut])
-                if (
-                    b in use
-                    and (c := draft.named(spelling[cut:])) in use
-                    and use[b] * use[c] > best
-                ):
-                    best, draft.pairs[symbol] = use[b] * use[c], (b, c)
+    usage = {
+        symbol: draft.generators.get(symbol, 0) + references - _REFERENCE_DISCOUNT
+        for symbol, references in draft.reference_counts().items()
+    }
+    for symbol, (left, right) in draft.superstructures.items():
+        expansion = draft.expansion(symbol)
+        if len(expansion) > 2 and symbol in usage and draft.symbol_for(expansion) == symbol:
+            best = usage[left] * usage[right]
+            for split in range(1, len(expansion)):
+                if (left := draft.symbol_for(expansion[:split])) not in usage:
+                    continue
+                right = draft.symbol_for(expansion[split:])
+                if right in usage and usage[left] * usage[right] > best:
+                    best, draft.superstructures[symbol] = usage[left] * usage[right], (left, right)
 
 
-def _pool(members: dict[int, float], others: dict[int, float]) -> None:
-    for b, n in others.items():
-        members[b] = members.get(b, 0) + n
+def _add_counts(members: SymbolCounts, others: SymbolCounts) -> None:
+    for member, count in others.items():
+        add_count(members, member, count)
 
 
-def _pooling_gain(members: dict[int, float], others: dict[int, float], penalty: float) -> float:
-    """The gain from one abstraction with the counts of two."""
-    shared = sum(_pooling(members[b], n) + penalty for b, n in others.items() if b in members)
-    return shared - _pooling(sum(members.values()), sum(others.values()))
+def _pooling_gain(a: float, b: float) -> float:
+    """The gain in log-likelihood when two outcomes of a switch, with these counts, become one."""
+    return xlogx(a + b) - xlogx(a) - xlogx(b)
 
 
-def merge(draft: Draft, _: Fit, terms: Terms) -> None:
-    """Make one abstraction of two that choose alike."""
-    owners: dict[int, list[int]] = defaultdict(list)
-    for a, members in draft.classes.items():
-        rivals = Counter(other for b in members for other in owners[b])
+def _merging_gain(members: SymbolCounts, others: SymbolCounts, penalty: float) -> float:
+    """The gain in the objective when two abstractions, with these counts, become one."""
+    of_shared_members = sum(
+        _pooling_gain(members[member], count) + penalty
+        for member, count in others.items()
+        if member in members
+    )
+    return of_shared_members - _pooling_gain(sum(members.values()), sum(others.values()))
+
+
+def merge_abstractions(draft: Draft, _: Candidate, settings: MoveSettings) -> None:
+    """Merge abstractions that have similar distributions over their members."""
+    containing: dict[int, list[int]] = defaultdict(list)  # the abstractions so far, by member
+    for abstraction, members in draft.abstractions.items():
+        overlaps = Counter(other for member in members for other in containing[member])
         gains = [
-            (_pooling_gain(draft.classes[other], members, terms.penalty), other)
-            for other, _ in rivals.most_common(5)
+            (_merging_gain(draft.abstractions[other], members, settings.penalty), other)
+            for other, _ in overlaps.most_common(_MAX_MERGE_PARTNERS)
         ]
-        gain, other = max(gains, default=(0, 0))
+        gain, partner = max(gains, default=(0, 0))
         if gain > 0:
-            _pool(draft.classes[other], members)
-            draft.classes[a] = {other: 1}
+            _add_counts(draft.abstractions[partner], members)
+            draft.abstractions[abstraction] = {partner: 1}  # which `Draft.finish` replaces
         else:
-            for b in members:
-                owners[b].append(a)
+            for member in members:
+                containing[member].append(abstraction)
 
 
-def factor(draft: Draft, _: Fit, terms: Terms) -> None:
-    """Turn generators `X B` and `X C` into `X A`, and likewise `B X` and `C X`.
+def factor_generators(draft: Draft, _: Candidate, settings: MoveSettings) -> None:
+    """Turn the generators `X B` and `X C` into `X A` with `A → B | C`. Likewise `B X` and `C X`.
 
-    If `B` is an abstraction, `C` is added to it. That may make it recursive.
+    If `B` is an abstraction already, `C` is added to it. That may make it recursive.
     """
-    penalty, mentions = terms.penalty, draft.mentions()
-    families: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for symbol in draft.top:
-        if symbol in draft.pairs:
-            for side, part in enumerate(draft.pairs[symbol]):
-                families[side, part].append(symbol)
-    done: set[int] = set()
-    for (side, shared), family in sorted(families.items(), key=lambda item: -len(item[1])):
-        family = [symbol for symbol in family if symbol not in done]
-        if len(family) < 2 or not terms.dares():
+    penalty, references = settings.penalty, draft.reference_counts()
+    by_child: dict[tuple[int, int], list[int]] = defaultdict(list)  # by (side, X)
+    for generator in draft.generators:
+        if generator in draft.superstructures:
+            for side, child in enumerate(draft.superstructures[generator]):
+                by_child[side, child].append(generator)
+    factored: set[int] = set()
+    for (side, shared), generators in sorted(by_child.items(), key=lambda item: -len(item[1])):
+        generators = [generator for generator in generators if generator not in factored]
+        if len(generators) < 2 or not settings.keeps_move():
             continue
-        varied = {symbol: draft.pairs[symbol][1 - side] for symbol in family}
-        host = max(family, key=lambda one: (varied[one] in draft.classes, draft.top[one]))
-        target, mass = varied[host], draft.top[host]
-        fresh = target not in draft.classes
-        members = {target: mass} if fresh else dict(draft.classes[target])
-        gain, guests = 0.0, []
-        if fresh:
-            gain -= penalty + penalty * (mentions[host] > 1)
-        for guest in family:
-            part, n = varied[guest], draft.top[guest]
-            if guest == host or (part in draft.classes and mentions[part] + mentions[guest] > 2):
+        other_child = {one: draft.superstructures[one][1 - side] for one in generators}
+        # The others are absorbed into the most frequent one, preferably one with an abstraction.
+        base = max(
+            generators,
+            key=lambda one: (other_child[one] in draft.abstractions, draft.generators[one]),
+        )
+        target, total = other_child[base], draft.generators[base]
+        is_new = target not in draft.abstractions
+        members = {target: total} if is_new else dict(draft.abstractions[target])
+        gain, absorbed = 0.0, []
+        if is_new:
+            gain -= penalty + penalty * (references[base] > 1)
+        for generator in generators:
+            child, count = other_child[generator], draft.generators[generator]
+            is_abstraction = child in draft.abstractions
+            used_elsewhere = references[child] + references[generator] > 2
+            if generator == base or (is_abstraction and used_elsewhere):
                 continue
-            others = draft.classes.get(part, {part: n})
-            own = _pooling(mass, n) + _pooling_gain(members, others, penalty)
-            own += penalty * (mentions[guest] == 1) + penalty * (part in draft.classes)
-            if own > 1e-6:
-                _pool(members, others)
-                gain, mass = gain + own, mass + n
-                guests.append(guest)
-        if guests and gain > 1e-6:
-            done.update([host, *guests])
-            for guest in guests:
-                del draft.top[guest]
-            if fresh:
-                del draft.top[host]
-                parts = [draft.abstraction(members)]
-                parts.insert(side, shared)
-                host = draft.pair(*parts)
+            new_members = draft.abstractions.get(child, {child: count})
+            extra_gain = _pooling_gain(total, count) + _merging_gain(members, new_members, penalty)
+            extra_gain += penalty * (references[generator] == 1) + penalty * is_abstraction
+            if extra_gain > MIN_GAIN:
+                _add_counts(members, new_members)
+                gain, total = gain + extra_gain, total + count
+                absorbed.append(generator)
+        if absorbed and gain > MIN_GAIN:
+            factored.update([base, *absorbed])
+            for generator in absorbed:
+                del draft.generators[generator]
+            if is_new:
+                del draft.generators[base]
+                children = [draft.abstract(members)]
+                children.insert(side, shared)
+                base = draft.concatenate(*children)
             else:
-                draft.classes[target] = members
-            draft.top[host] = mass
+                draft.abstractions[target] = members
+            draft.generators[base] = total
