@@ -3,7 +3,9 @@
 import hashlib
 import os
 import time
+from contextlib import suppress
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +43,7 @@ class Checkpoint:
         self.path = Path(settings.checkpoint) if settings.checkpoint else None
         self._first, self._every = first, settings.checkpoint_every
         self._due = time.monotonic() + self._every
+        self._holds_another_job = False
         self.written: Path | None = None  # the path, once it holds a state of this job
         # The options that affect the result, unlike the number of threads, say.
         self._options = {name: value for name, value in vars(settings).items() if name not in MEANS}
@@ -76,6 +79,7 @@ class Checkpoint:
             cause = "this is not a whole checkpoint; remove it, or name another with --checkpoint"
             raise InputError(cause, str(self.path)) from None
         if state is None:
+            self._holds_another_job = True
             log.warning("%s is from other data or options, so this run starts afresh.", self.path)
         else:
             log.warning("Going on from step %d, in %s.", len(state.history) - 1, self.path)
@@ -89,9 +93,12 @@ class Checkpoint:
         stored = self._store(state)
         stored.arrays.update({f"start.{name}": x for name, x in self._fingerprint.items()})
         try:
+            if self._holds_another_job:
+                _set_aside(self.path)
+                self._holds_another_job = False
             write_atomically(self.path, encode(stored))
             self.written = self.path
-        except InputError as error:
+        except (InputError, OSError) as error:
             log.warning("No checkpoint was written. %s", error)
         spent = time.monotonic() - start
         self._due = start + (self._every and max(self._every, spent / _MAX_WRITING_SHARE))
@@ -141,6 +148,15 @@ class Checkpoint:
         switches, carried = first.switches._replace(probs=probs), _with_prefix("carried", parts)
         step = first._replace(switches=switches, counts=counts, carried=carried, **fields)
         return ScoredStep(step, parts.get("scores"))
+
+
+def _set_aside(path: Path) -> None:
+    """Rename another job's checkpoint, which may be hours of work, instead of replacing it."""
+    names = (path.with_name(f"{path.name}.old{number or ''}") for number in count())
+    unused = next(name for name in names if not os.path.lexists(name))
+    with suppress(FileNotFoundError):  # its own job has finished in the meantime
+        path.rename(unused)
+        log.warning("The other job's checkpoint is now %s. Rename it back to go on.", unused)
 
 
 def _with_prefix(name: str, values: dict[str, Any]) -> dict[str, Any]:

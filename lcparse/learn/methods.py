@@ -32,6 +32,8 @@ _STEP_SIZE_POWER = 0.6
 _COOLING_STEPS = 30
 _ANNEALING_NOISE = 0.05  # the standard deviation of the noise in the logarithm of each count
 
+_MIN_LOG_WEIGHT = -690  # about log(1e-300); smaller weights become zero, as denormals are slow
+
 _STARTED = {"begun": True}  # `carried` by a method that has no other state
 
 # Leaving a saddle point. On small symmetric grammars a trial passes the saddle point within 7
@@ -192,7 +194,7 @@ def variational(
         expected = digamma(posterior) - digamma(np.bincount(switch, posterior))[switch]
         divergence = log_beta(prior) - log_beta(posterior) + float((counts[free] * expected).sum())
         weights = switches.probs.copy()
-        weights[free] = np.exp(expected) * (expected > -690)  # no denormal numbers
+        weights[free] = np.exp(expected) * (expected > _MIN_LOG_WEIGHT)
         log_probs, counts = objective.expect(weights)
         energy = objective.total(log_probs) - divergence
         step = objective.report(switches, counts)

@@ -82,6 +82,16 @@ def test_another_job_starts_afresh(tmp_path, caplog, change):
     assert "afresh" in caplog.text
 
 
+def test_another_jobs_checkpoint_is_set_aside(tmp_path, caplog):
+    for prior in (0.1, 0.2, 0.3):
+        with pytest.raises(CrashError):
+            train(checkpoint=tmp_path / "state", callback=Crash(3), prior=prior)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["state", "state.old", "state.old1"]
+    assert "state.old1" in caplog.text and "Going on" not in caplog.text
+    assert outcome(train(checkpoint=tmp_path / "state.old", prior=0.1)) == outcome(train(prior=0.1))
+    assert "Going on from step 3," in caplog.text
+
+
 def test_other_files_are_left_alone(tmp_path):
     (tmp_path / "notes").write_text("precious")
     GRAMMAR.save(tmp_path / "model")

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from lcparse.arrays import Floats, Ints, ints, sums
 from lcparse.errors import InputError
-from lcparse.forest import derivations
 from lcparse.forest.edges import ONE, ZERO
 from lcparse.forest.packed import Packed, log_inside
 from lcparse.formats.corpus import Sentence
@@ -228,12 +226,6 @@ class ChunkAnalysis(ForestPosterior["nltk.ProbabilisticTree"]):
         self._require_possible()
         forest = self._forest.select(ints([0]))
         return forest, self._mixture.probs[forest.outcomes]
-
-    def _samples(self, n: int, seed: int) -> list[nltk.ProbabilisticTree]:
-        forest, weights = self._weighted
-        random = np.random.default_rng([seed, len(self.words), *"\0".join(self.words).encode()])
-        drawn = islice(derivations.samples(forest, weights, random), n)
-        return [self._decoded(forest, leaves) for _, leaves in drawn]
 
     def samples(self, n: int = 1, *, seed: int = 0) -> list[nltk.ProbabilisticTree]:
         """Draw `n` trees, each with its probability given the sequence. It is `sample`."""

@@ -27,7 +27,7 @@ from lcparse.models.chunks.structure import UNKNOWN
 from lcparse.models.chunks.trees import tree_nodes
 from lcparse.models.sentences import CorpusLike, SentenceLike, SentenceModel
 from lcparse.run.choice import backend_for
-from lcparse.tree import Tree
+from lcparse.tree import Tree, leaves
 
 if TYPE_CHECKING:
     import nltk
@@ -285,6 +285,8 @@ class ChunkModel(ChunkDefinition, kinds=["chunks"]):
         """Replace each `<unk>` of a new tree: by the prefix's own word, or else by a random one."""
         placeholder = self.names.words[UNKNOWN]
         given = [word for word in reversed(prefix) if not self.is_known(word)]
+        if placeholder not in leaves(tree):  # as is nearly always so
+            return tree
         stack = [(tree.children, index) for index in reversed(range(len(tree.children)))]
         while stack:
             siblings, index = stack.pop()
