@@ -153,7 +153,8 @@ class CorpusFile(NamedTuple):
         runs = _hinted(lines_read, source, self.form, self.counts, weight)
         lines, first = chain.from_iterable(run for _, run in runs), 1
         while (block := list(islice(lines, size))) or first == 1:
-            yield LineBlock("\n".join(block), first, source, self.form, self.counts)
+            text, block = "\n".join(block), []  # separate lines take several times the room
+            yield LineBlock(text, first, source, self.form, self.counts)
             first += size
 
 

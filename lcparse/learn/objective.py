@@ -82,13 +82,16 @@ class Objective:
         self.condition, self.passes = condition, 1
         log_probs, counts = data.expect(start.probs)
         self.left_out = log_probs == -np.inf
-        self.data = data._replace(times=data.times * ~self.left_out)
+        self.data = (
+            data._replace(times=data.times * ~self.left_out) if self.left_out.any() else data
+        )
+        self._counted = slice(None) if self.data.times.all() else self.data.times > 0
         self.seen = float(self.data.times.sum())
         self.first = self._step(start, log_probs, counts)
 
     def total(self, log_probs: Floats) -> float:
-        seen = self.data.times > 0
-        return float((self.data.times[seen] * log_probs[seen]).sum())
+        """The log-likelihood of the observations that are not left out."""
+        return float(np.einsum("i,i", self.data.times[self._counted], log_probs[self._counted]))
 
     def expect(self, weights: Floats, best: bool = False) -> Expectation:
         self.passes += 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lcparse.arrays import Bools, Floats, Ints, ints, offsets, sums
+from lcparse.arrays import Bools, Floats, Ints, ints, offsets
 from lcparse.errors import InputError
 from lcparse.forest.interface import Forest
 from lcparse.messages import report
@@ -32,7 +33,9 @@ class _Sealed(NamedTuple):
 
 
 def _opened(batch: Any) -> Sequence[Any]:
-    items: Sequence[Any] = pickle.loads(batch.data) if isinstance(batch, _Sealed) else batch
+    items: Sequence[Any] = (
+        pickle.loads(zlib.decompress(batch.data)) if isinstance(batch, _Sealed) else batch
+    )
     return items
 
 
@@ -93,6 +96,15 @@ class _Planned(NamedTuple):
         return self.sources[index] if self.sources else self.source, int(self.lines[index])
 
 
+def _narrow(values: Any) -> Any:
+    """The same numbers in fewer bytes, if that is possible: one is kept for each observation."""
+    for kind in (np.int8, np.int32):
+        with np.errstate(invalid="ignore"):
+            if np.array_equal(narrow := values.astype(kind), values):
+                return narrow
+    return values
+
+
 def _plan_shard(model: Definition[Any, Any], cap: int | None, seal: bool, shard: Any) -> _Planned:
     observations, times, lines, source, sources = model.dataset(shard)
     if not times.all():
@@ -110,8 +122,11 @@ def _plan_shard(model: Definition[Any, Any], cap: int | None, seal: bool, shard:
     plan = model.plan(observations, reused=True)
     sizes = list(map(len, plan.batches))
     if seal:
-        plan = plan._replace(batches=[_Sealed(pickle.dumps(batch)) for batch in plan.batches])
-    return _Planned(plan, sizes, times, lines, source, sources)
+        plan = plan._replace(
+            batches=[_Sealed(zlib.compress(pickle.dumps(batch), 1)) for batch in plan.batches]
+        )
+    plan = plan._replace(which=_narrow(plan.which))
+    return _Planned(plan, sizes, _narrow(times), _narrow(lines), source, sources)
 
 
 def _failures_of(bundle: Bundle) -> dict[int, str]:
@@ -147,7 +162,7 @@ class TrainingData:
         items, count = int(self._starts[-1]), len(self._batches)
         firsts = offsets([sum(shard.sizes) for shard in self._shards]).tolist()
         self._which = [
-            np.where(shard.plan.which < 0, items, shard.plan.which + first)
+            _narrow(np.where(shard.plan.which < 0, items, ints(shard.plan.which) + first))
             for shard, first in zip(self._shards, firsts, strict=False)
         ]
         self.times = self._by_item([shard.times for shard in self._shards])
@@ -172,7 +187,7 @@ class TrainingData:
     def _by_item(self, values: Sequence[Floats]) -> Floats:
         totals = np.zeros(self._starts[-1] + 1)
         for which, own in zip(self._which, values, strict=True):
-            totals += sums(which, own, len(totals))
+            np.add.at(totals, which, own.astype(np.float64))
         return totals[:-1]
 
     def log_factor(self, impossible: Bools) -> float:

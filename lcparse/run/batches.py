@@ -131,8 +131,12 @@ class Batches(_Union):
         return [values[start:end] for start, end in pairwise(self._starts.tolist())]
 
     def _swept(self, kind: Sweep, weights: Floats, times: Floats) -> Expectation:
-        if self._parts is None or (kind != "log_probs" and not np.array_equal(times, self._times)):
-            self._times = times.copy()
+        """`times` are sent only when they change, so a caller must never alter them in place."""
+        is_new = not (
+            kind == "log_probs" or times is self._times or np.array_equal(times, self._times)
+        )
+        if self._parts is None or is_new:
+            self._times = times
             self._parts = self.forests.derive(_Part, self._places, self.split(self._times))
         sweep = partial(_Part.sweep, kind=kind, weights=weights)
         at_once = _WAITING // (len(weights) + 1) + 1
