@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterator
-from functools import cache
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from lcparse.arrays import Floats, Ints, log, offsets
 from lcparse.forest.edges import LEAVES, ONE
 from lcparse.forest.packed import Derivation, Packed, log_inside
-from lcparse.forest.sampling import Moves, draw_top_down
+from lcparse.forest.sampling import Memo, Move, Moves, cumulative_shares, draw_top_down
 
 _LOG_MAX_EXACT = 52 * math.log(2)  # doubles count exactly this far; Python's integers do the rest
 
@@ -48,17 +48,21 @@ def samples(
     inside, scores = log_inside(forest.inside(weights), np.arange(size)), log(weights)
     at, inner = _first_edges(forest), forest.leaves.stop
 
-    @cache
+    def move(first_edge: int, index: int) -> Move[int]:
+        children = int(right[first_edge + index]), int(left[first_edge + index])
+        pending, leaves = [child for child in children if child >= LEAVES], []
+        while pending and pending[-1] < inner:  # a leaf that comes next needs no move of its own
+            leaves.append(pending.pop() - LEAVES)
+        return leaves, 0, pending
+
     def moves_of(node: int) -> Moves[int]:
         if node < inner:
-            labels = [node - LEAVES] if node >= LEAVES else []
-            return (), lambda _: (labels, 0, ())
+            return (), [([node - LEAVES] if node >= LEAVES else [], 0, ())]
         edges = slice(at[node], at[node + 1])
         shares = np.exp(inside[left[edges]] + inside[right[edges]] - inside[node])
-        lefts, rights = left[edges].data, right[edges].data
-        return shares.cumsum().tolist(), lambda edge: ((), 0, (rights[edge], lefts[edge]))
+        return cumulative_shares(shares), Memo(partial(move, int(at[node])))
 
-    for leaves in draw_top_down(int(forest.roots[observation]), moves_of, random.random):
+    for leaves in draw_top_down(int(forest.roots[observation]), Memo(moves_of), random.random):
         yield Derivation(float(scores[leaves].sum()), leaves)
 
 

@@ -6,17 +6,31 @@ Nothing here needs a kernel, so sampling from a grammar does not wait for Numba.
 import hashlib
 import math
 from bisect import bisect
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias, TypeVar, cast
+
+from lcparse.arrays import Floats
 
 Item = TypeVar("Item")
+Value = TypeVar("Value")
 
 # One way to rewrite an item: the labels that it adds to the derivation, such as a rule's number;
 # how much it adds to the size; and the items that it leaves to rewrite, of which the last is next.
 Move: TypeAlias = tuple[Sequence[int], int, Sequence[Item]]
-# The running totals of the weights of an item's moves, and a function from an index to the move.
-# An item with one certain move may have no totals, and then uses up no random number.
-Moves: TypeAlias = tuple[Sequence[float], Callable[[int], Move[Item]]]
+# The cumulative probabilities of an item's moves, which end in exactly 1, and the moves by index.
+# An item with one certain move may have no probabilities, and then uses up no random number.
+Moves: TypeAlias = tuple[Sequence[float], Sequence[Move[Item]] | Mapping[int, Move[Item]]]
+
+
+class Memo(dict[Item, Value]):
+    """The values of a function, each computed when first looked up. It is quicker than a call."""
+
+    def __init__(self, function: Callable[[Item], Value]) -> None:
+        self._function = function
+
+    def __missing__(self, key: Item) -> Value:
+        self[key] = value = self._function(key)
+        return value
 
 
 class Limits(NamedTuple):
@@ -26,6 +40,12 @@ class Limits(NamedTuple):
     max_size: float = math.inf
     max_moves: int = 2**62  # in one derivation, which may grow while its size does not
     patience: float = math.inf  # the moves of all the rejected derivations before one sample
+
+
+def cumulative_shares(weights: Floats) -> Sequence[float]:
+    """Running totals that end in 1, as a memoryview, which `bisect` reads faster than an array."""
+    totals = weights.cumsum()
+    return cast(Sequence[float], (totals / totals[-1]).data)
 
 
 def question_seed(seed: int, *question: object) -> int:
@@ -45,7 +65,7 @@ def question_seed(seed: int, *question: object) -> int:
 
 def draw_top_down(
     root: Item,
-    moves_of: Callable[[Item], Moves[Item]],
+    moves_of: Mapping[Item, Moves[Item]],
     uniform: Callable[[], float],
     limits: Limits | None = None,
 ) -> Iterator[list[int]]:
@@ -55,8 +75,8 @@ def draw_top_down(
     ----------
     root : object
         The item to start from.
-    moves_of : function
-        Gives the moves of an item. It is called at every step, so it should be cached.
+    moves_of : mapping
+        The moves of each item. A `Memo` finds them only for the items that are reached.
     uniform : function
         Gives a random number from 0 up to 1.
     limits : Limits, optional
@@ -72,16 +92,16 @@ def draw_top_down(
     while wasted < patience:
         labels: list[int] = []
         pending, size = [root], 0
-        for moves in range(1, max_moves + 1):  # noqa: B007
-            totals, move = moves_of(pending.pop())
-            added, growth, children = move(bisect(totals, uniform() * totals[-1]) if totals else 0)
+        for made in range(1, max_moves + 1):  # noqa: B007
+            cumulative, moves = moves_of[pending.pop()]
+            added, growth, children = moves[bisect(cumulative, uniform()) if cumulative else 0]
             labels += added
             pending += children
             size += growth
             if not pending or size > max_size:
                 break
         if pending or not min_size <= size <= max_size:
-            wasted += moves
+            wasted += made
         else:
             wasted = 0
             yield labels

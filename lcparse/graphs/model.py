@@ -107,7 +107,7 @@ class GraphModel(Model[Graph, Parse], kinds=[HRG, NLC]):
         Parse
             `derivation`, `log_prob` and `graph_log_prob`, or else the `reason` that there are none.
         """
-        return self.parse_all([as_graph(graph)], budget=budget)[0]
+        return self.parser.parse_batch([as_graph(graph)], self.with_budget(budget).budget)[0]
 
     def parse_all(
         self,

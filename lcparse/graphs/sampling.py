@@ -5,7 +5,7 @@ from random import Random
 
 from lcparse.arrays import Floats
 from lcparse.errors import InputError
-from lcparse.forest.sampling import Limits, Move, Moves, draw_top_down
+from lcparse.forest.sampling import Limits, Move, Moves, cumulative_shares, draw_top_down
 from lcparse.graphs.derivation import Derivation
 from lcparse.graphs.grammar import HRG, GraphGrammar
 from lcparse.graphs.limits import MAX_GRAPH_PARTS, MAX_NLC_SAMPLE
@@ -31,14 +31,14 @@ def sample_derivations(
         children = [numbers[name] for name, _ in reversed(rule.nonterminals)]
         return (index,), grammar.growth(rule), children
 
-    moves: list[Moves[int]] = [
-        (probs[rules].cumsum().tolist(), list(map(move, rules)).__getitem__)
-        for rules in grammar.choices.values()
-    ]
+    moves: dict[int, Moves[int]] = {
+        numbers[head]: (list(cumulative_shares(probs[rules])), list(map(move, rules)))
+        for head, rules in grammar.choices.items()
+    }
     max_rules = min(_RULES_PER_SIZE * (max_size + 10), _PATIENCE)
     limits = Limits(min_size, max_size, max_rules, _PATIENCE)
     start, uniform = numbers[grammar.start], Random(seed).random
-    for rules in draw_top_down(start, moves.__getitem__, uniform, limits):
+    for rules in draw_top_down(start, moves, uniform, limits):
         yield Derivation(grammar, tuple(rules))
     cause = f"derivations hardly ever end in a graph of size {min_size} to {max_size}"
     raise InputError(f"{cause}; widen the sizes, or check the recursive rules", grammar.source)

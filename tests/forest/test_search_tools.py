@@ -76,10 +76,10 @@ def test_pass_through_nodes_go_and_every_value_stays():
 
 
 def test_rejection_leaves_the_distribution_given_the_size():
-    moves = [1, 2], [([0], 1, []), ([1], 0, ["S", "S"])].__getitem__  # S → a | S S, evenly
-    drawn = draw_top_down("S", lambda _: moves, Random(0).random, Limits(2, 3, max_moves=50))
+    moves = {"S": ([0.5, 1], [([0], 1, []), ([1], 0, ["S", "S"])])}  # S → a | S S, evenly
+    drawn = draw_top_down("S", moves, Random(0).random, Limits(2, 3, max_moves=50))
     counts = Counter(map(tuple, islice(drawn, 3000)))
     expected = {(1, 0, 0): 4 / 6, (1, 1, 0, 0, 0): 1 / 6, (1, 0, 1, 0, 0): 1 / 6}
     assert {labels: n / 3000 for labels, n in counts.items()} == pytest.approx(expected, abs=0.03)
     hopeless = Limits(math.inf, max_moves=50, patience=1000)
-    assert not list(draw_top_down("S", lambda _: moves, Random(0).random, hopeless))
+    assert not list(draw_top_down("S", moves, Random(0).random, hopeless))

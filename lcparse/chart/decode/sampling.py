@@ -4,7 +4,7 @@ from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, count
-from typing import NamedTuple, TypeAlias, cast
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from lcparse.chart.model import ChartModel
 from lcparse.chart.prefix.prefix_inside import PrefixChart, prefix_chart
 from lcparse.chart.vocabulary import MAX_WORDS
 from lcparse.errors import InputError
-from lcparse.forest.sampling import Limits, Move, Moves, draw_top_down
+from lcparse.forest.sampling import Limits, Memo, Move, Moves, cumulative_shares, draw_top_down
 from lcparse.formats.corpus import Sentence
 from lcparse.grammar.lexicon import Lexicon
 from lcparse.tree import Tree
@@ -27,12 +27,6 @@ _BUDGET = 10 * MAX_STEPS  # steps for one sample, including the attempts that we
 
 # A nonterminal or a suffix, its context, and its span. A goal or a suffix has the context NONE.
 _Item: TypeAlias = tuple[int, int, int, int]
-
-
-def _cumulative(weights: Floats) -> Sequence[float]:
-    """Running totals that end in 1, as a memoryview, which `bisect` reads faster than an array."""
-    totals = np.cumsum(weights)
-    return cast(Sequence[float], (totals / totals[-1]).data)
 
 
 class _Expansions(NamedTuple):
@@ -54,7 +48,7 @@ class _Derivations:
         # Each item yields at least one word, so a derivation has one more word than its size.
         limits = Limits(max_size=MAX_WORDS - 1, max_moves=MAX_STEPS, patience=_BUDGET)
         root: _Item | int = (0, NONE, 0, chart.length)
-        self._drawn = draw_top_down(root, cache(self._moves), uniform, limits)
+        self._drawn = draw_top_down(root, Memo(self._moves), uniform, limits)
 
     def _expansions(self, head: int, context: int) -> _Expansions:
         formalism, terms, weights = self.model.formalism, self.rules.terms_of(head), np.ones(1)
@@ -83,7 +77,7 @@ class _Derivations:
             products[:, is_phrase] *= [chart.cell(i, k)[slots] for k in splits]
         products[0, is_word] *= chart.words(i, splits[0])[word[is_word]]
         products[1:, is_word] = 0
-        return _cumulative(chart.arithmetic.plain(products / products.max()))
+        return cumulative_shares(chart.arithmetic.plain(products / products.max()))
 
     def _children(self, item: _Item, drawn: int) -> Move[_Item | int]:
         """The rule that a draw from `_totals` uses, if any, and the items or terminal below it."""
@@ -105,8 +99,8 @@ class _Derivations:
 
     def _moves(self, item: _Item | int) -> Moves[_Item | int]:
         if isinstance(item, int):  # a terminal, which is recorded as a negative label
-            return (), [([~item], 0, [])].__getitem__
-        return self._totals(item), cache(partial(self._children, item))
+            return (), [([~item], 0, [])]
+        return self._totals(item), Memo(partial(self._children, item))
 
     def derive(self) -> tuple[list[int], list[int]]:
         """The rules of one derivation, in the order that `TreeMaker` takes, and its terminals."""
@@ -138,7 +132,9 @@ class Sampler:
         lexicon = self.formalism.lexicon
         assert lexicon
         entries = np.flatnonzero(self.formalism.emitter == terminal)
-        return lexicon.entry_types[entries].tolist(), _cumulative(self.model.emissions[entries])
+        return lexicon.entry_types[entries].tolist(), cumulative_shares(
+            self.model.emissions[entries]
+        )
 
     def _word(self, lexicon: Lexicon, terminal: int) -> str:
         """Draw a type and, if it is a class, one of its words. A class with none is drawn again."""

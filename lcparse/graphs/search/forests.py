@@ -26,6 +26,8 @@ NO_DERIVATION = "the grammar has no derivation of this graph"
 # A small store is quicker, so graphs first share one of this many steps. A graph that does not fit
 # is tried alone with the whole budget. It is a rule of thumb: a tenth of the default budget.
 _FIRST_STEPS = 30_000_000
+# A few small graphs get less, since making the store would take longer than searching them.
+_FIRST_STEPS_PER_VERTEX = 20_000
 
 
 class Parsed(NamedTuple):
@@ -67,8 +69,9 @@ def search_batch(compiled: CompiledGrammar, graphs: Sequence[Graph], budget: flo
     inputs = incidence_graphs(compiled, [graphs[i] for i in members])
     roots, parsed = np.full(len(members), NONE), []
     steps, first, alone = steps_in(budget), 0, False
+    shared_steps = min(steps, _FIRST_STEPS, _FIRST_STEPS_PER_VERTEX * (len(inputs.vertex) + 1))
     while first < len(members):
-        allowed = steps if alone else min(steps, _FIRST_STEPS)
+        allowed = steps if alone else shared_steps
         store = make_store(allowed, int(np.diff(inputs.at).max()))
         with suppress(Exhausted):
             search(store, compiled.states, inputs, first, roots[: first + 1] if alone else roots)
