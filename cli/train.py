@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from lcparse.models.grammar_model import Kind
 
 _WITH_TREES = ("threads", "seed", "scheduler")
-_WITH_ROUNDS = ("method", "iterations", "tolerance", "checkpoint", "checkpoint_every")
+_WITH_ROUNDS = ("method", "iterations", "tolerance", "checkpoint", "checkpoint_every", "memory")
 _NEED_CORPUS = [name for name in learning.NAMES if name not in _WITH_TREES + _WITH_ROUNDS]
 _NEED_CORPUS += ["held_out", "capped_at", "form", "counts", "plot"]
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal, Unpack
 
 from lcparse.errors import InputError
-from lcparse.formats.corpus import Form
+from lcparse.formats.corpus import Corpus, CorpusFile, Form
 from lcparse.formats.treebanks.conventions import Conventions, Leaves
 from lcparse.formats.treebanks.reading import TreebankSource, read_treebank
 from lcparse.grammar.transforms import Transform, TransformOptions
@@ -18,8 +19,7 @@ from lcparse.models import counting
 from lcparse.models.engine import Engine
 from lcparse.models.formalisms import formalism_named
 from lcparse.models.grammar_model import GrammarLike, GrammarModel, Kind
-from lcparse.models.sentences import CorpusLike
-from lcparse.run.hosting import hosted
+from lcparse.models.sentences import CorpusLike, is_path
 
 
 def train(
@@ -92,12 +92,14 @@ def train(
 
         if not start.is_grammar or held_out is not None or capped_at is not None:
             raise InputError("hidden states start from a grammar, with no held-out data or cap")
-        written, sentences = (
-            start.engine.chart_model.formalism.grammar,
-            start.read(corpus, form, encoding, counts),
-        )
-        with hosted(settings):
-            return on_sentences(written, kind, sentences, latent, product, settings, callback)
+        written = start.engine.chart_model.formalism.grammar
+        # The corpus is read twice, which only a regular file allows.
+        sentences: Corpus | CorpusFile
+        if is_path(corpus) and Path(corpus).is_file() and form != "text":
+            sentences = CorpusFile(corpus, encoding, form, counts)
+        else:
+            sentences = start.read(corpus, form, encoding, counts)
+        return on_sentences(written, kind, sentences, latent, product, settings, callback)
     return start.converted(kind).fit(
         corpus,
         held_out=held_out,
@@ -124,6 +126,7 @@ def train_treebank(
     tolerance: float | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_every: float = Settings.checkpoint_every,
+    memory: int | str = Settings.memory,
     function_tags: bool = False,
     leaves: Leaves | None = None,
     drop: Collection[str] | None = None,
@@ -184,6 +187,7 @@ def train_treebank(
         seed=seed,
         checkpoint=checkpoint,
         checkpoint_every=checkpoint_every,
+        memory=memory,
         scheduler=scheduler,
     )
     if not latent and (method, iterations, tolerance, checkpoint) != (None,) * 4:
@@ -203,10 +207,9 @@ def train_treebank(
     if _is_latent(latent, product):
         from lcparse.models.latent.training import choose_rounds, on_trees
 
-        with hosted(settings):
-            if latent == "auto":
-                latent = choose_rounds(trees, model, transform, settings, callback)
-            trained = on_trees(trees, model, transform, latent, product, settings, callback)
+        if latent == "auto":
+            latent = choose_rounds(trees, model, transform, settings, callback)
+        trained = on_trees(trees, model, transform, latent, product, settings, callback)
     else:
         trained = GrammarModel(Engine(counting.count(trees, model, transform)))
     trained.trees = len(trees)

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import lcparse
 from lcparse.formats.grammars.notation import parse_grammar
-from lcparse.models.formalisms import converted
 
 SENTENCES = [words for length in range(5) for words in product("ab", repeat=length)]
 SHORT = [words for words in SENTENCES if len(words) < 4]
@@ -69,9 +68,7 @@ class Case(NamedTuple):
 
 
 def model_of(text, kind="pcfg"):
-    return lcparse.GrammarModel(
-        converted(lcparse.load(parse_grammar(text)).engine.chart_model, kind)
-    )
+    return lcparse.load(parse_grammar(text)).converted(kind)
 
 
 def _listed(shapes):

@@ -25,7 +25,6 @@ MEANS = ("threads", "memory", "scheduler", "checkpoint", "checkpoint_every")
 NOT_WITH_LATENT = {
     "prior": "hidden states are smoothed towards each other, and not by one count",
     "restarts": "use --product for several random starts",
-    "memory": "the rounds keep their forests in memory",
 }
 
 _LATENT_METHODS = ("accelerated", "em", "map")

@@ -153,8 +153,12 @@ class TrainingData:
         cap: int | None = None,
         progress: Callable[[int, int], object] = max,
         build: Callable[[Any], Forest | Built] | None = None,
+        max_bundles: Callable[[int], int] = lambda items: MAX_BUNDLES,
     ) -> None:
-        """`progress` gets the items done and their total. `build` replaces the model's own."""
+        """`progress` gets the items done and their total. `build` replaces the model's own.
+
+        `max_bundles` gives the limit on bundles for a number of items.
+        """
         self._model, self._backend = model, backend
         self._shards = list(self._planned(data, cap))
         self._batches = [batch for shard in self._shards for batch in shard.plan.batches]
@@ -167,7 +171,7 @@ class TrainingData:
         ]
         self.times = self._by_item([shard.times for shard in self._shards])
         self.cases = list(chain.from_iterable(shard.plan.cases or () for shard in self._shards))
-        bundles = min(count, MAX_BUNDLES)
+        bundles = min(count, max_bundles(items))
         self._cuts = [count * b // max(bundles, 1) for b in range(bundles + 1)]
         self.bundles = backend.hold(
             partial(bundled, build or model.builder()),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, cast
 
 from lcparse.chart import counting
@@ -341,10 +340,7 @@ class GrammarModel(GrammarDefinition, kinds=["plcg", "pcfg"]):
 
     def start(self, words: SentenceLike = (), *, form: Form = "tokens") -> Prefix:
         """The state after some first words, to feed more to or to ask what comes next."""
-        state, sentence = self.engine.reader.start(), self.sentence(words, form)
-        for word, tag in zip_longest(sentence.words, sentence.tags or ()):
-            state = state.feed(word, tag)
-        return state
+        return self.engine.reader.start(self.sentence(words, form))
 
     def random_trees(
         self, n: int, seed: int = 0, prefix: Sequence[str] = (), length: int | None = None

@@ -84,7 +84,7 @@ def test_a_treebank_gives_a_parser_for_any_words(run, travel, kind):
     assert "zeppelins)" in parse["tree"]
 
 
-@pytest.mark.parametrize("option", ["--memory 1G", "--prior 1", "--restarts 1", "--method vb"])
+@pytest.mark.parametrize("option", ["--prior 1", "--restarts 1", "--method vb"])
 def test_latent_refuses_what_its_rounds_would_ignore(run, option):
     message = run(f"{TRAIN} --latent 1 {option}", 2).stderr
     assert f"--latent does not go with {option.split()[0]}" in message

@@ -24,7 +24,7 @@ def test_a_tolerance_ends_a_round(train):
     assert len(train(tolerance=1e6).training.log_likelihood) == 3 * 2
 
 
-@pytest.mark.parametrize("option", [{"method": "vb"}, {"prior": 1}, {"restarts": 1}, {"memory": 0}])
+@pytest.mark.parametrize("option", [{"method": "vb"}, {"prior": 1}, {"restarts": 1}])
 def test_the_others_are_refused(train, option):
     with pytest.raises(lcparse.InputError, match=f"does not go with --{next(iter(option))}"):
         train(**option)

@@ -252,3 +252,15 @@ def test_earleyx_prefixes(shared):
     first = [-0.975664017714, -1.096379453437, -2.612249655019, -4.241633585024, -4.643355283336]
     assert prefixes[0] == pytest.approx(first, abs=1e-9)
     assert sum(own[-1] for own in prefixes) == pytest.approx(-2726.040700339, abs=1e-6)
+
+
+def test_a_whole_prefix_is_its_words_fed_in_turn(travel, kind):
+    model = lcparse.train_treebank(travel / "treebank/train.mrg", kind)
+    words, fed = ["book", "a", "zeppelin", "to"], model.start()
+    for word in words:
+        fed = fed.feed(word)
+    whole = model.start(words)
+    assert (whole.log_prob, whole.surprisal) == pytest.approx((fed.log_prob, fed.surprisal))
+    assert whole.feed("kyoto").next_words() == pytest.approx(fed.feed("kyoto").next_words())
+    with pytest.raises(lcparse.InputError, match="9,000 words is past this model's limit"):
+        model.start(["book"] * 9000)

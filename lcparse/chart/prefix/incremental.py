@@ -204,9 +204,10 @@ class IncrementalParser:
         """The names of the columns of any reading."""
         return list(self._read_batch([Sentence(())])[0].columns())
 
-    def start(self) -> Prefix:
-        """The state before any word."""
-        return Prefix((), 0.0, 0.0, self, (self.predictor.start(DOUBLES),), ())
+    def start(self, sentence: Sentence) -> Prefix:
+        """The state after some first words, which are parsed in one pass."""
+        empty = Prefix((), 0.0, 0.0, self, (self.predictor.start(DOUBLES),), ())
+        return empty._after(sentence) if sentence.words else empty
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -265,24 +266,29 @@ class Prefix:
         InputError
             If no sentence goes on with that word.
         """
-        parser, done = self._parser, len(self.words)
-        sentence = Sentence((word,), tags=None if tag is None else (tag,))
-        tokens = self._tokens + parser.vocabulary.observe(sentence).tokens
-        workspaces = [workspace.extended(done, tokens) for workspace in self._workspaces]
-        log_prob = workspaces[0].log_prob(done + 1)
-        is_safe = SAFE_LOG_PROB < self.log_prob + log_prob < math.inf
+        return self._after(Sentence((word,), tags=None if tag is None else (tag,)))
+
+    def _after(self, sentence: Sentence) -> Prefix:
+        """The state after some more words, checked for underflow as `precision` describes."""
+        parser, start, words = self._parser, len(self.words), self.words + sentence.words
+        tokens, end = self._tokens + parser.vocabulary.observe(sentence).tokens, len(words)
+        workspaces = [workspace.extended(start, tokens) for workspace in self._workspaces]
+        log_probs = workspaces[0].log_probs(start, end)
+        with np.errstate(invalid="ignore"):
+            is_safe = SAFE_LOG_PROB < self.log_prob + log_probs.sum() < math.inf
         if workspaces[0].arithmetic is DOUBLES and not is_safe:
             if len(workspaces) == 1:
                 workspaces.append(parser.predictor.start(UPPER_BOUND).extended(0, tokens))
-            if not agree(log_prob, workspaces[1].log_prob(done + 1)):
+            bounds = workspaces[1].log_probs(start, end)
+            if len(bounds) != len(log_probs) or not agree(log_probs, bounds):
                 workspaces = [parser.predictor.start(ROOTS).extended(0, tokens)]
-                log_prob = workspaces[0].log_prob(done + 1)
-        if workspaces[0].done <= done:
-            raise InputError(_cannot_continue(word, done))
+                log_probs = workspaces[0].log_probs(start, end)
+        if (done := workspaces[0].done) < end:
+            raise InputError(_cannot_continue(words[done], done))
         if spelling := parser.vocabulary.spelling([sentence]):
-            log_prob += spelling[0][0]
-        words, surprisal = (*self.words, word), max(0.0, -log_prob / math.log(2))
-        return Prefix(words, self.log_prob + log_prob, surprisal, parser, tuple(workspaces), tokens)
+            log_probs += spelling[0]
+        log_prob, surprisal = self.log_prob + float(log_probs.sum()), float(_bits(log_probs)[-1])
+        return Prefix(words, log_prob, surprisal, parser, tuple(workspaces), tokens)
 
     def _measure(self, column: int) -> float:
         return float(self._workspaces[0].forward.measures[len(self.words), column])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
@@ -111,11 +110,13 @@ class Workspace:
             tags=np.zeros((int(tag.max(initial=0)) + 1, 2)),
         )
 
-    def log_prob(self, word: int) -> float:
-        """That of word number `word`, from 1, given those before; NaN if it was not reached."""
-        if self.done < word - 1:
-            return math.nan
-        return float(self.arithmetic.log(self.forward.measures[word, PROB]))
+    def log_probs(self, start: int, end: int) -> Floats:
+        """The log-probability of each word from `start` to `end`, given those before it.
+
+        They stop after a word whose probability is zero or out of range.
+        """
+        words = slice(start + 1, min(end, self.done + 1) + 1)
+        return self.arithmetic.log(self.forward.measures[words, PROB])
 
     def copy(self, size: int, done: int) -> Workspace:
         """A new workspace for `size` words, with the first `done` words of this one."""

@@ -1,76 +1,78 @@
-"""A PLCG or a PCFG with hidden states, as programs use it."""
+"""A PLCG or a PCFG with hidden states (latent annotations), as programs use it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
+from typing import NoReturn
 
-import numpy as np
-
-from lcparse.arrays import Ints, offsets
-from lcparse.chart.corpus import Observed
+from lcparse.arrays import offsets
 from lcparse.chart.decode.parses import Parse
 from lcparse.chart.model import ChartModel
-from lcparse.errors import InputError
 from lcparse.formats.corpus import Form, Sentence
 from lcparse.formats.model_file import Stored, require
-from lcparse.learn.settings import Scheduler, Settings
+from lcparse.learn.settings import Scheduler
 from lcparse.messages import log
-from lcparse.model.data import Scores, StartingPoint
+from lcparse.model.data import Scores
 from lcparse.model.listing import Shown
 from lcparse.models import saving
 from lcparse.models.engine import Engine
 from lcparse.models.grammar_model import GrammarModel
-from lcparse.models.latent.decoding import LatentDecoder, mean_log_probs
+from lcparse.models.latent.decoding import LatentDecoder
 from lcparse.models.latent.expansion import MAX_RULES, expand
-from lcparse.models.latent.refinement import Refinement, Unsplit, packed_forests
+from lcparse.models.latent.refinement import Refinement, Unsplit
+from lcparse.models.latent.scoring import ExactScorer, refuse_training
 from lcparse.models.latent.shaping import WeightTensors
-from lcparse.models.latent.tensors import Tensors, has_states, is_ready
+from lcparse.models.latent.tensors import Tensors, has_states, is_binarised
 from lcparse.models.sentences import CorpusLike
 
 KIND = "latent"
 
 
 class LatentEngine(Engine):
-    """All the grammars of a product choose its trees."""
+    """The algorithms for hidden states. All the grammars of a product choose its trees."""
 
     has_states = True
 
     def __init__(self, unsplit: Unsplit, refinements: Sequence[Refinement]) -> None:
         super().__init__(unsplit.model)
         self.unsplit, self.refinements = unsplit, refinements
-        self.pruning = LatentDecoder(unsplit, refinements)
+        self.max_rule = LatentDecoder(unsplit, refinements)
 
     @cached_property
     def summed_model(self) -> ChartModel:
         if self.pruned:
             log.warning("These probabilities are approximate: the rarest split rules are left out.")
-        return expand(self.unsplit, self.refinements[: self.pruning.mixed])
+        return expand(self.unsplit, self.refinements[: self.max_rule.averaged])
 
     @cached_property
     def pruned(self) -> bool:
-        weights = WeightTensors(
-            Tensors(self.unsplit.axes, self.refinements[0].states), self.unsplit.keys
-        )
-        first = weights.keys.searchsorted(self.chart_model.formalism.rule_keys)
-        return bool(weights.size - weights.at[first] > MAX_RULES)
+        tensors = Tensors(self.unsplit.axes, self.refinements[0].states)
+        shapes = WeightTensors(tensors, self.unsplit.keys).shapes
+        first = shapes.keys.searchsorted(self.chart_model.formalism.rule_keys)
+        return bool(shapes.size - shapes.at[first] > MAX_RULES)
 
     def _best(
         self, sentences: Sequence[Sentence], threads: int | None, summed: bool
     ) -> Iterator[Parse]:
-        return self.pruning.best(sentences, threads, summed)
+        return self.max_rule.best(sentences, threads, summed)
 
     def _ranked(self, sentence: Sentence) -> Iterator[Parse]:
-        return self.pruning.ranked(sentence)
+        return self.max_rule.ranked(sentence)
 
 
 class LatentModel(GrammarModel, kinds=[KIND]):
-    """A PLCG or a PCFG whose symbols are split into hidden states."""
+    """A PLCG or a PCFG whose symbols are split into hidden states: for a PCFG, a PCFG-LA.
+
+    Get one from `lcparse.train_treebank` or `lcparse.train` with `latent` rounds, or from
+    `lcparse.load`. It has the methods of `GrammarModel`, but cannot be trained further.
+    """
 
     engine: LatentEngine
 
-    def starting_point(self, outcomes: Ints, trained: Ints, settings: Settings) -> StartingPoint:
-        raise InputError("a model with hidden states cannot be trained further")
+    def shards(self, data: object) -> NoReturn:
+        """Training begins by asking for these, so it is refused before any work."""
+        refuse_training()
 
     def __repr__(self) -> str:
         product = f"product of {len(self.engine.refinements)} " * (len(self.engine.refinements) > 1)
@@ -93,15 +95,15 @@ class LatentModel(GrammarModel, kinds=[KIND]):
         threads: int | None = None,
         scheduler: Scheduler | None = None,
     ) -> Scores:
-        """A treebank's forests are too large to pack whole, so those go to the expanded PCFG."""
+        """Find the log-probability of each sentence, summed over its trees and their states.
+
+        It is exact for a written grammar. A treebank's forests are too large to pack whole, so
+        those sentences are scored by the expanded PCFG, which may be `approximate`.
+        """
         if self.engine.chart_model.formalism.lexicon:
             return super().score(corpus, form=form, threads=threads, scheduler=scheduler)
-        observed = Observed(self.engine.chart_model.charts, self.read(corpus, form).sentences)
-        work = partial(mean_log_probs, grammars=self.engine.pruning.fine)
-        log_probs = np.full(len(observed.observations) + 1, -np.inf)
-        for places, own in packed_forests(observed, work, threads):
-            log_probs[places] = own
-        return Scores(log_probs[observed.which], observed.failures(log_probs[:-1] > -np.inf))
+        scorer = ExactScorer(self.engine.chart_model, self.engine.max_rule.fine)
+        return scorer.score(corpus, form=form, threads=threads, scheduler=scheduler)
 
     def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
         from lcparse.models.latent.showing import show
@@ -123,17 +125,14 @@ class LatentModel(GrammarModel, kinds=[KIND]):
 
 def _restore(stored: Stored) -> LatentEngine:
     unsplit = Unsplit(saving.restore(stored._replace(kind=stored.fields["family"])))
-    reader, splits, refinements = (
-        saving.CheckedArrays(stored),
-        has_states(unsplit.model.formalism),
-        [],
-    )
-    require(stored.fields["product"] > 0 and is_ready(unsplit.model.formalism))
+    checked, is_split = saving.CheckedArrays(stored), has_states(unsplit.model.formalism)
+    refinements = []
+    require(stored.fields["product"] > 0 and is_binarised(unsplit.model.formalism))
     for name in map("states{}".format, range(stored.fields["product"])):
-        states = reader.ints(f"{name}.states", 1, 1025)
-        require(states.shape == splits.shape and splits | (states == 1))
-        ancestor = reader.ints(f"{name}.ancestor")
+        states = checked.ints(f"{name}.states", 1, 1025)
+        require(states.shape == is_split.shape and is_split | (states == 1))
+        ancestor = checked.ints(f"{name}.ancestor")
         require(len(ancestor) == offsets(states)[-1] and ancestor < states.repeat(states))
-        counts = reader.floats(f"{name}.counts", Tensors(unsplit.axes, states).size)
+        counts = checked.floats(f"{name}.counts", Tensors(unsplit.axes, states).size)
         refinements.append(Refinement(states, ancestor, counts))
     return LatentEngine(unsplit, refinements)

@@ -1,82 +1,61 @@
-"""What is learned about hidden states."""
+"""What is learned about hidden states, and the unsplit model that they refine."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import chain
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from lcparse.arrays import Floats, Ints, sums
-from lcparse.chart.corpus import Observed
 from lcparse.chart.formalism import EMISSIONS, NONEMPTY
 from lcparse.chart.model import ChartModel
-from lcparse.chart.planner import Batch
-from lcparse.forest.packed import Packed
 from lcparse.models.latent.shaping import WeightTensors
 from lcparse.models.latent.tensors import Axes, Tensors, outcomes_of
-from lcparse.run.threads import in_order
-
-Result = TypeVar("Result")
 
 
 class Refinement(NamedTuple):
-    """The states of each symbol, and the smoothed counts of every outcome in them."""
+    """One grammar with latent annotations. Model files use the names of these fields."""
 
-    states: Ints
+    states: Ints  # the number that each symbol has
     ancestor: Ints  # for each state, the one of its symbol that it came from in an early round
-    counts: Floats
+    counts: Floats  # smoothed, for every entry of every outcome's tensor
 
 
-class Weighted(NamedTuple):
+class SplitGrammar(NamedTuple):
+    """A refinement as charts read it."""
+
     weights: WeightTensors
     values: Floats
 
 
 class Unsplit:
-    """The model whose symbols are split, with all of its weights and outcomes."""
+    """The model whose symbols are split, with the `keys` of all its weights."""
 
     def __init__(self, model: ChartModel) -> None:
-        self.model, formalism = model, model.formalism
-        rules = model.charts.required_layout().keys
-        self.keys = np.concatenate(([NONEMPTY], EMISSIONS + np.arange(formalism.entries), rules))
+        self.model, emissions = model, EMISSIONS + np.arange(model.formalism.entries)
+        self.keys = np.concatenate(([NONEMPTY], emissions, model.charts.required_layout().keys))
 
     @cached_property
     def axes(self) -> Axes:
         return Axes(self.model.formalism, outcomes_of(self.model.formalism, self.keys))
 
-    def mixed(self, product: int) -> int:
-        """How many of a product's grammars give probabilities, as their mean.
+    def averaged(self, product: int) -> int:
+        """How many of a product's grammars are averaged to give probabilities.
 
         A treebank's are large and each has a lexicon of its own, so the first stands for all.
         """
         return 1 if self.model.formalism.lexicon else product
 
-    def _weighted(self, tensors: Tensors, counts: Floats) -> Weighted:
-        weights, probs = WeightTensors(tensors, self.keys), np.append(tensors.normalised(counts), 1)
-        main, first = weights.factors()
-        return Weighted(weights, probs[main] * probs[first])
+    def _grammar(self, tensors: Tensors, counts: Floats) -> SplitGrammar:
+        weights = WeightTensors(tensors, self.keys)
+        return SplitGrammar(weights, weights.values(counts))
 
-    def fine(self, refinement: Refinement) -> Weighted:
-        return self._weighted(Tensors(self.axes, refinement.states), refinement.counts)
+    def fine(self, refinement: Refinement) -> SplitGrammar:
+        """The grammar with all of a refinement's states."""
+        return self._grammar(Tensors(self.axes, refinement.states), refinement.counts)
 
-    def coarse(self, refinement: Refinement) -> Weighted:
-        """The weights with each state taken back to its ancestor."""
+    def coarse(self, refinement: Refinement) -> SplitGrammar:
+        """Its projection for coarse-to-fine pruning, with each state merged into its ancestor."""
         fine = Tensors(self.axes, refinement.states)
         coarse = Tensors(self.axes, np.maximum.reduceat(refinement.ancestor, fine.first[:-1]) + 1)
-        places = fine.index_in(coarse, refinement.ancestor)
-        return self._weighted(coarse, sums(places, refinement.counts, coarse.size))
-
-
-def packed_forests(
-    observed: Observed, work: Callable[[Packed], Result], threads: int | None
-) -> Iterator[tuple[Ints, Result]]:
-    """`work` on whole packed forests, each with the places of its observations."""
-
-    def results(batch: Batch) -> list[tuple[Ints, Result]]:
-        return [(places, work(cast(Packed, forest))) for places, forest in observed.parts(batch)]
-
-    batches = observed.charts.plan(observed.observations, False, packed=True)
-    return chain.from_iterable(in_order(results, batches, threads))
+        entries = fine.index_in(coarse, refinement.ancestor)
+        return self._grammar(coarse, sums(entries, refinement.counts, coarse.size))

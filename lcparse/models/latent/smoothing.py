@@ -7,17 +7,26 @@ import numpy as np
 from lcparse.arrays import Floats, Ints, ints, ratio, sums
 from lcparse.grammar import shapes
 from lcparse.grammar.lexicon import Lexicon
-from lcparse.models.latent.tensors import Axes, Tensors
+from lcparse.models.latent.tensors import PARENT, Axes, Tensors
 
 
-class Strengths(NamedTuple):
-    share: float  # of a switch's count goes to the mean of its siblings in other states,
-    sibling: float  # and so many more counts
-    parent: float  # counts for each switch, in the proportions that it had before the last split
-    outcome: float  # counts for each seen outcome, in the states that its symbols have at large
-    word: float = 0  # counts for each tagged word, in the states that its class has
-    wider: float = 0  # the weight, in tokens, of a class's wider class
-    rare: float = 0  # a tagged word seen no more often counts for its classes
+class Smoothing(NamedTuple):
+    """The pseudo-counts that make up the Dirichlet prior of each switch in each state."""
+
+    # Towards the mean of the same switch in its symbol's other states (its siblings): this share
+    # of the switch's own count, and then this many more.
+    sibling_share: float
+    sibling_count: float
+    # Towards the probabilities of the state that it was split from, for each switch.
+    parent_count: float
+    # For each outcome, spread over states by their overall frequencies.
+    outcome_count: float
+    # For each pair of a tag and a word, spread over states as in the word's unknown-word class.
+    word_count: float = 0
+    # The weight, in tokens, with which a class backs off to the next wider one.
+    class_count: float = 0
+    # A tagged word that is seen no more often than this is evidence for its classes.
+    max_rare_count: float = 0
 
 
 def _class_levels(lexicon: Lexicon, entries: Ints) -> list[Ints]:
@@ -27,65 +36,74 @@ def _class_levels(lexicon: Lexicon, entries: Ints) -> list[Ints]:
     levels = []
     for level in range(shapes.LONGEST_SUFFIX + 1):
         numbers: dict[str | int, int] = {}
-        # A type whose classes have run out stands alone, and so keeps what it has.
-        own = ints(
+        # A type whose classes have run out is a class by itself at the deeper levels.
+        type_class = ints(
             [
                 numbers.setdefault(c[level] if level < len(c) else t, len(numbers))
                 for t, c in enumerate(chains)
             ]
         )
-        pairs = own[lexicon.entry_types[entries]] * len(lexicon.tags) + lexicon.terminal[entries]
+        pairs = (
+            type_class[lexicon.entry_types[entries]] * len(lexicon.tags) + lexicon.terminal[entries]
+        )
         levels.append(np.unique(pairs, return_inverse=True)[1])
     return levels
 
 
 class Smoother:
-    """Priors for the tensors of some axes. `pseudo` is the count for each outcome, if not seen."""
+    """Computes priors for the tensors over some axes.
 
-    def __init__(self, axes: Axes, strengths: Strengths, unseen: Floats | None = None) -> None:
-        self.axes, self.strengths, self.unseen = axes, strengths, unseen
-        lexicon, entries = axes.formalism.lexicon, axes.outcomes[axes.emitted]
+    `unseen` has a count for each outcome, to use in place of `outcome_count` if the data lack it.
+    """
+
+    def __init__(self, axes: Axes, smoothing: Smoothing, unseen: Floats | None = None) -> None:
+        self.axes, self.smoothing, self.unseen = axes, smoothing, unseen
+        lexicon, entries = axes.formalism.lexicon, axes.outcomes[axes.is_emission]
         self.levels = _class_levels(lexicon, entries) if lexicon else []
 
     def _by_class(self, tensors: Tensors, counts: Floats, shares: Floats, words: slice) -> Floats:
         """`P(state | tag, class)` for the entries of the lexicon, from the counts of rare words."""
-        strengths, sizes = self.strengths, tensors.sizes[self.axes.emitted]
-        owner, state = np.arange(len(sizes)).repeat(sizes), tensors.state[3][words]
-        totals = sums(owner, counts[words], 0)
-        rare = totals <= strengths.rare
-        own, probs = tensors.own_states[state], shares[state]
-        for level in (self.axes.symbols[self.axes.emitted, 3], *self.levels):
-            cell = level[owner] * sizes.max() + own
-            seen = sums(cell, counts[words] * rare[owner], 0)[cell]
-            total = sums(level, totals * rare, 0)[level][owner]
-            probs = (seen + strengths.wider * probs) / (total + strengths.wider)
+        smoothing, sizes = self.smoothing, tensors.sizes[self.axes.is_emission]
+        entry, state = np.arange(len(sizes)).repeat(sizes), tensors.state[PARENT][words]
+        totals = sums(entry, counts[words], 0)
+        rare = totals <= smoothing.max_rare_count
+        local, probs = tensors.local_states[state], shares[state]
+        for level in (self.axes.symbols[self.axes.is_emission, PARENT], *self.levels):
+            cell = level[entry] * sizes.max() + local
+            seen = sums(cell, counts[words] * rare[entry], 0)[cell]
+            total = sums(level, totals * rare, 0)[level][entry]
+            probs = (seen + smoothing.class_count * probs) / (total + smoothing.class_count)
         return probs
 
     def words(self, tensors: Tensors) -> slice:
         """The entries of the lexicon, which follow that of the root."""
-        return slice(tensors.at[1], tensors.at[1 + self.axes.emitted.sum()])
+        return slice(tensors.at[1], tensors.at[1 + self.axes.is_emission.sum()])
 
-    def pull(self, tensors: Tensors, inherited: Floats) -> Floats:
+    def from_parent(self, tensors: Tensors, inherited: Floats) -> Floats:
         """The part of the prior that comes from the smoothed counts before the last split."""
-        return self.strengths.parent * tensors.normalised(inherited)
+        return self.smoothing.parent_count * tensors.normalised(inherited)
 
     def prior(self, tensors: Tensors, counts: Floats, inherited: Floats | None = None) -> Floats:
-        strengths, shares, words = self.strengths, tensors.shares(counts), self.words(tensors)
+        """The pseudo-count of each entry, given the present expected counts."""
+        smoothing, shares, words = self.smoothing, tensors.shares(counts), self.words(tensors)
         totals = sums(tensors.switch, counts, 0)[tensors.switch]
         mean = sums(tensors.row, ratio(counts, totals), 0)[tensors.row] / tensors.spread(
             tensors.given
         )
-        pseudo = np.full(len(tensors.sizes), float(strengths.outcome))
+        pseudo = np.full(len(tensors.sizes), float(smoothing.outcome_count))
         if self.unseen is not None:
             pseudo = np.where(np.add.reduceat(counts, tensors.at[:-1]) > 0, pseudo, self.unseen)
-        at_large = pseudo.repeat(tensors.sizes)
+        by_frequency = pseudo.repeat(tensors.sizes)
         for state in tensors.state:
-            at_large *= shares[state]
-        prior: Floats = (strengths.share * totals + strengths.sibling) * mean + at_large
+            by_frequency *= shares[state]
+        prior: Floats = (
+            smoothing.sibling_share * totals + smoothing.sibling_count
+        ) * mean + by_frequency
         if inherited is not None:
-            prior += self.pull(tensors, inherited)
+            prior += self.from_parent(tensors, inherited)
         if self.levels:
             prior[words] += (
-                strengths.word * self._by_class(tensors, counts, shares, words) - at_large[words]
+                smoothing.word_count * self._by_class(tensors, counts, shares, words)
+                - by_frequency[words]
             )
         return prior
