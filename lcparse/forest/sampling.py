@@ -3,7 +3,6 @@
 Nothing here needs a kernel, so sampling from a grammar does not wait for Numba.
 """
 
-import hashlib
 import math
 from bisect import bisect
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -57,6 +56,8 @@ def question_seed(seed: int, *question: object) -> int:
     >>> question_seed(0, "a", "cat") == question_seed(0, "a", "dog")
     False
     """
+    import hashlib  # only here, since loading OpenSSL would delay commands that never need it
+
     if not question:
         return seed
     text = " ".join(map(str, (seed, *question)))
