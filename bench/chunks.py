@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,7 +37,7 @@ def _chunked(model: lcparse.ChunkModel, corpus: Corpus) -> float:
     structure, probs = model.mixture
     encoded = EncodedCorpus(structure.words, corpus)
     log_likelihood = 0.0
-    for batch in encoded.batches(structure):
+    for batch in encoded.batches(replace(structure)):  # a copy, so its rules are indexed anew
         forest = batch.forest()
         log_likelihood += forest.expect(probs[forest.outcomes], batch.times).log_probs @ batch.times
     return float(log_likelihood)

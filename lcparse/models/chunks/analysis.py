@@ -14,7 +14,7 @@ from lcparse.forest.edges import ONE, ZERO
 from lcparse.forest.packed import Packed, log_inside
 from lcparse.formats.corpus import Sentence
 from lcparse.model.posterior import ForestPosterior
-from lcparse.models.chunks.chart import Chart, build_chart
+from lcparse.models.chunks.chart import ChunkChart, build_chart
 from lcparse.models.chunks.definition import ChunkDefinition
 from lcparse.models.chunks.structure import BOUNDARY
 
@@ -79,7 +79,7 @@ class ChunkAnalysis(ForestPosterior["nltk.ProbabilisticTree"]):
         """The log-probability of the sequence."""
         return self._log_prob
 
-    def _chart_of(self, symbols: Ints) -> Chart:
+    def _chart_of(self, symbols: Ints) -> ChunkChart:
         return build_chart(self._mixture.structure, symbols, ints([len(symbols)]), all_items=True)
 
     def _require_span(self, start: int, end: int, min_length: int = 1) -> None:

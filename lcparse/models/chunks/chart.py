@@ -30,7 +30,7 @@ from lcparse.models.chunks.structure import Structure
 
 MAX_EDGES = 1 << 27  # in one chart, which then takes 1.5 GiB for them
 
-# The columns of `Chart.items`. ENTRY is the node for the words before the item and the draw of its
+# The columns of `ChunkChart.items`. ENTRY is the node for the words before the item and the draw of its
 # symbol as a generator, or ZERO if it cannot be a chunk there.
 SYMBOL, START, NODE, ENTRY = range(4)
 _ITEMS, _LEFT_ITEMS, _ETAS, _NODES = range(EDGES + 1, EDGES + 5)  # what a `Usage` counts
@@ -70,7 +70,7 @@ class _RuleIndex(NamedTuple):
     continue_leaf: int
 
 
-class Chart(NamedTuple):
+class ChunkChart(NamedTuple):
     """The chart of several sequences, which lie end to end.
 
     A sequence of `n` words has `n + 1` positions of its own. The rows of `items`, `left_items` and
@@ -159,7 +159,7 @@ def _index(structure: Structure, all_items: bool) -> _RuleIndex:
 
 
 @part
-def _add(chart: Chart, head: int, left: int, right: int) -> int:
+def _add(chart: ChunkChart, head: int, left: int, right: int) -> int:
     """Add `left · right` to `head`, or to a new node if `head` is ZERO. Return that node."""
     if head == ZERO:
         head = take_row(chart.usage, _NODES)
@@ -168,14 +168,14 @@ def _add(chart: Chart, head: int, left: int, right: int) -> int:
 
 
 @part
-def _new_item(chart: Chart, symbol: int, start: int, node: int) -> int:
+def _new_item(chart: ChunkChart, symbol: int, start: int, node: int) -> int:
     item = chart.items[take_row(chart.usage, _ITEMS)]
     item[SYMBOL], item[START], item[NODE], item[ENTRY] = symbol, start, node, ZERO
     return node
 
 
 @part
-def _beta(chart: Chart, column: HashTable, symbol: int, start: int) -> int:
+def _beta(chart: ChunkChart, column: HashTable, symbol: int, start: int) -> int:
     """The node β[symbol](start, j), made if need be. `column` has the items that end at `j`."""
     node = get(column, _key(symbol, start))
     if node == ABSENT:
@@ -185,7 +185,7 @@ def _beta(chart: Chart, column: HashTable, symbol: int, start: int) -> int:
 
 
 @part
-def _eta(chart: Chart, eta_rows: Ints, generator: int, end: int) -> int:
+def _eta(chart: ChunkChart, eta_rows: Ints, generator: int, end: int) -> int:
     """The node η[generator](0, end), made if need be. `eta_rows` has each generator's latest."""
     if eta_rows[generator] < chart.eta_offsets[end]:
         eta_rows[generator] = row = take_row(chart.usage, _ETAS)
@@ -194,7 +194,7 @@ def _eta(chart: Chart, eta_rows: Ints, generator: int, end: int) -> int:
 
 
 @part
-def _add_links(rules: _RuleIndex, chart: Chart, head: int, position: int, target: int) -> int:
+def _add_links(rules: _RuleIndex, chart: ChunkChart, head: int, position: int, target: int) -> int:
     """Add `Σ_f η[f](0, position) · link(f, target)` to `head`."""
     for row in range(chart.eta_offsets[position], chart.eta_offsets[position + 1]):
         leaf = get(rules.link_leaf, _key(chart.etas[row, 0], target))
@@ -204,7 +204,7 @@ def _add_links(rules: _RuleIndex, chart: Chart, head: int, position: int, target
 
 
 @part
-def _scan(rules: _RuleIndex, chart: Chart, column: HashTable, word: int, j: int) -> None:
+def _scan(rules: _RuleIndex, chart: ChunkChart, column: HashTable, word: int, j: int) -> None:
     """Read the word before position `j`. For its atomic `a` and each word class `C`:
 
     β[a](j−1, j) = 1          β[B C](i, j) += β[B](i, j−1) · p(C → a)
@@ -221,7 +221,9 @@ def _scan(rules: _RuleIndex, chart: Chart, column: HashTable, word: int, j: int)
 
 
 @part
-def _complete(rules: _RuleIndex, chart: Chart, column: HashTable, item: int, before: int) -> None:
+def _complete(
+    rules: _RuleIndex, chart: ChunkChart, column: HashTable, item: int, before: int
+) -> None:
     """Use an item β[C](k, j) as a last child. `before` is the word before `k`, or ABSENT.
 
     β[A](k, j)     += p(A → C) · β[C](k, j)             for an abstraction A
@@ -252,7 +254,12 @@ def _complete(rules: _RuleIndex, chart: Chart, column: HashTable, item: int, bef
 
 @kernel
 def _build(
-    rules: _RuleIndex, words: Ints, starts: Ints, chart: Chart, column: HashTable, eta_rows: Ints
+    rules: _RuleIndex,
+    words: Ints,
+    starts: Ints,
+    chart: ChunkChart,
+    column: HashTable,
+    eta_rows: Ints,
 ) -> None:
     """Fill the chart of each sequence from left to right. Sequence `s` begins at `starts[s]`.
 
@@ -318,7 +325,7 @@ def build_chart(
     *,
     all_items: bool = False,
     max_edges: int = MAX_EDGES,
-) -> Chart:
+) -> ChunkChart:
     """The chart of some sequences, whose `atomics` lie end to end and which have these `lengths`.
 
     With `all_items`, word classes get items like any other symbol. A chart that needs more than
@@ -330,11 +337,11 @@ def build_chart(
         items = edges // 2 + 2 * num_positions
         return [edges, items, items, items + num_positions, 1 << 31]
 
-    def search(usage: Usage) -> Chart:
+    def search(usage: Usage) -> ChunkChart:
         capacity = usage["capacity"].tolist()
         usage["used"][_NODES] = LEAVES + structure.layout.size
         item_offsets, left_offsets, eta_offsets, ready = np.zeros((4, num_positions + 1), np.int64)
-        chart = Chart(
+        chart = ChunkChart(
             edges=new_edges(usage),
             items=np.empty((capacity[_ITEMS], 4), np.uint32),
             item_offsets=item_offsets,

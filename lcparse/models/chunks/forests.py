@@ -12,7 +12,7 @@ import numpy as np
 
 from lcparse.arrays import Floats, Ints, ints, offsets, sums
 from lcparse.forest.packed import Packed
-from lcparse.models.chunks.chart import MAX_EDGES, Chart, build_chart
+from lcparse.models.chunks.chart import MAX_EDGES, ChunkChart, build_chart
 from lcparse.models.chunks.structure import AtomicIndex, Structure
 
 # A sequence of `n` words counts as `n + n³ / _CUBIC_DIVISOR` towards the size of a batch, since
@@ -42,7 +42,7 @@ class ChunkBatch(Sequence[Any]):
     def _starts(self) -> Ints:
         return offsets(self.lengths)
 
-    def chart(self, max_edges: int = MAX_EDGES) -> Chart:
+    def chart(self, max_edges: int = MAX_EDGES) -> ChunkChart:
         return build_chart(self.structure, self.atomics, self.lengths, max_edges=max_edges)
 
     def forest(self, max_edges_per_word: int | None = None) -> Packed:

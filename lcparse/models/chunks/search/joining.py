@@ -35,7 +35,7 @@ _CONFLICT_RATIO = 5  # a move is dropped if earlier ones took more than one in s
 _MAX_SHRINKAGE = 50  # a move divides the count of a generator by at most this
 
 
-class _Block(NamedTuple):
+class _Bicluster(NamedTuple):
     gain: float  # less the penalty for its rules
     rows: SymbolCounts
     columns: SymbolCounts
@@ -76,9 +76,9 @@ class _BigramMatrix:
         starts, order = self._cells_by_symbol[side]
         return order[ranges(starts[symbols], starts[symbols + 1] - starts[symbols])]
 
-    def grow_block(self, cell: int, side: int) -> _Block:
+    def grow_block(self, cell: int, side: int) -> _Bicluster:
         """Start from one cell. In turn, fix one side and choose the best symbols for the other."""
-        best = _Block(-np.inf, {}, {})
+        best = _Bicluster(-np.inf, {}, {})
         fixed, fixed_counts = self.sides[side][[cell]], self.counts[[cell]]
         for _ in range(_MAX_ALTERNATIONS):
             cells = self._cells(side, fixed)
@@ -106,7 +106,7 @@ class _BigramMatrix:
             fixed, fixed_counts = sides[side]
         return best
 
-    def _scored_block(self, rows: Ints, r: Floats, columns: Ints, c: Floats) -> _Block:
+    def _scored_block(self, rows: Ints, r: Floats, columns: Ints, c: Floats) -> _Bicluster:
         """The block with the row sums `r` and the column sums `c`, by the module's formula."""
         symbols, index = np.unique(np.append(rows, columns), return_inverse=True)
         used, unigrams = sums(index, np.append(r, c), len(symbols)), self.unigrams[symbols]
@@ -120,7 +120,7 @@ class _BigramMatrix:
         gain = f(r).sum() + f(c).sum() - f(r.sum()) + (f(unigrams - used) - f(unigrams)).sum()
         num_members = sum(len(side) for side in (rows, columns) if len(side) > 1)
         cost = self.penalty * (2 + num_members)  # with the super-structure and its generator
-        return _Block(
+        return _Bicluster(
             gain=float(gain + self._gain_from_fewer_chunks(r.sum()) - cost),
             rows=dict(zip(rows.tolist(), r.tolist(), strict=True)),
             columns=dict(zip(columns.tolist(), c.tolist(), strict=True)),
@@ -134,7 +134,7 @@ def _is_new_generator(draft: Draft, left: int, right: int) -> bool:
 
 def _best_blocks(
     draft: Draft, matrix: _BigramMatrix, settings: MoveSettings, abstract: bool
-) -> list[_Block]:
+) -> list[_Bicluster]:
     """The moves that gain most, ordered by their gains with some noise."""
     random, (left, right), counts = settings.random, matrix.sides, matrix.counts
     above_chance = counts * matrix.num_chunks > matrix.unigrams[left] * matrix.unigrams[right]
@@ -142,7 +142,7 @@ def _best_blocks(
     net_gains = cell_gains - 2 * settings.penalty
     gainful = (column[net_gains > 0].tolist() for column in (net_gains, left, right, counts))
     blocks = [
-        _Block(gain, {b: count}, {c: count})
+        _Bicluster(gain, {b: count}, {c: count})
         for gain, b, c, count in zip(*gainful, strict=True)
         if _is_new_generator(draft, b, c)
     ]
