@@ -88,15 +88,6 @@ _DAMAGE = (
 )
 
 
-def opener(kind: str) -> str:
-    """What to tell someone who gave a model of this kind to the wrong command."""
-    if kind == "program":
-        return "open it in Python, with lcparse.program.load(path, *switches)"
-    if kind in ("hrg", "nlc"):
-        return "use `lcparse graph`"
-    return "use a command that is made for that kind"
-
-
 def require(sound: Any) -> None:
     """Refuse a model file unless all of `sound` is true."""
     if not np.all(sound):

@@ -14,7 +14,8 @@ from lcparse.cli import main
 from lcparse.forest.layered import Layered
 from lcparse.learn.settings import METHODS
 from lcparse.models.sentences import as_corpus
-from lcparse.run.threads import Batches
+from lcparse.run.backend import Threads
+from lcparse.run.batches import Batches
 
 TRAVEL = Path(__file__).parents[2] / "corpora" / "travel"
 GRAMMAR, TRAIN, TEST = (str(TRAVEL / name) for name in ("grammar.cfg", "train.txt", "test.txt"))
@@ -49,7 +50,9 @@ def test_best_counts_and_selections_agree_in_both_forms(kind):
     times, chosen = np.arange(1.0, len(observed.observations) + 1), np.array([1, 4, 7])
     best = np.array([tree.logprob() * math.log(2) for tree in model.parse_all(sentences)])
     for build in (charts.packed, charts.dense):
-        upper = Batches([build(observed.observations[:5]), build(observed.observations[5:])])
+        upper = Batches(
+            Threads().hold(build, [observed.observations[:5], observed.observations[5:]])
+        )
         forest = Layered(upper, charts.formalism.weights(upper.outcomes))
         weights = model.engine.chart_model.probs(forest.outcomes)
         log_probs, counts = forest.best_counts(weights, times)

@@ -10,10 +10,9 @@ import lcparse
 from lcparse.forest.builder import Builder
 from lcparse.forest.packed import Packed
 from lcparse.learn.settings import Settings
-from lcparse.run import threads
-from lcparse.run.hosting import hosted
+from lcparse.run.backend import Threads
+from lcparse.run.batches import Batches, Bundle
 from lcparse.run.spill import Budget, Spilled
-from lcparse.run.threads import Batches
 
 TRAVEL = Path(__file__).parents[2] / "corpora" / "travel"
 
@@ -34,11 +33,16 @@ def test_forests_past_the_budget_go_to_disk_until_room_is_given_back():
     assert isinstance(budget.keep(pairs(0)), Packed)
 
 
-@pytest.mark.parametrize("most", [3, 400])
-def test_batches_are_the_sum_of_their_forests(monkeypatch, most):
-    monkeypatch.setattr(threads, "MAX_PARTS", most)
-    with hosted(Settings(memory=30_000)):
-        batches = Batches(map(pairs, range(8)), 2)
+@pytest.mark.parametrize("bundled", [False, True])
+def test_batches_are_the_sum_of_their_forests(bundled):
+    def bundle(seeds):
+        forests = [(5 * n + np.arange(5), pairs(seed)) for n, seed in enumerate(seeds)]
+        return Bundle(5 * len(seeds), forests, {})
+
+    backend = Threads(2, memory=30_000)
+    shares = [range(3), range(3, 4), range(4, 8)]
+    batches = Batches(backend.hold(bundle, shares) if bundled else backend.hold(pairs, range(8)))
+    assert backend.budget.free == 6000
     weights, times = np.linspace(0.1, 1, 20), np.arange(40.0)
     log_probs, counts = [], np.zeros(20)
     for seed, forest in enumerate(map(pairs, range(8))):
