@@ -90,7 +90,7 @@ class Observed:
 
 
 def word_weight(formalism: Formalism, word: str) -> float:
-    """`SentenceModel.word_weight`. In a lexicon it is the sum over tags of the word's probability."""
+    """How usual a word is. In a lexicon it is the sum over tags of its probability."""
     type_, lexicon = formalism.vocabulary.known.get(word), formalism.lexicon
     if type_ is None or lexicon is None:
         return float(type_ is not None)
