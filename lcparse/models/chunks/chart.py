@@ -30,7 +30,7 @@ from lcparse.models.chunks.structure import Structure
 
 MAX_EDGES = 1 << 27  # in one chart, which then takes 1.5 GiB for them
 
-# The columns of `ChunkChart.items`. ENTRY is the node for the words before the item and the draw of its
+# The columns of `items`. ENTRY is the node for the words before the item and the draw of its
 # symbol as a generator, or ZERO if it cannot be a chunk there.
 SYMBOL, START, NODE, ENTRY = range(4)
 _ITEMS, _LEFT_ITEMS, _ETAS, _NODES = range(EDGES + 1, EDGES + 5)  # what a `Usage` counts
