@@ -44,7 +44,7 @@ def converted(model: ChartModel, kind: str) -> ChartModel:
 def for_counting(model: ChartModel) -> ChartModel:
     """A PCFG with the same trees, whose forests have one derivation for each of them."""
     formalism = model.formalism
-    if formalism.kind == PCFG.kind:
+    if formalism.rule_probs(model.probs) is not None:
         return model
     return chart_model_of(PCFG.kind, formalism.grammar, formalism.lexicon)
 

@@ -37,7 +37,7 @@ def test_forests_on_disk_give_the_same_states(train, monkeypatch):
 def test_workers_give_the_same_states_and_the_client_has_no_forest(train, client, monkeypatch):
     expected = counts(train())
     monkeypatch.delattr(Charts, "search")
-    monkeypatch.delattr(gold, "pack")
+    monkeypatch.delattr(gold, "Builder")
     monkeypatch.delattr(shaping.WeightShapes, "nodes")
     assert counts(train(scheduler=client)) == expected
 

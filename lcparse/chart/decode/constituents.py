@@ -58,12 +58,8 @@ class Constituents:
     """Sums the marginals of a chart's annotated symbols over each label that trees show."""
 
     def __init__(self, decoder: Decoder) -> None:
-        self.decoder, self.formalism, self.rules = (
-            decoder,
-            decoder.formalism,
-            decoder.formalism.rules,
-        )
         formalism, labels = decoder.formalism, decoder.trees.labels
+        self.decoder, self.formalism, self.rules = decoder, formalism, formalism.rules
         spines = formalism.rules.core_symbol[: formalism.rules.spines]
         self.phrases, self.phrase = _numbered([labels[a] for a in spines])
         self.tags, self.tag = _numbered(formalism.lexicon.tags if formalism.lexicon else ())
@@ -92,7 +88,7 @@ class Constituents:
         if self.tags:
             arcs = (cky.arcs * cky.gradients.arcs)[cky.sentence_arcs]
             np.add.at(tags, (position, self.tag[words.terminal]), arcs)
-        if self._repeats:
+        if self._repeats:  # expected counts become probabilities; see `repeats`
             chains, to_tags = (
                 r._replace(weight=arithmetic.stored(r.weight)) for r in self._repeats
             )
@@ -103,10 +99,9 @@ class Constituents:
             phrases -= arithmetic.plain(repeated)
             arc, r = np.nonzero(words.terminal[:, None] == to_tags.lower)
             i = position[arc]
-            above = cky.outside_chart.cells[
-                span_index(i, i + 1) * grammar.cell_size + to_tags.upper[r]
-            ]
-            marginals = above * to_tags.weight[r] * words.weight[arc] * words.scale[i]
+            cell = span_index(i, i + 1) * grammar.cell_size
+            alpha = cky.outside_chart.cells[cell + to_tags.upper[r]]
+            marginals = alpha * to_tags.weight[r] * words.weight[arc] * words.scale[i]
             np.add.at(both, (i, to_tags.label[r]), arithmetic.plain(marginals))
         return Posteriors(phrases.clip(0, 1), tags, both, log_prob)
 

@@ -8,8 +8,9 @@ import numpy as np
 from lcparse.arrays import Bools, Ints, find, ints, offsets
 from lcparse.chart.factored import NONE
 from lcparse.chart.formalism import EMISSIONS, NONEMPTY, Formalism
-from lcparse.forest.edges import LEAVES, ONE
-from lcparse.forest.packed import INNER, Packed, pack
+from lcparse.forest.builder import Builder
+from lcparse.forest.edges import ONE
+from lcparse.forest.packed import Packed
 from lcparse.grammar.extraction import Extracted
 from lcparse.grammar.rules import START
 from lcparse.grammar.transforms import RuleCounts
@@ -65,38 +66,36 @@ def gold_batches(formalism: Formalism, counts: RuleCounts, extracted: Extracted)
     ]
 
 
+def _phrase_children(trees: GoldTrees) -> Ints:
+    """For each use and side, the use that derives the child there, if that is a phrase.
+
+    In postorder, a use pops its phrases off a stack and pushes itself. Its last phrase is the use
+    just before it. Its first is the latest earlier use that stood at the same height.
+    """
+    popped = (trees.children == _PHRASE).sum(axis=1)
+    height = offsets(1 - popped - trees.is_root)[:-1] - popped
+    by_height, first = height.argsort(kind="stable"), np.zeros(len(height), np.int64)
+    first[by_height[1:]] = by_height[:-1]
+    return np.column_stack((first, np.arange(len(height)) - 1))
+
+
 def gold_forest(trees: GoldTrees) -> Packed:
     """A forest with a root for each tree, whose nodes are those of the recurrence in `factored`."""
-    outcomes, edges, roots = [INNER] * LEAVES, list[tuple[int, int, int]](), list[int]()
-    leaves, phrases, emissions = dict[int, int](), list[int](), iter(trees.emissions.tolist())
-
-    def leaf(key: int) -> int:
-        if key not in leaves:
-            leaves[key] = len(outcomes)
-            outcomes.append(key)
-        return leaves[key]
-
-    def product(left: int, right: int) -> int:
-        edges.append((len(outcomes), left, right))
-        outcomes.append(INNER)
-        return len(outcomes) - 1
-
-    def child(sort: int) -> int:
-        # A word gets an inner node, so that the states of its tag have a posterior there.
-        return product(leaf(next(emissions)), ONE) if sort == _WORD else phrases.pop()
-
-    columns = trees.key, *trees.children.T, trees.is_tail, trees.is_root
-    uses = zip(*(column.tolist() for column in columns), strict=True)
-    for key, left_sort, right_sort, is_tail, is_root in uses:
-        right = ONE if right_sort == _ABSENT else child(right_sort)
-        left = child(left_sort)
-        if is_tail:  # weight · suffix
-            node = product(leaf(key), product(right, left))
-        else:  # projection · corner
-            node = product(leaf(key) if right == ONE else product(leaf(key), right), left)
-        if is_root:
-            roots.append(product(leaf(NONEMPTY), node))
-        else:
-            phrases.append(node)
-    head, lefts, rights = np.transpose(edges)
-    return pack(head, lefts, rights, outcomes, roots)
+    builder = Builder()
+    keys = np.concatenate(([NONEMPTY], trees.key, trees.emissions))
+    distinct_keys, inverse = np.unique(keys, return_inverse=True)
+    nonempty, weight, emission = np.split(
+        builder.leaves(distinct_keys)[inverse], [1, 1 + len(trees.key)]
+    )
+    phrase, word = builder.nodes(len(weight)), builder.nodes(len(emission))
+    # A word gets an inner node, so that the states of its tag have a posterior there.
+    builder.add(word, emission)
+    child = np.where(trees.children == _PHRASE, phrase[_phrase_children(trees)], ONE)
+    child[:, ::-1][trees.children[:, ::-1] == _WORD] = word  # a use takes its right word first
+    (left, right), tail = child.T, trees.is_tail
+    builder.add(phrase[tail], weight[tail], builder.products([right[tail], left[tail]]))
+    projection = builder.products([weight[~tail], right[~tail]])
+    builder.add(phrase[~tail], projection, left[~tail])
+    roots = builder.nodes(len(trees))
+    builder.add(roots, nonempty, phrase[trees.is_root])
+    return builder.pack(roots)

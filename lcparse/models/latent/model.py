@@ -114,6 +114,7 @@ class LatentModel(GrammarModel, kinds=[KIND]):
         kind, fields, arrays, _ = super().stored()
         for number, refinement in enumerate(self.engine.refinements):
             arrays |= {f"states{number}.{name}": x for name, x in refinement._asdict().items()}
+        # In the file format, the formalism's kind is called its family.
         return Stored(
             KIND, fields | {"family": kind, "product": len(self.engine.refinements)}, arrays
         )
