@@ -41,7 +41,7 @@ def test_a_sentence_has_the_sum_of_its_derivations(kind, data):
         with stored_as(form):
             model = case.model(kind)
             assert probs(model, SENTENCES) == close(expected)
-            failed = [failure.sentence.words for failure in model.score(SENTENCES).failures]
+            failed = [failure.observation.words for failure in model.score(SENTENCES).failures]
         assert failed == [words for words, p in zip(SENTENCES, expected, strict=True) if not p]
 
 
