@@ -71,10 +71,15 @@ class Parser:
                 if written := [label for label, _ in graph.edges if label in other]:
                     prepared.as_written[index] = {spellings[label]: label for label in written}
                     graphs[index] = graph.respelled(spellings)
-        unknown = {i: edges for i, g in enumerate(graphs) if (edges := self.unknown_labels(g))}
-        unknown = {
-            i: edges for i, edges in unknown.items() if not refusal(self.compiled, graphs[i])
-        }
+        if not self.grammar.unknown:
+            return prepared
+        respelled = (spellings[label] for label in labels)
+        lacking = {label for label in respelled if (label, 1) not in self.compiled.kinds}
+        unknown: dict[int, list[Edge]] = {}
+        for index, graph in enumerate(graphs):
+            edges = [edge for edge in graph.edges if len(edge.nodes) == 1 and edge.label in lacking]
+            if edges and not refusal(self.compiled, graph):
+                unknown[index] = edges
         labels = sorted({label for edges in unknown.values() for label, _ in edges})
         costs = log_spellings(self.compiled, labels) if labels else {}
         for index, edges in unknown.items():

@@ -13,6 +13,7 @@ from lcparse.forest.builder import Builder
 from lcparse.forest.derivations import ranked, samples
 from lcparse.forest.edges import LEAVES
 from lcparse.forest.packed import Derivation
+from lcparse.forest.sampling import Memo
 from lcparse.program.forests import ForestBuilder, Query
 from lcparse.program.repeats import may_repeat
 from lcparse.program.switches import Switch
@@ -101,6 +102,7 @@ class Explanations:
         outer[goals] = builder.products([opens, goals, close.repeat(len(goals))])
         builder.add(ints(head), outer[left], outer[right])
         self.forest = builder.pack(outer[roots])
+        self._subgoals = Memo(labelled.subgoal)  # by row, since explanations share most
         weights = np.append(forests.probs()[forests.parameter], 1)
         self.weights = weights[np.minimum(self.forest.outcomes, self.close)]
 
@@ -114,7 +116,7 @@ class Explanations:
                 closed = unfinished.pop()
                 unfinished[-1].children.append(closed)
             else:
-                subgoals.append(self.labelled.subgoal(key - self.close - 1))
+                subgoals.append(self._subgoals[key - self.close - 1])
                 unfinished.append(Tree(repr(subgoals[-1]), []))
         return Explanation(derivation.log_prob - self._log_success, choices, subgoals, closed)
 
