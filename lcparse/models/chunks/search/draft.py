@@ -48,12 +48,14 @@ class Draft:
         return symbol <= len(self.words)
 
     def expansion(self, symbol: int) -> Expansion:
-        if symbol not in self.superstructures:
-            return (symbol,)
-        if symbol not in self._expansions:
-            left, right = self.superstructures[symbol]
-            self._expansions[symbol] = self.expansion(left) + self.expansion(right)
-        return self._expansions[symbol]
+        if expansion := self._expansions.get(symbol):
+            return expansion
+        if children := self.superstructures.get(symbol):
+            expansion = self.expansion(children[0]) + self.expansion(children[1])
+        else:
+            expansion = (symbol,)
+        self._expansions[symbol] = expansion
+        return expansion
 
     def symbol_for(self, expansion: Expansion) -> int:
         """The symbol with this expansion, or `NO_SYMBOL`."""
@@ -83,14 +85,12 @@ class Draft:
 
     def reference_counts(self) -> Counter[int]:
         """How often each symbol is on the right of a rule that a generator reaches, or is one."""
-        references = Counter(self.generators.keys())
-        agenda = list(references)
-        while agenda:
-            for child in self._children(agenda.pop()):
-                if child not in references:
-                    agenda.append(child)
-                references[child] += 1
-        return references
+        references, expanded = list(self.generators), set[int]()
+        for symbol in references:  # the list grows as symbols are reached
+            if symbol not in expanded:
+                expanded.add(symbol)
+                references += self._children(symbol)
+        return Counter(references)
 
     def rules_freed(self, symbols: Iterable[int], references: Counter[int]) -> int:
         """How many rules would become unreachable if each of these symbols lost one reference."""
