@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, count
 from typing import NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -38,17 +39,26 @@ class _Expansions(NamedTuple):
     weights: Floats
 
 
+# Expansions depend on the model alone, so all sentences share them for as long as it lives.
+_EXPANSIONS = WeakKeyDictionary[ChartModel, dict[tuple[int, int], _Expansions]]()
+
+
 class _Derivations:
     """Draws derivations from the top down, each term in proportion to its inside value."""
 
     def __init__(self, model: ChartModel, chart: PrefixChart, uniform: Callable[[], float]) -> None:
         self.model, self.chart = model, chart
         self.rules, self.layout = model.formalism.rules, model.charts.layout
-        self.expansions = cache(self._expansions)
+        self._known = _EXPANSIONS.setdefault(model, {})
         # Each item yields at least one word, so a derivation has one more word than its size.
         limits = Limits(max_size=MAX_WORDS - 1, max_moves=MAX_STEPS, patience=_BUDGET)
         root: _Item | int = (0, NONE, 0, chart.length)
         self._drawn = draw_top_down(root, Memo(self._moves), uniform, limits)
+
+    def expansions(self, head: int, context: int) -> _Expansions:
+        if (head, context) not in self._known:
+            self._known[head, context] = self._expansions(head, context)
+        return self._known[head, context]
 
     def _expansions(self, head: int, context: int) -> _Expansions:
         formalism, terms, weights = self.model.formalism, self.rules.terms_of(head), np.ones(1)
