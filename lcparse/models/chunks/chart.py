@@ -353,8 +353,10 @@ def build_chart(
             roots=np.zeros(len(lengths), np.int64),
             usage=usage,
         )
-        # One position has few of the items, and a table with few buckets stays in the cache.
-        column = hash_table(capacity[_ITEMS], expected=max(2048, capacity[_ITEMS] // 1024))
+        # At most one item for each symbol and start ends at a position, and usually far fewer do.
+        # A table with few buckets stays in the cache.
+        column_size = min(capacity[_ITEMS], structure.num_symbols * int(lengths.max(initial=0)))
+        column = hash_table(column_size, expected=max(2048, capacity[_ITEMS] // 1024))
         eta_rows = np.full(structure.num_symbols, ABSENT)
         _build(rules, ints(atomics), offsets(lengths), chart, column, eta_rows)
         used = usage["used"]
