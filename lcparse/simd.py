@@ -4,14 +4,16 @@ Chart rows are short, and the loops that LLVM vectorises by itself spend more on
 remainders than on such rows. A block is an LLVM vector, which becomes whatever the processor has.
 Everything here also takes plain doubles, so one kernel serves for both.
 
-A kernel's `semiring` says how it adds. Each has a type of its own, and so is compiled separately:
+A kernel's `semiring` says how it adds. Numba compiles a kernel once for each type of argument, so
+the semirings are constants of three different types, and the choice costs nothing at run time:
 
-    SUM        a + b
-    MAX        max(a, b), for the best derivation
-    ROOT_SUM   (a^p + b^p)^(1/p), which is the sum where each number x is stored as x^(1/p)
+    SUM = None        a + b, so `semiring is None` in a kernel tests for the ordinary sum
+    MAX = True        max(a, b), for the best derivation
+    ROOT_SUM = 1024   (a^p + b^p)^(1/p), which is the sum where each number x is stored as x^(1/p)
 
-With p = 1024, roots reach down to 1e-300000. Unlike logarithms they keep zero, one and products as
-they are, so a kernel needs no other change to run on them. Their sums are much slower.
+`ROOT_SUM` is both the name of its semiring and the exponent p. With p = 1024, roots reach down to
+1e-300000. Unlike logarithms they keep zero, one and products as they are, so a kernel needs no
+other change to run on them. Their sums are much slower.
 """
 
 from collections.abc import Callable
@@ -97,7 +99,10 @@ def zeros(_: Any, wide: Any) -> Any:
 
 @_intrinsic
 def load(_: Any, array: Any, index: Any, like: Any) -> Any:
-    """The block at `array[index]`, or the double there if `like` is a double."""
+    """The block at `array[index]`, or the double there if `like` is a double.
+
+    Only the type of `like` matters. It is not a default, and its value is never read.
+    """
 
     def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.load(_pointer(context, builder, array, values), align=8)

@@ -1,7 +1,7 @@
 """The interface between a grammar formalism (the PCFG or the PLCG) and the charts.
 
 Charts know nothing of switches. They read *weights*, and a formalism says how each weight is made
-of the outcomes of its switches. DenseWeights, outcomes and switches are named by integer keys:
+of the outcomes of its switches. Weights, outcomes and switches are named by integer keys:
 
     weights    EMPTY, for the empty sentence; NONEMPTY, used once by any other sentence;
                EMISSIONS + e, for entry e of the lexicon; then `rule_key(rule, context)`

@@ -45,12 +45,12 @@ class ChartModel:
 
     @cached_property
     def inside_weights(self) -> DenseWeights:
-        """DenseWeights for dense charts that sum over derivations."""
+        """Weights for dense charts that sum over derivations."""
         return self.charts.layout.weigh(self.rule_weights)
 
     @cached_property
     def viterbi_weights(self) -> DenseWeights:
-        """DenseWeights for dense charts that find the best derivation."""
+        """Weights for dense charts that find the best derivation."""
         layout = self.charts.layout
         if not self.formalism.core.nullable:
             return layout.weigh(self.rule_weights, best=True)

@@ -22,7 +22,7 @@ from lcparse.jit import allocating_kernel, int64, kernel, part
 # All these follow from the precision and the range of doubles. None is tuned on data.
 _EPSILON = 2e-16  # the relative spacing of doubles: a smaller step of Newton's changes nothing
 _SINGULAR = 4e-15  # a cycle that keeps more than 1 minus this of its mass is taken never to end
-_CRITICAL = 1e-7  # doubles index a double root only to about the square root of their precision
+_CRITICAL = 1e-7  # doubles locate a repeated root only to about the square root of their precision
 _NEWTON_STEPS = 200  # ample, since each step gains at least one bit
 _NO_POWER = -(2**40)  # below any real power
 _MIN_SHIFT, _MAX_SHIFT = -4096, 1000  # the one makes any double zero; the other keeps 1 finite
@@ -273,6 +273,7 @@ def expect_unscaled(
     """
     for index in range(len(scratch)):
         scratch[index] = 0
+    # `roots[:0]` is only an empty array of integers, for `power`: the values are plain doubles.
     inside, outside = Inside(scratch[: edges.size], roots[:0]), scratch[edges.size :]
     inside.value[ONE] = 1
     for leaf in range(len(weights)):

@@ -99,7 +99,7 @@ def with_probs(lines, draw):
 
 
 def random_hrg(draw):
-    """A rule that nonterminals A or B writes a 'w', so there are few derivations of each size."""
+    """A rule with nonterminals in its body writes a 'w', so each size has few derivations."""
     ranks = {name: draw.randint(0, 3) for name in "ABC"}
     lines = ["%undirected"] * draw.randint(0, 1)
     for head in "AAABBCC":

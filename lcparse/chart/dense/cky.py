@@ -112,7 +112,7 @@ class CKY:
         return small or not cells.max() < 1 / VALUE_FLOOR
 
     def inside(self, s: int, weights: DenseWeights) -> float | None:
-        """Fill the chart that sums over derivations, safely from underflow (see `precision`).
+        """Fill the chart that sums over derivations, safely from underflow (see `precision.py`).
 
         The result is as for `fill`, or None if there is no parse.
         """

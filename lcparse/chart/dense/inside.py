@@ -1,8 +1,15 @@
-"""The inside pass of CKY on a dense chart, by the recurrence in `factored`.
+"""The inside pass of CKY on a dense chart, by the recurrence in `lcparse/chart/factored.py`.
+
+That file defines spines, goals, contexts, suffixes and projections. `layout.py` describes the
+cells, rows and slots that hold their values, and `docs/glossary.md` has all of these terms.
 
 Spans are filled by their end, a column at a time, and within a column from the shortest. The
 `semiring` chooses between the sum over derivations and the best one (Viterbi). Each word's weights
 are multiplied by its `scale`, a power of two that keeps the chart within the range of doubles.
+
+The arithmetic is that of `lcparse/simd.py`. `load(array, index, like)` always reads the array: its
+last argument is no default, and only its type matters. With `0.0` it reads one double, and with a
+block it reads a block of `WIDTH` doubles.
 """
 
 import math
@@ -16,9 +23,12 @@ from lcparse.chart.lattice import span_number
 from lcparse.jit import int64, kernel, part
 from lcparse.simd import MAX, WIDTH, Semiring, add_product, load, reduce, store, zeros
 
-# When parsing incrementally, the scales suit only the spines that are predicted. The others could
-# overflow in a wide span, so there they are set to zero. The width is a safe guess, and not tuned.
+# In incremental parsing, a word's scale is one over its probability given the words before it. A
+# spine that is not predicted at its start has no part in that probability, and may fit the words
+# far better, so its scaled value can grow with every word until it overflows. Such spines are set
+# to zero in spans wider than this. The width is a safe guess, and not tuned.
 _FILTERED_WIDTH = 16
+MOMENTS = 3  # how many numbers `lcparse/chart/prefix/forward.py` keeps for each forward value
 
 
 class Words(NamedTuple):
@@ -30,12 +40,12 @@ class Words(NamedTuple):
     scale: Floats  # for each position
     open: Bools  # for each span, whether it may hold a constituent; empty if all may
     predicted: Floats  # `Forward.predicted`, flattened, in incremental parsing; otherwise empty
-    floor: float  # a value between zero and this is raised to it, for a bound (see `precision`)
+    floor: float  # a value between zero and this is raised to it, for a bound (`precision.py`)
     column: Ints  # one number, the end of the spans that are being filled, for reports of progress
 
 
 class Chart(NamedTuple):
-    """The values of a dense chart, as `layout` describes them."""
+    """The values of a dense chart, as `layout.py` describes them."""
 
     cells: Floats  # for every span
     rows: Floats  # for every start, of the spans that end at one position
@@ -121,6 +131,8 @@ def _spines(
     clear(cells, cell, cell + grammar.cell_size)
     if len(words.open) and not words.open[span_number(i, j)]:
         return
+    # Span (i,k) has the number k(k−1)/2 + i, so the cell of (i,k+1) is k cells after that of (i,k).
+    # As the split point k moves, `left` follows the cell of (i,k), and `right` the row of (k,j).
     shortest = span_number(i, i + 1) * grammar.cell_size
     for s in range(len(grammar.projection)):
         projection, lhs, corner, slots = grammar.projection[s]
@@ -147,8 +159,9 @@ def _spines(
                 cells, cell + to + c, multiple, load(cells, cell + source + c, zero), semiring
             )
     if len(words.predicted) and j - i > _FILTERED_WIDTH:
-        for slot in range(grammar.goals):
-            if not words.predicted[3 * i * grammar.goals + slot]:
+        # `predicted` is [position, moment, slot], and the first moment is the probability.
+        for slot in range(grammar.goals):  # the spine slots, which end where the goals start
+            if not words.predicted[MOMENTS * i * grammar.goals + slot]:
                 cells[cell + slot] = 0
     raise_to(words.floor, cells, cell, cell + grammar.goals)
     for a in range(len(grammar.goal_slot)):
@@ -180,7 +193,7 @@ def _suffixes(
     for a in range(0, len(grammar.goal_slot), WIDTH):
         store(rows, row + a, load(cells, goals + a, zero))
     shortest = span_number(i, i + 1) * grammar.cell_size + grammar.goals
-    for x in grammar.leading:
+    for x in grammar.leading:  # `left` and `right` follow the split point as they do in `_spines`
         for s in range(grammar.first_at[x], grammar.first_at[x + 1], WIDTH):
             total, left, right = zero, shortest + x, next_row + grammar.copies + s
             for k in range(i + 1, j):
@@ -190,8 +203,9 @@ def _suffixes(
                 left, right = left + k * grammar.cell_size, right + grammar.row_size
             store(rows, row + s, total)
     for arc in range(words.at[i], words.at[i + 1]):
-        word, weight = grammar.empty + words.terminal[arc], words.weight[arc] * words.scale[i]
-        for s in unsigned(grammar.first_at[word], grammar.first_at[word + 1]):
+        # `first_at` is indexed by symbol, and the terminals are the symbols from `grammar.empty`.
+        symbol, weight = grammar.empty + words.terminal[arc], words.weight[arc] * words.scale[i]
+        for s in unsigned(grammar.first_at[symbol], grammar.first_at[symbol + 1]):
             store(rows, row + s, weight * load(rows, next_row + grammar.remainder[s], 0.0))
     for number in rule_lists(words, i):
         for r in rules_at(grammar.tail_at, words, i, number):
@@ -239,6 +253,9 @@ def fill_column(
     """Fill the spans `(i,j)` for `i` from `j − 1` down to `low`, from `suffix[ε](j,j) = 1`.
 
     Only one column's rows are kept. `rows_only` restores those of a column whose cells are filled.
+
+    Numba would compile another copy of this kernel for each literal argument. So other kernels pass
+    `int64(0)` for 0, and for `rows_only` a comparison whose result is always the same.
     """
     clear(chart.rows, j * grammar.row_size, j * grammar.row_size + len(grammar.remainder))
     chart.rows[j * grammar.row_size + grammar.empty], words.column[0] = 1, j
@@ -268,6 +285,7 @@ def inside_pass(
     length, scale = len(words.scale), 1.0
     for j in range(1, length + 1):
         words.scale[j - 1] = scale
+        # `j == 0` is always False. A literal would make Numba compile `fill_column` once more.
         fill_column(grammar, weights, words, chart, int64(0), j, j == 0, semiring)
         for i in range(j):
             cell = span_number(i, j) * grammar.cell_size

@@ -1,4 +1,4 @@
-"""The factored rules, compiled to offsets in the arrays of a dense CKY chart.
+"""The rules of `lcparse/chart/factored.py`, as offsets in the arrays of a dense CKY chart.
 
 A chart keeps a *cell* for every span, which holds its spine values and then its goal values. While
 it works on the spans that end at one position, it also keeps a *row* for each start. A row holds
@@ -22,13 +22,19 @@ from lcparse.simd import WIDTH
 
 
 class DenseGrammar(NamedTuple):
-    """What the kernels know of a grammar. An `_at` array has the bounds of a run of lists."""
+    """What the kernels know of a grammar. An `_at` array has the bounds of a run of lists.
+
+    Two offsets serve as counts too. A cell's goal values follow its spine slots, so `goals` is also
+    the number of those slots, with their padding. The empty suffix follows one suffix for each
+    nonterminal, so `empty` is also the number of nonterminals. Among symbols the terminals follow
+    the nonterminals, so terminal `w` is the symbol `empty + w`.
+    """
 
     wide: bool | None  # None if there is one context, so that kernels compile for single doubles
     cell_size: int
-    goals: int  # where a cell's goal values start
+    goals: int  # where a cell's goal values start, and so the number of spine slots
     row_size: int
-    empty: int  # the offset of the empty suffix in a row
+    empty: int  # the offset of the empty suffix in a row, and the symbol of the first terminal
     copies: int  # a suffix `X β` has the copy of its `β` this much further on
     projections: int  # where a row's projections start
     goal_slot: Ints  # for each spine symbol, the slot of its own context

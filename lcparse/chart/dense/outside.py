@@ -1,4 +1,4 @@
-"""The outside pass on a dense chart, which is backpropagation through `inside`.
+"""The outside pass on a dense chart, which is backpropagation through `inside.py`.
 
 For each inside term `head += left · right`, it adds `α[head] · right` to `α[left]` and
 `α[head] · left` to `α[right]`. The outside values `α` are a second chart of the same shape. Inside
@@ -281,6 +281,7 @@ def outside_pass(
         if low == j:
             continue
         if j < length:  # the inside pass left the rows of the last column
+            # `j > 0` is always True. A literal would make Numba compile `fill_column` once more.
             fill_column(grammar, weights, words, chart, low, j, j > 0, semiring)
         for i in range(low + 1, j + 1):
             _clear_row(grammar, words, outside.rows, i)

@@ -33,7 +33,7 @@ class Arithmetic(NamedTuple):
     floor: float = 0.0
 
     def stored(self, weights: Floats) -> Floats:
-        """DenseWeights as the chart holds them."""
+        """Weights as the chart holds them."""
         if self.floor:
             return np.where(weights > 0, np.maximum(weights, WEIGHT_FLOOR), 0)
         return weights if self.power == 1 else weights ** (1 / self.power)

@@ -2,20 +2,37 @@
 
 After `j` words, `waiting[j][β]` is the probability of having emitted them and being about to
 generate the suffix `β`, like that of an Earley item with `β` after its dot. `predicted[j][c,A]` is
-that of a left spine which starts at `j` going up through `A`. In the names of `factored`:
+that of a left spine which starts at `j` going up through `A` in context `c`. The other names are
+those of `lcparse/chart/factored.py`, and `word[w]` is the weight of word `j` as terminal `w`:
 
-    waiting[j][β]     = Σ_i Σ_{A → B β} predicted[i][c,A] · spine[c,B](i,j) · weight[c, A → B β]
+    waiting[j][β]     = Σ_i Σ_c Σ_{A → B β} predicted[i][c,A] · spine[c,B](i,j) · weight[c, A → B β]
                       + Σ_k Σ_X waiting[k][X β] · goal[X](k,j)
+                      + Σ_w Σ_c Σ_{A → w β} predicted[j−1][c,A] · word[w] · weight[c, A → w β]
+                      + Σ_w waiting[j−1][w β] · word[w]
+                      + Σ_{T → β} waiting[j][T] · weight[T → β]
     predicted[j][c,A] = Σ_G Σ_β waiting[j][G β] · closure[G; c,A]
 
-Whatever is unfinished has total probability one, and the left-corner closure has summed all left
-recursion. Each word is scaled by one over its probability, so that all of these values are
-conditional on the words so far.
+The first two terms complete a left corner and a goal, the next two scan the word, and the fifth
+expands a tail `T`. The left-corner closure has summed all left recursion. Each word is scaled by
+one over its probability, so that all of these values are conditional on the words so far.
+
+There is no factor for the symbols that are still to be expanded, since the probabilities of all the
+ways to go on from them sum to one. This does not assume a consistent grammar: derivations that
+never end are among those ways, and count towards a prefix (see `docs/models.md`).
 
 The pass is linear, so it can carry three *moments* of each value. `MASS` is the probability. `TOP`
 is the part of it in which the rule is the top one of its goal's spine. `DEPTH` is the probability
 times the depth of the left-corner stack. A goal is one deeper than the rule that waits for it,
 unless it is the last symbol of a top rule, and so takes the place of that rule's own goal.
+
+For example, let the goal be NP, with the rules `NP → Det N` and `NP → NP PP`. After a Det, the
+`MASS` of `waiting[N]` covers two cases: `Det N` is the whole goal, or it is the left corner of a
+larger NP. `TOP` covers only the first. There N has the depth of the goal NP, and in the second case
+it is one deeper.
+
+`lcparse/simd.py` explains `load`, `add_product` and the semirings. This pass runs under `SUM`,
+which is None, or where doubles would underflow under `ROOT_SUM`, which stores each number as a
+root.
 """
 
 import math
@@ -23,6 +40,7 @@ from typing import NamedTuple
 
 from lcparse.arrays import Floats, Indices, Ints
 from lcparse.chart.dense.inside import (
+    MOMENTS,
     Chart,
     Words,
     accumulate,
@@ -37,7 +55,7 @@ from lcparse.chart.lattice import span_number
 from lcparse.jit import int64, kernel, part
 from lcparse.simd import ROOT_SUM, WIDTH, Semiring, add_product, load, reduce, store, zeros
 
-MASS, TOP, DEPTH = 0, 1, 2
+MASS, TOP, DEPTH = range(MOMENTS)
 # What is measured at a position. Of the word that ends there: its probability, the expected stack
 # depth, and its lexical surprisal. Of what follows: its entropy, and the probability of the end.
 PROB, STACK, LEXICAL, ENTROPY, END = range(5)
@@ -76,16 +94,23 @@ class Forward(NamedTuple):
 
 @part
 def _plain(value: float, semiring: Semiring) -> float:
-    """The number that a value of the chart stands for."""
-    if semiring is None:
+    """The number that a value of the chart stands for.
+
+    Under `SUM` that is the value itself. Under `ROOT_SUM` the chart holds `x^(1/p)` for `x`, and
+    the constant `ROOT_SUM` is also that exponent `p`.
+    """
+    if semiring is None:  # SUM
         return value
     return value**ROOT_SUM
 
 
 @part
 def _minus(a: float, b: float, semiring: Semiring) -> float:
-    """`a − b` for two values of the chart."""
-    if semiring is None:
+    """`a − b` for two values of the chart, as a value of the chart.
+
+    For roots it is `(a^p − b^p)^(1/p) = a · (1 − (b/a)^p)^(1/p)`, which avoids the tiny `a^p`.
+    """
+    if semiring is None:  # SUM
         return a - b
     return float(a * max(0.0, 1 - _plain(b / a, semiring)) ** (1 / ROOT_SUM)) if a else 0.0
 
@@ -119,6 +144,8 @@ def _next_terminal(
     """A moment of the event that terminal `w` comes next, in a suffix or as a left corner.
 
     Σ_β waiting[w β] + Σ_c Σ_{A → w β} predicted[c,A] · weight[c, A → w β]
+
+    The terminals are the symbols from `grammar.empty` on, and `first_at` is indexed by symbol.
     """
     total = 0.0
     for s in unsigned(
@@ -141,6 +168,7 @@ def _complete(
     sums[X β]   = Σ_i waiting[i][X β] · goal[X](i,j)
     """
     cells, sums, zero = chart.cells, forward.sums, zeros(grammar.wide)
+    # The cells of the spans that end at `j` lie side by side from `column`, ordered by start.
     predicted, column = forward.predicted, span_number(0, j) * grammar.cell_size
     for s in range(len(grammar.projection)):
         projection, lhs, corner, width = grammar.projection[s]
@@ -160,7 +188,7 @@ def _complete(
             store(sums[TOP], projection + c, top)
             store(sums[DEPTH], projection + c, depth_sum)
     for x in grammar.leading:
-        for m in range(3):
+        for m in range(MOMENTS):
             for s in range(grammar.first_at[x], grammar.first_at[x + 1], WIDTH):
                 total = zeros(True)
                 for i in range(j):
@@ -219,7 +247,7 @@ def _expand_tails(
             grammar.target[r],
             weights.values[grammar.weight[r]],
         )
-        for m in range(3):
+        for m in range(MOMENTS):
             accumulate(waiting[m], suffix, waiting[m, tail], weight, semiring)
 
 
@@ -232,8 +260,8 @@ def _predict_spines(
     `wanted[G] = Σ_β waiting[j][G β]`. Its depth gains one, unless `G` ends a top rule.
     """
     waiting, predicted, wanted = forward.waiting[j], forward.predicted[j], forward.wanted
-    for m in range(3):
-        clear(predicted[m], 0, grammar.goals)
+    for m in range(MOMENTS):
+        clear(predicted[m], 0, grammar.goals)  # `goals` is also the number of spine slots
         for x in range(len(grammar.goal_slot)):
             wanted[m, x] = waiting[m, x]
             for s in unsigned(grammar.first_at[x], grammar.first_at[x + 1]):
@@ -299,6 +327,7 @@ def _lexical(
         if tags[tag, 1]:
             posterior = _plain(tags[tag, 1] / prob, semiring)
             total -= posterior * math.log2(tags[tag, 1] / tags[tag, 0])
+    # The logarithm of a number is `ROOT_SUM` times that of its root.
     return max(0.0, total * (1 if semiring is None else ROOT_SUM))
 
 
@@ -358,11 +387,12 @@ def advance(
                     prediction.empty,
                 )
             elif _measure(grammar, weights, prediction, words, forward, j, semiring):
+                # `j == 0` is False here. A literal would make Numba compile `fill_column` again.
                 fill_column(grammar, weights, words, chart, int64(0), j, j == 0, semiring)
                 whole = chart.cells[span_number(0, j) * grammar.cell_size + grammar.goals]
                 forward.measures[j, END] = prediction.nonempty * whole
                 _complete(grammar, chart, forward, j, semiring)
-                for m in range(3):
+                for m in range(MOMENTS):
                     _advance_dots(grammar, weights, words, forward, j, m, semiring)
                 _expand_tails(grammar, weights, forward.waiting[j], semiring)
                 raise_to(floor, forward.waiting[j, MASS], int64(0), len(grammar.remainder))

@@ -116,7 +116,7 @@ class IncrementalParser:
         return done, measures
 
     def _exact(self, observations: Sequence[Observation], at: Ints) -> tuple[Ints, Floats]:
-        """`_measured`, checked for underflow as `precision` describes.
+        """`_measured`, checked for underflow as `dense.precision` describes.
 
         Sentence `s` has the rows of measures from `at[s]`.
         """
@@ -240,7 +240,7 @@ class Prefix:
     log_prob: float
     surprisal: float
     _parser: IncrementalParser
-    _workspaces: tuple[Workspace, ...]  # a second has the upper bound of `precision`, if needed
+    _workspaces: tuple[Workspace, ...]  # a second has the upper bound of `dense.precision`, if any
     _tokens: tuple[int, ...]
 
     def __repr__(self) -> str:
@@ -269,7 +269,7 @@ class Prefix:
         return self._after(Sentence((word,), tags=None if tag is None else (tag,)))
 
     def _after(self, sentence: Sentence) -> Prefix:
-        """The state after some more words, checked for underflow as `precision` describes."""
+        """The state after some more words, checked for underflow as `dense.precision` describes."""
         parser, start, words = self._parser, len(self.words), self.words + sentence.words
         tokens, end = self._tokens + parser.vocabulary.observe(sentence).tokens, len(words)
         workspaces = [workspace.extended(start, tokens) for workspace in self._workspaces]

@@ -10,7 +10,7 @@ import numpy as np
 
 from lcparse.arrays import Floats, Indices, Ints, ints, offsets, ranges, sums
 from lcparse.chart.dense.cky import aligned, chart_size
-from lcparse.chart.dense.inside import Chart, Words
+from lcparse.chart.dense.inside import MOMENTS, Chart, Words
 from lcparse.chart.dense.layout import DenseWeights
 from lcparse.chart.dense.precision import Arithmetic
 from lcparse.chart.lattice import Observation
@@ -18,8 +18,6 @@ from lcparse.chart.model import ChartModel
 from lcparse.chart.prefix.forward import END, PROB, Forward, Prediction, advance
 from lcparse.chart.progress import reporting
 from lcparse.chart.vocabulary import Unreadable
-
-_MOMENTS = 3
 
 
 def _groups(at: Ints, terminal: Ints, emission: Floats) -> tuple[Indices, Floats, Indices, Floats]:
@@ -97,7 +95,7 @@ class Workspace:
         self.size, self.done, self.scale = size, -1, np.empty(size)
         self.chart = Chart(*map(aligned, chart_size(grammar, size)))
         waiting, predicted = (
-            aligned((size + 1) * _MOMENTS * width).reshape(size + 1, _MOMENTS, width)
+            aligned((size + 1) * MOMENTS * width).reshape(size + 1, MOMENTS, width)
             for width in (len(grammar.remainder), grammar.goals)
         )
         self.forward = Forward(
@@ -105,8 +103,8 @@ class Workspace:
             predicted,
             measures=np.zeros((size + 1, END + 1)),
             terminals=np.zeros((size + 1, len(tag))),
-            sums=aligned(_MOMENTS * grammar.row_size).reshape(_MOMENTS, -1),
-            wanted=np.zeros((_MOMENTS, len(grammar.goal_slot))),
+            sums=aligned(MOMENTS * grammar.row_size).reshape(MOMENTS, -1),
+            wanted=np.zeros((MOMENTS, len(grammar.goal_slot))),
             tags=np.zeros((int(tag.max(initial=0)) + 1, 2)),
         )
 

@@ -20,7 +20,7 @@ def log_automorphisms(inputs: IncidenceGraphs, steps: int) -> float:
     By the orbit-stabiliser theorem, for any internal node `v` of a piece:
 
         aut(subgraph) = Π over its distinct pieces, each with n copies:  n! · aut(piece)^n
-        aut(piece)  = |orbit of v| · aut(the subgraph of the piece with v on its boundary)
+        aut(piece)    = |orbit of v| · aut(the subgraph of the piece with v on its boundary)
 
     Two nodes are in one orbit just if they give the same subgraph. `Exhausted` is raised if this
     takes more than so many `steps`.
