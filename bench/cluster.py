@@ -1,6 +1,7 @@
 """What a Dask client spends on training, beside its workers."""
 
 import json
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -31,14 +32,20 @@ def _cpu_of_cluster() -> float:
     return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
+def _write_corpus(corpus: Path, grammar: Path, sentences: int) -> None:
+    with corpus.open("w", encoding="utf-8") as file:
+        file.writelines(distinct_sentences(grammar, sentences))
+
+
 @click.command()
 @click.option("--sentences", default=1_000_000, show_default=True)
 def cluster(sentences: int) -> None:
     """Train a PLCG on distinct sentences of the travel grammar, with two worker processes."""
     with TemporaryDirectory() as folder:
         corpus, grammar = Path(folder, "corpus.txt"), TRAVEL / "grammar.cfg"
-        with corpus.open("w", encoding="utf-8") as file:
-            file.writelines(distinct_sentences(grammar, sentences))
+        # A child's peak memory starts from its parent's, so this process must stay small.
+        with ProcessPoolExecutor(1) as other:
+            other.submit(_write_corpus, corpus, grammar, sentences).result()
         with local_cluster() as workers:
             train = timing.LCPARSE, "train", "--grammar", grammar, "--corpus", corpus, "--json"
             where = (

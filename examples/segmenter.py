@@ -13,7 +13,7 @@ class Segmenter(lcparse.SwitchModel[str, list[str]]):
         super().__init__({"word": words, "next": ["go on", "stop"]})
         self.longest = max(map(len, words))
 
-    def forest(self, text: str, writer: lcparse.ForestWriter) -> int:
+    def forest(self, text: str, writer: lcparse.ForestWriter) -> lcparse.Node:
         # before[i] sums over the ways to write text[:i] and then go on to another word.
         before, ending = [writer.product()], writer.sum([])
         for end in range(1, len(text) + 1):

@@ -120,7 +120,7 @@ def _proteins(report: Report, folder: Path) -> None:
         ["Witten-Bell 4-gram", *_columns("test perplexity", "training, s")],
         [[*(f"{score:.2f}" for score in scores), *_seconds(models)]],
     )
-    report.say(f"```text\n{next(models[0].show(4)).text}\n```")
+    report.say(f"```text\n{next(iter(models[0].show(4))).text}\n```")
     plot = report.plot(folder.name, f"The search on {folder.name}, with links at its end")
     lcparse.plot_learning(models[1].training, plot)
 

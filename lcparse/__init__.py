@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from lcparse.model.base import Model as Model
     from lcparse.model.posterior import Posterior as Posterior
     from lcparse.model.switch_model import ForestWriter as ForestWriter
+    from lcparse.model.switch_model import Node as Node
     from lcparse.model.switch_model import SwitchModel as SwitchModel
     from lcparse.models.chunks.model import ChunkModel as ChunkModel
     from lcparse.models.chunks.model import load_chunks as load_chunks
@@ -34,6 +35,7 @@ else:
             "InputError": "errors",
             "LeftCornerParser": "models.nltk_parser",
             "Model": "model.base",
+            "Node": "model.switch_model",
             "Posterior": "model.posterior",
             "SwitchModel": "model.switch_model",
             "compare": "comparison.compare",

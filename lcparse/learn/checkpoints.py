@@ -15,7 +15,7 @@ from lcparse.arrays import Floats
 from lcparse.errors import InputError
 from lcparse.formats.files import require_writable, write_atomically
 from lcparse.formats.model_file import Stored, encode, read_model, require
-from lcparse.learn.settings import MEANS, Settings
+from lcparse.learn.settings import RESOURCES, Settings
 from lcparse.learn.state import ScoredStep, State
 from lcparse.messages import log
 
@@ -46,7 +46,9 @@ class Checkpoint:
         self._holds_another_job = False
         self.written: Path | None = None  # the path, once it holds a state of this job
         # The options that affect the result, unlike the number of threads, say.
-        self._options = {name: value for name, value in vars(settings).items() if name not in MEANS}
+        self._options = {
+            name: value for name, value in vars(settings).items() if name not in RESOURCES
+        }
         numbers = {
             "tolerance": self._options.pop("tolerance"),  # a caller may have computed it
             "log_likelihood": first.step.log_likelihood,

@@ -21,7 +21,7 @@ METHODS = get_args(Method)
 GAIN_PER_NAT = 1e-7  # the default tolerance, as a share of the log-likelihood
 RESTARTS = 4  # of the method that is named after them
 # The settings that change no result.
-MEANS = ("threads", "memory", "scheduler", "checkpoint", "checkpoint_every")
+RESOURCES = ("threads", "memory", "scheduler", "checkpoint", "checkpoint_every")
 NOT_WITH_LATENT = {
     "prior": "hidden states are smoothed towards each other, and not by one count",
     "restarts": "use --product for several random starts",
@@ -111,10 +111,10 @@ class Settings:
                 raise InputError(f"{name} must be a number from {least} up, not {value}")
         if self.method == "vb" and self.prior == 0:
             raise InputError("variational Bayes needs a prior above 0")
-        _ = self.budget
+        _ = self.memory_bytes
 
     @property
-    def budget(self) -> int:
+    def memory_bytes(self) -> int:
         """`memory` in bytes."""
         if not isinstance(self.memory, str) and 0 <= self.memory < math.inf:
             return int(self.memory)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from importlib import import_module
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, Unpack
 
 from lcparse.errors import InputError
@@ -14,7 +15,7 @@ from lcparse.learn.settings import Options, Scheduler, Settings
 from lcparse.messages import log
 from lcparse.model.data import Scores, X, Y
 from lcparse.model.definition import Definition
-from lcparse.model.listing import Shown, list_switches
+from lcparse.model.listing import Listing, Shown, list_switches
 from lcparse.model.posterior import ForestPosterior, Posterior
 
 if TYPE_CHECKING:
@@ -95,7 +96,8 @@ class Model(Definition[X, Y]):
         Returns
         -------
         Model
-            The trained model, whose `training` tells how it went.
+            The trained model, whose `training` tells how it went. It is a new one, except that a
+            `Program` trains its switches in place, since other programs may share them.
         """
         from lcparse.model.fitting import fit, training_job
 
@@ -145,7 +147,7 @@ class Model(Definition[X, Y]):
         """Draw `n` observations from the model. The same `seed` gives the same ones."""
         raise NotImplementedError(f"{type(self).__name__} defines no way to draw observations")
 
-    def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
+    def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Listing:
         """List what the model has learned, one switch at a time.
 
         Parameters
@@ -155,11 +157,17 @@ class Model(Definition[X, Y]):
         symbols : list of str, optional
             List only the switches of these symbols.
 
-        Yields
-        ------
-        Shown
-            A switch as `text` to print, and as a `record` for programs.
+        Returns
+        -------
+        Listing
+            Print it, or iterate over it for each switch's `text` and its `record` for programs.
         """
+        if not (top is None or (isinstance(top, Integral) and top >= 0)):
+            raise InputError(f"top is a number from 0 up, not {top!r}; name symbols with symbols=")
+        chosen = [symbols] if isinstance(symbols, str) else symbols
+        return Listing(lambda: self._shown(top, chosen))
+
+    def _shown(self, top: int | None, symbols: Sequence[str]) -> Iterator[Shown]:
         return list_switches(self.switch_list(), self.describe, top, symbols)
 
     def save(self, path: Path) -> None:
@@ -188,12 +196,18 @@ class Model(Definition[X, Y]):
         return cls.from_source(source, encoding)
 
     @classmethod
-    def _restore_any(cls, stored: Stored) -> Self:
-        kind = stored.kind
+    def _class_for(cls, kind: str) -> type[Model[Any, Any]] | None:
         if kind in _MODULES:
             import_module(_MODULES[kind])
-        if (found := _CLASSES.get(kind)) and issubclass(found, cls):
+        return _CLASSES.get(kind)
+
+    @classmethod
+    def _restore_any(cls, stored: Stored) -> Self:
+        kind = stored.kind
+        if (found := cls._class_for(kind)) and issubclass(found, cls):
             return found.restore(stored)
-        usual = "use a command that is made for that kind"
-        advice = _ADVICE.get(kind, usual if found else "import the class that saved it, in Python")
+        if not found and kind not in _ADVICE:
+            cause = f"this model's kind is '{kind}', which is not one of lcparse's own"
+            raise InputError(f"{cause}; in Python, call `load` on the class that saved it")
+        advice = _ADVICE.get(kind, "use a command that is made for that kind")
         raise InputError(f"expected {cls.description}, but this one's kind is '{kind}'; {advice}")

@@ -48,7 +48,7 @@ class Definition(ABC, Generic[X, Y]):
         if isinstance(data, Dataset):
             return data
         if isinstance(data, str | bytes) or not isinstance(data, Iterable):
-            raise InputError(f"the data are a list of {self.unit}s; for just one, write [that]")
+            raise InputError(f"the data are a list of {self.unit}s, and not a file or just one")
         observations = list(data)
         times = list(data.values()) if isinstance(data, Mapping) else [1] * len(observations)
         for line, count in enumerate(times, 1):

@@ -23,7 +23,7 @@ from lcparse.run.choice import backend_for
 Fitted = TypeVar("Fitted", bound=Definition[Any, Any])
 
 
-class Job(NamedTuple):
+class TrainingJob(NamedTuple):
     """One training job. An outer loop, such as split-merge, may fit many models within it."""
 
     settings: Settings
@@ -33,13 +33,13 @@ class Job(NamedTuple):
 
 
 @contextmanager
-def training_job(settings: Settings, callback: Callback | None = None) -> Iterator[Job]:
-    with backend_for(settings.threads, settings.scheduler, settings.budget) as backend:
-        yield Job(settings, backend, Training(), callback or Callback())
+def training_job(settings: Settings, callback: Callback | None = None) -> Iterator[TrainingJob]:
+    with backend_for(settings.threads, settings.scheduler, settings.memory_bytes) as backend:
+        yield TrainingJob(settings, backend, Training(), callback or Callback())
 
 
 def fit(
-    model: Fitted, data: Any, job: Job, held_out: Any = None, capped_at: int | None = None
+    model: Fitted, data: Any, job: TrainingJob, held_out: Any = None, capped_at: int | None = None
 ) -> Fitted:
     """The model that the learner reaches from this one. Ctrl-C ends it with the model so far."""
     settings, backend, training, callback = job

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import pickle
 import zlib
 from collections import defaultdict
@@ -184,9 +185,9 @@ class TrainingData:
         """Planning is plain Python, so threads would not speed it up, but workers do."""
         shards = iter(self._model.shards(data))
         for first in shards:
-            is_far = self._backend.is_remote and not isinstance(first, Dataset)
-            work, jobs = partial(_plan_shard, self._model, cap, is_far), chain([first], shards)
-            yield from self._backend.map(work, jobs, ahead=1) if is_far else map(work, jobs)
+            on_workers = self._backend.is_remote and not isinstance(first, Dataset)
+            work, jobs = partial(_plan_shard, self._model, cap, on_workers), chain([first], shards)
+            yield from self._backend.map(work, jobs, ahead=1) if on_workers else map(work, jobs)
 
     def _by_item(self, values: Sequence[Floats]) -> Floats:
         totals = np.zeros(self._starts[-1] + 1)
@@ -223,7 +224,8 @@ class TrainingData:
             raise all_impossible(self._model.unit, source, None)
         if more := sum(map(len, failed)) - len(named):
             report(f"{more:,} more {self._model.unit}s are left out", source, None)
-        return int(sum(one.times[own].sum() for one, own in zip(self._shards, failed, strict=True)))
+        times = [one.times[own].sum() for one, own in zip(self._shards, failed, strict=True)]
+        return math.ceil(sum(times))  # a fractional count is not lost
 
     def _explained(self, items: set[int]) -> dict[int, str]:
         if not items:
@@ -238,8 +240,11 @@ class TrainingData:
             batch = int(self._starts.searchsorted(item, "right")) - 1
             by_batch[batch].append(item - int(self._starts[batch]))
         jobs = [(self._batches[batch], own) for batch, own in by_batch.items()]
-        work, is_far = partial(_reasons, self._model), any(isinstance(b, _Sealed) for b, _ in jobs)
-        found = self._backend.map(work, jobs) if is_far else map(work, jobs)
+        work, on_workers = (
+            partial(_reasons, self._model),
+            any(isinstance(b, _Sealed) for b, _ in jobs),
+        )
+        found = self._backend.map(work, jobs) if on_workers else map(work, jobs)
         for (batch, own), texts in zip(by_batch.items(), found, strict=True):
             reasons.update(zip((self._starts[batch] + own).tolist(), texts, strict=True))
         return reasons

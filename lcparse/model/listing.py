@@ -20,6 +20,19 @@ class Shown(NamedTuple):
         return self.text
 
 
+class Listing:
+    """What a model has learned. It prints as text, and its parts are made as they are read."""
+
+    def __init__(self, parts: Callable[[], Iterator[Shown]]) -> None:
+        self._parts = parts
+
+    def __iter__(self) -> Iterator[Shown]:
+        return self._parts()
+
+    def __repr__(self) -> str:
+        return "\n\n".join(part.text for part in self)
+
+
 class SwitchList(NamedTuple):
     """Some outcomes. Their switches are listed in ascending order of `switch`."""
 

@@ -118,12 +118,15 @@ class ForestPosterior(Posterior[Y]):
 
     def _samples(self, n: int, seed: int) -> list[Y]:
         from lcparse.forest.derivations import samples
+        from lcparse.forest.sampling import question_seed
 
         if not self._weighted:
             return []
         forest, weights = self._weighted
         # The forest stands for the observation, whose own text may differ from run to run.
-        random = np.random.default_rng([seed, len(forest.edges.head), *forest.outcomes.tolist()])
+        edges = forest.edges
+        shape = [part.tolist() for part in (forest.outcomes, edges.head, edges.left, edges.right)]
+        random = np.random.default_rng(question_seed(seed, *shape))
         drawn = islice(samples(forest, weights, random), n)
         return [self._decoded(forest, leaves) for _, leaves in drawn]
 

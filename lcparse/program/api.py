@@ -355,8 +355,8 @@ class Program(Model[Any, Explanation]):
             self._forests([self._query((), ())])
         return list(self._met)
 
-    def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
-        """As `Model.show`. The `symbols` are names of switches or of families."""
+    def _shown(self, top: int | None, symbols: Sequence[str]) -> Iterator[Shown]:
+        """The `symbols` are names of switches or of families."""
         switches = self._switches()
         outcomes = [
             Outcome(switch.name, repr(outcome), (switch.family or switch).name)

@@ -16,11 +16,11 @@ from lcparse.learn.objective import Step
 from lcparse.learn.settings import Settings
 from lcparse.model.data import Plan, StartingPoint
 from lcparse.model.definition import Definition
-from lcparse.model.fitting import Job
+from lcparse.model.fitting import TrainingJob
 from lcparse.model.forests import bundled
 from lcparse.program import saving
 from lcparse.program.explanations import Explanation
-from lcparse.program.forests import Batch, ForestBuilder, Query
+from lcparse.program.forests import ForestBuilder, Query, QueryBatch
 from lcparse.run.backend import Backend
 from lcparse.run.batches import Batches
 
@@ -60,7 +60,7 @@ class TabledProgram(Definition[Query, Explanation]):
     def _case(self, query: Query) -> Hashable:
         return query.call, len(query.seen) if self._forests.table.asks_length else 0
 
-    def builder(self) -> Callable[[Batch], Forest]:
+    def builder(self) -> Callable[[QueryBatch], Forest]:
         return self._searcher.build
 
     def weights(self, keys: Ints) -> Floats:
@@ -83,7 +83,7 @@ class TabledProgram(Definition[Query, Explanation]):
 class ProgramInTraining(TabledProgram):
     """Its result is left in the program's own switches. Those that were never set get `noise`."""
 
-    def __init__(self, forests: ForestBuilder, job: Job, noise: float) -> None:
+    def __init__(self, forests: ForestBuilder, job: TrainingJob, noise: float) -> None:
         super().__init__(forests, job.backend)
         self._training, self._noise = job.training, noise
 

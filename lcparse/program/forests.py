@@ -49,7 +49,7 @@ class RawForest(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Batch(Sequence[int]):
+class QueryBatch(Sequence[int]):
     """Consecutive queries, from the one numbered `first`, as arrays that a worker can take.
 
     Unless the `tokens_matter`, each root is the sum over all the runs that give its goal symbol.
@@ -75,11 +75,11 @@ class Searcher:
         # The rows for each token that the last search used of each array, to size the next.
         self._density: Floats = np.zeros(search.ANSWERS + 1)
 
-    def build(self, batch: Batch) -> Packed:
+    def build(self, batch: QueryBatch) -> Packed:
         """The forest of a batch, whose keys are indices of parameters."""
         return self._packed(self.find(batch))
 
-    def find(self, batch: Batch, placed: bool = False) -> RawForest:
+    def find(self, batch: QueryBatch, placed: bool = False) -> RawForest:
         """The edges for a batch.
 
         With `placed`, each node has its own span and each outcome its own leaf, for explanations.
@@ -194,7 +194,7 @@ class ForestBuilder:
         """The edges for some queries, as in `Searcher.find`."""
         return self.searcher.find(self._batch(queries, 0), placed)
 
-    def _batch(self, queries: Sequence[Query], first: int) -> Batch:
+    def _batch(self, queries: Sequence[Query], first: int) -> QueryBatch:
         """The queries as numbers. A symbol that is never emitted gets an unused one."""
         if not self.emits:
             goals = self.table.roots
@@ -206,9 +206,9 @@ class ForestBuilder:
         lengths = ints([*map(len, seen)])
         order = np.argsort(-lengths, kind="stable")  # a lack of room then shows at once
         sequences = Sequences(offsets(lengths), np.fromiter(tokens, np.int64), symbols, order)
-        return Batch(first, sequences, True)
+        return QueryBatch(first, sequences, True)
 
-    def batches(self, queries: Sequence[Query], first: int = 0) -> list[Batch]:
+    def batches(self, queries: Sequence[Query], first: int = 0) -> list[QueryBatch]:
         """Split queries, numbered from `first`, into batches whose forests are of like size."""
         bounds = pairwise(distinct([0, *self._cuts(queries), len(queries)]).tolist())
         return [self._batch(queries[start:end], first + start) for start, end in bounds]
@@ -226,13 +226,13 @@ class ForestBuilder:
         count = count if edges[-1] > _BATCH_EDGES[0] else 1
         return ints(edges.searchsorted(edges[-1] * np.arange(1, count) / count))
 
-    def successes(self, cases: Sequence[tuple[Call, int]]) -> list[Batch]:
+    def successes(self, cases: Sequence[tuple[Call, int]]) -> list[QueryBatch]:
         """Batches for all the runs that succeed, for each call and, if it asks, length."""
         if self.table.asks_length:
             return self.batches([Query(call, (None,) * length) for call, length in cases])
         return [_of_goals([self._roots[call] for call, _ in cases], 0)]
 
 
-def _of_goals(symbols: Sequence[int], first: int) -> Batch:
+def _of_goals(symbols: Sequence[int], first: int) -> QueryBatch:
     nothing = ints([])
-    return Batch(first, Sequences(nothing, nothing, ints(symbols), nothing), False)
+    return QueryBatch(first, Sequences(nothing, nothing, ints(symbols), nothing), False)

@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, Self, TypeVar
 
-from lcparse.run.spill import Budget
+from lcparse.run.spill import MemoryBudget
 from lcparse.run.threads import ThreadTeam, in_order
 
 Item = TypeVar("Item")
@@ -77,7 +77,7 @@ class Threads(Backend):
     """This process, with so many threads and so many bytes for forests. None means all cores."""
 
     def __init__(self, threads: int | None = None, memory: int = 1 << 30) -> None:
-        self.team, self.budget = ThreadTeam(threads), Budget(memory)
+        self.team, self.budget = ThreadTeam(threads), MemoryBudget(memory)
 
     @property
     def threads(self) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from lcparse.arrays import Floats, Ints, distinct, ints, offsets
 from lcparse.forest.interface import Expectation, Forest
 from lcparse.run.backend import Held
-from lcparse.run.spill import Budget, Container
+from lcparse.run.spill import Container, MemoryBudget
 
 Sweep: TypeAlias = Literal["log_probs", "expect", "best_counts"]
 
@@ -82,7 +82,7 @@ class Bundle(_Union, Container):
     def __len__(self) -> int:
         return self.size
 
-    def spill(self, budget: Budget) -> None:
+    def spill(self, budget: MemoryBudget) -> None:
         self.forests = [(members, budget.keep(forest)) for members, forest in self.forests]
 
     def _swept(self, kind: Sweep, weights: Floats, times: Floats) -> Expectation:

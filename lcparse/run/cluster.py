@@ -117,12 +117,14 @@ class Cluster(Backend):
 
     def __init__(self, scheduler: str | Client, memory: int) -> None:
         self._memory, self._owns_client = memory, isinstance(scheduler, str)
-        self._demand: Future | None = None
+        self._keep_alive: Future | None = None
         self._shared: tuple[object, Future] | None = None
         self.workers: dict[str, _Worker] = {}
         self.names = count()
         if not isinstance(scheduler, str | Client):
-            raise InputError("a scheduler is an address or a Dask Client")
+            raise InputError(
+                "a scheduler is a Dask Client, or an address such as a scheduler_address"
+            )
         try:
             self._client: Client = (
                 Client(scheduler, direct_to_workers=True) if self._owns_client else scheduler
@@ -134,7 +136,7 @@ class Cluster(Backend):
     def __exit__(self, *_: object) -> None:
         for worker in self.workers.values():
             worker.future.release()
-        self._demand = self._shared = None
+        self._keep_alive = self._shared = None
         self.workers.clear()
         if self._owns_client:
             self._client.close()
@@ -143,7 +145,7 @@ class Cluster(Backend):
         """The address and the number of threads of each worker, once there is one."""
         try:
             # An adaptive cluster starts a worker only for a task, and keeps it while it has data.
-            self._demand = self._demand or self._client.submit(int, pure=False)
+            self._keep_alive = self._keep_alive or self._client.submit(int, pure=False)
             self._client.wait_for_workers(1, timeout=_WAIT)
             return dict(self._client.nthreads())
         except _LOST:
@@ -187,13 +189,15 @@ class Cluster(Backend):
             progress(min(start + wave, len(batches)))
         return held
 
-    def seats(self) -> list[_Worker]:
+    def worker_per_thread(self) -> list[_Worker]:
         """The workers that are there now, each as often as it has threads."""
-        for address, threads in self._addresses().items():
+        addresses = self._addresses()
+        self.workers = {at: worker for at, worker in self.workers.items() if at in addresses}
+        for address, threads in addresses.items():
             if address not in self.workers:
-                means = threads, self._memory
+                resources = threads, self._memory
                 future = self._client.submit(
-                    _Actor, *means, actor=True, workers=[address], pure=False
+                    _Actor, *resources, actor=True, workers=[address], pure=False
                 )
                 actor = self._wait(address, future)
                 self.workers[address] = _Worker(address, threads, future, actor)
@@ -214,23 +218,29 @@ class Cluster(Backend):
                 raise ConnectionError(*lost.args) from None
 
     def call(
-        self, request: _Request, homes: Sequence[_Worker | None], done: Callable[..., object]
+        self, request: _Request, holders: Sequence[_Worker | None], done: Callable[..., object]
     ) -> None:
         """Send each worker its part of a request. `done` gets its indices and their results."""
         shares = defaultdict[_Worker, dict[int, tuple[Any, ...]]](dict)
         for index, arguments in request.arguments.items():
-            home = homes[index]
-            assert home is not None  # `ensure` has placed it
-            shares[home][index] = arguments
-        calls, problem = [], None
+            holder = holders[index]
+            assert holder is not None  # `ensure` has placed it
+            shares[holder][index] = arguments
+        calls: dict[_Worker, Any] = {}
+        problem: Exception | None = None
         for worker, share in shares.items():
             work = None if worker.work is request.work else request.work
             own = request._replace(work=work, arguments=share, unused=worker.unused)
             worker.work, worker.unused = request.work, []
-            calls.append(worker.actor.serve(cloudpickle.dumps(own)))
-        for (worker, share), call in zip(shares.items(), calls, strict=True):
+            message = cloudpickle.dumps(own)
+            try:  # Dask raises here if it already knows that the worker is dead
+                with self._watching(worker.address):
+                    calls[worker] = worker.actor.serve(message)
+            except _WorkerLostError as error:
+                problem = error
+        for worker, call in calls.items():
             try:  # every answer is awaited, so that no worker is still busy at the next request
-                done(share, _opened(self._wait(worker.address, call)))
+                done(shares[worker], _opened(self._wait(worker.address, call)))
             except Exception as error:
                 worker.work, problem = None, problem or error
         if problem:
@@ -238,12 +248,18 @@ class Cluster(Backend):
 
     def _wait(self, address: str, call: Any) -> Any:
         """A call to a dead worker may never return, so silence is checked with the scheduler."""
-        try:
+        with self._watching(address):
             while True:
                 with suppress(TimeoutError), self._client.as_current():
                     return call.result(timeout=_CHECK)
                 if address not in self._client.nthreads():
                     raise ConnectionError(f"{address} is gone")
+
+    @contextmanager
+    def _watching(self, address: str) -> Iterator[None]:
+        """Drop a worker if talking to it fails."""
+        try:
+            yield
         except (*_LOST, ImportError) as error:
             self.workers.pop(address, None)
             raise _WorkerLostError(str(error)) from None
@@ -254,7 +270,7 @@ class Cluster(Backend):
 
 
 class _HeldThere(Held[Item]):
-    """The items `make(parent's item, *arguments)`. Each has a home, where its parent is too."""
+    """The items `make(parent's item, *arguments)`. Each is held where its parent is."""
 
     def __init__(
         self,
@@ -265,32 +281,33 @@ class _HeldThere(Held[Item]):
     ) -> None:
         self._cluster, self._parent, self._arguments = cluster, parent, arguments
         self._make, self._name = cloudpickle.dumps(make), next(cluster.names)
-        self._homes: list[_Worker | None] = [None] * len(arguments)
+        self._holders: list[_Worker | None] = [None] * len(arguments)
         weakref.finalize(self, cluster.forget, self._name)
 
     def __len__(self) -> int:
-        return len(self._homes)
+        return len(self._holders)
 
     def ensure(self, indices: Sequence[int]) -> None:
         """Build those of some items that are not on a live worker."""
         live = set(self._cluster.workers.values())
-        if not (missing := [index for index in indices if self._homes[index] not in live]):
+        if not (missing := [index for index in indices if self._holders[index] not in live]):
             return
         if self._parent is None:
-            homes: list[_Worker | None] = [None] * len(self)
-            for index, seat in zip(missing, cycle(self._cluster.seats()), strict=False):
-                homes[index] = seat
+            holders: list[_Worker | None] = [None] * len(self)
+            workers = cycle(self._cluster.worker_per_thread())
+            for index in missing:
+                holders[index] = next(workers)
         else:
             self._parent.ensure(missing)
-            homes = self._parent._homes
+            holders = self._parent._holders
 
         def settle(built: Iterable[int], _: object) -> None:
             for index in built:
-                self._homes[index] = homes[index]
+                self._holders[index] = holders[index]
 
         source = None if self._parent is None else self._parent._name
         arguments = {index: self._arguments[index] for index in missing}
-        self._cluster.call(_Request(self._make, source, self._name, arguments, []), homes, settle)
+        self._cluster.call(_Request(self._make, source, self._name, arguments, []), holders, settle)
 
     def _rows(self, columns: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
         return [row[1:] for row in zip(range(len(self)), *columns, strict=True)]
@@ -306,7 +323,7 @@ class _HeldThere(Held[Item]):
             request = _Request(pickled, self._name, None, {i: rows[i] for i in indices}, [])
             self._cluster.call(
                 request,
-                self._homes,
+                self._holders,
                 lambda own, results: found.update(zip(own, results, strict=True)),
             )
             return [found[index] for index in indices]

@@ -85,11 +85,11 @@ class Container(ABC):
     """An item that holds forests, and so has a part in the budget."""
 
     @abstractmethod
-    def spill(self, budget: Budget) -> None:
+    def spill(self, budget: MemoryBudget) -> None:
         """Replace each forest by what `budget.keep` gives for it."""
 
 
-class Budget:
+class MemoryBudget:
     """The bytes that are `free` for edges. A forest gives its own back when it is dropped."""
 
     def __init__(self, free: int) -> None:

@@ -9,6 +9,8 @@ from functools import cache, cached_property
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from lcparse.errors import InputError
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -49,6 +51,8 @@ class ThreadTeam:
     """Threads that wait between many short jobs, such as sweeps. They end with the team."""
 
     def __init__(self, threads: int | None) -> None:
+        if threads is not None and threads < 1:
+            raise InputError(f"threads must be a number from 1 up, not {threads}")
         self.asked = threads  # None for all cores
 
     @property

@@ -57,13 +57,13 @@ def test_finds_a_gapped_motif():
         corpus.append(list(letters))
     model = lcparse.train_chunks(corpus, level="generators")
     model.reading = model.reading._replace(symbols="residues")
-    assert re.search(r"C-x-x-\[(DE|ED)\]-x-H", next(model.show(3)).text)
+    assert re.search(r"C-x-x-\[(DE|ED)\]-x-H", next(iter(model.show(3))).text)
 
 
 def test_motifs_are_shown_before_single_residues(tmp_path):
     (path := tmp_path / "family.fasta").write_text(">one\nAAAAAAAACH\n")
     model = lcparse.train_chunks(path, parse_grammar("G -> 'A' | 'C' 'H'"))
-    assert [one["pattern"] for one in next(model.show(2)).record["outcomes"]] == ["C-H", "A"]
+    assert [one["pattern"] for one in next(iter(model.show(2))).record["outcomes"]] == ["C-H", "A"]
 
 
 def test_dependent_generators_learn_an_order():

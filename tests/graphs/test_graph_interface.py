@@ -53,4 +53,4 @@ def test_a_graph_that_is_left_out_is_reported_with_its_own_file(tmp_path, caplog
     model = HRG.fit([*read_graphs(tmp_path / "one"), *read_graphs(tmp_path / "two")], prior=0)
     assert model.training.skipped == 1
     assert f"{tmp_path / 'two'}, line 2" in caplog.text
-    assert next(model.show(1)).record["outcomes"] == {"1: S(1, 2) -> (1, 2)": 1}
+    assert next(iter(model.show(1))).record["outcomes"] == {"1: S(1, 2) -> (1, 2)": 1}

@@ -92,3 +92,76 @@ def test_it_is_trained_on_a_cluster_that_cannot_import_it(client):
     assert list(coin.score(data, scheduler=client).log_probs) == list(coin.score(data).log_probs)
     with pytest.raises(RuntimeError, match="my own mistake"):
         coin.fit(["H?"], scheduler=client)
+
+
+class Written(lcparse.SwitchModel):
+    """Each observation is a function that writes its own forest."""
+
+    def forest(self, write, writer):
+        return write(writer)
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda w: w.outcome("c", "a") + w.outcome("c", "b"), "unsupported operand"),
+        (lambda w: w.product(0.5, w.outcome("c", "a")), "expected a node"),
+        (lambda w: 1, "expected a node"),
+        (lambda w: w.outcome("C", "a"), "no switch 'C'"),
+        (lambda w: w.outcome("c", 0), "named by strings"),
+        (lambda w: lcparse.ForestWriter({}).product(), "another forest"),
+    ],
+)
+def test_a_mistake_in_a_forest_gives_no_probability(write, cause):
+    with pytest.raises((TypeError, lcparse.InputError), match=cause):
+        Written({"c": ["a", "b"]}).log_prob(write)
+
+
+def test_attributes_leave_the_base_class_whole():
+    model = Segmenter(WORDS)
+    before = model.log_prob("iam")
+    model._keys = model._names = model._switches = {}
+    assert model.log_prob("iam") == before
+    with pytest.raises(lcparse.InputError, match="'size' is a method"):
+        model.size = 3
+
+
+def test_classes_of_one_name_do_not_take_each_others_files(tmp_path):
+    one, two = (type("Namesake", (Written,), {"__module__": name}) for name in ("one", "two"))
+    one({"c": ["a"]}).save(tmp_path / "one.model")
+    assert type(lcparse.load(tmp_path / "one.model")) is one
+    assert type(two.load(tmp_path / "one.model")) is two  # as when a class has moved
+
+
+def test_observations_with_the_same_outcomes_are_sampled_independently():
+    class Coins(lcparse.SwitchModel):
+        def forest(self, tosses, writer):
+            return writer.sum(
+                writer.product(writer.outcome("coin", c), *(writer.outcome(c, t) for t in tosses))
+                for c in "xy"
+            )
+
+    model = Coins({"coin": "xy", "x": "HT", "y": "HT"})
+    coins = [
+        [pairs[0][1] == "x" for pairs in model.posterior(tosses).sample(2000)]
+        for tosses in ("HHT", "HTT")
+    ]
+    assert abs(np.corrcoef(coins)[0, 1]) < 0.1
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: Written({"c": {"a": 0}}),
+        lambda: Segmenter(WORDS).score(TEXTS, threads=-1),
+        lambda: Segmenter(WORDS).show(-1),
+        lambda: Segmenter(WORDS).show("next"),
+    ],
+)
+def test_a_bad_argument_is_refused(call):
+    with pytest.raises(lcparse.InputError):
+        call()
+
+
+def test_a_fractional_count_that_is_left_out_is_counted():
+    assert Segmenter(WORDS).fit({"iam": 1, "xyz": 0.5}, iterations=1).training.skipped == 1

@@ -221,7 +221,7 @@ def test_a_program_shows_and_saves_the_switches_that_it_uses(tmp_path):
 
     coin, word = parts()
     model = Program(lambda: ((side := coin()), word[side]()))
-    assert next(model.show()).record["outcomes"] == {"0": 0.5, "1": 0.5}
+    assert next(iter(model.show())).record["outcomes"] == {"0": 0.5, "1": 0.5}
     model.fit({(0, "a"): 3, (1, "b"): 1}).save(tmp_path / "m")
     assert [shown.record["switch"] for shown in model.show(1, ["word"])] == ["word[0]", "word[1]"]
     lcparse.program.load(tmp_path / "m", *(fresh := parts()))

@@ -12,7 +12,7 @@ from lcparse.forest.packed import Packed
 from lcparse.learn.settings import Settings
 from lcparse.run.backend import Threads
 from lcparse.run.batches import Batches, Bundle
-from lcparse.run.spill import Budget, Spilled
+from lcparse.run.spill import MemoryBudget, Spilled
 
 TRAVEL = Path(__file__).parents[2] / "corpora" / "travel"
 
@@ -26,7 +26,7 @@ def pairs(seed):
 
 
 def test_forests_past_the_budget_go_to_disk_until_room_is_given_back():
-    budget = Budget(30_000)
+    budget = MemoryBudget(30_000)
     kept = [budget.keep(pairs(seed)) for seed in range(4)]
     assert list(map(type, kept)) == [Packed, Packed, Spilled, Spilled]
     del kept[0]
@@ -68,7 +68,7 @@ def test_a_disk_that_cannot_be_written_is_explained(tmp_path, monkeypatch):
 
 
 def test_sizes_need_a_unit():
-    sizes = [Settings(memory=size).budget for size in ("0", "1.5k", "2 GB", "3MiB", 7)]
+    sizes = [Settings(memory=size).memory_bytes for size in ("0", "1.5k", "2 GB", "3MiB", 7)]
     assert sizes == [0, 1536, 2 << 30, 3 << 20, 7]
     for size in ("2", "-1G", "lots", -1):
         with pytest.raises(lcparse.InputError, match="such as 500M"):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -95,12 +96,18 @@ def test_parses_are_the_local_ones(client, tmp_path):
     assert model.parse_all(GIVEN[1], scheduler=client) == model.parse_all(GIVEN[1])
 
 
-def test_a_killed_worker_changes_nothing(client, caplog):
+@pytest.mark.parametrize("is_noticed_first", [False, True])
+def test_a_killed_worker_changes_nothing(client, caplog, is_noticed_first):
     class Kill(Callback):
         def stepped(self, step):
             if step.number == 2:
-                os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+                address, process = min(client.run(os.getpid).items())
+                os.kill(process, signal.SIGKILL)
+                while is_noticed_first and address in client.nthreads():
+                    time.sleep(0.05)
+                time.sleep(0.2 * is_noticed_first)  # for the news to reach the client
 
+    client.wait_for_workers(2)
     assert figures(scheduler=client, callback=Kill()) == figures()
     assert "A worker was lost" in caplog.text
 

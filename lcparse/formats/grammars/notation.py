@@ -33,7 +33,7 @@ _RULE_HINT = f"A rule looks like {_EXAMPLE} or, with a probability, {_EXAMPLE} [
 _COMMENTED_WEIGHT = re.compile(
     rf"#[\s\[(]*+(?:\w+\s*[=:]\s*)?{NUMBER.pattern}[\s\])]*$", re.MULTILINE
 )
-_GRAPH_HINT = "a graph grammar goes with `lcparse graph`"
+_GRAPH_HINT = "a graph grammar goes with `lcparse graph`, or with lcparse.graphs.load in Python"
 
 
 def read_grammar(path: str | os.PathLike[str], encoding: str = "utf-8") -> Grammar:

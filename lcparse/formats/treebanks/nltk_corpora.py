@@ -25,7 +25,7 @@ _BRACKET_READERS = (readers.BracketParseCorpusReader, readers.CategorizedBracket
 _WITH_LEMMAS = ("cess_cat", "cess_esp")  # their leaves are (tag word lemma)
 
 
-class CorpusFile(NamedTuple):
+class NltkFile(NamedTuple):
     """The trees of one file, and what its leaves are known to hold."""
 
     scanned: Scanned
@@ -33,7 +33,7 @@ class CorpusFile(NamedTuple):
     leaves: Leaves | None = None
 
 
-def named_corpus(name: str) -> Iterator[CorpusFile]:
+def named_corpus(name: str) -> Iterator[NltkFile]:
     """The files of `nltk:CORPUS`, or those of `nltk:CORPUS/GLOB`."""
     corpus, _, pattern = name.removeprefix(NLTK_PREFIX).removeprefix("corpora/").partition("/")
     loader = vars(_corpora()).get(corpus)
@@ -53,7 +53,7 @@ def named_corpus(name: str) -> Iterator[CorpusFile]:
 
 def corpus_files(
     reader: Any, files: list[str] | None = None, prefix: str = ""
-) -> Iterator[CorpusFile]:
+) -> Iterator[NltkFile]:
     """The trees of a corpus reader.
 
     Bracketed files are read here, since NLTK would replace a broken tree by a flat one. So is
@@ -65,15 +65,15 @@ def corpus_files(
             if type(reader) in _BRACKET_READERS:
                 content = io.StringIO(reader.raw(file).removeprefix("\ufeff"), newline=None).read()
                 has_lemmas = Path(str(reader.root)).name in _WITH_LEMMAS
-                yield CorpusFile(scan_file(content, name), name, "lemma" if has_lemmas else None)
+                yield NltkFile(scan_file(content, name), name, "lemma" if has_lemmas else None)
             elif isinstance(reader, readers.AlpinoCorpusReader):
                 sentences = ElementTree.fromstring(reader.raw(file)).iterfind("alpino_ds/node")
                 trees = [fold(sentence, Tree, _alpino_parts) for sentence in sentences]
-                yield CorpusFile(Scanned([(0, tree) for tree in trees]), name, "indexed")
+                yield NltkFile(Scanned([(0, tree) for tree in trees]), name, "indexed")
             else:
                 is_chunked = isinstance(reader, readers.ConllChunkCorpusReader)
                 theirs = reader.chunked_sents(file) if is_chunked else reader.parsed_sents(file)
-                yield CorpusFile(Scanned([(0, tree_from_nltk(tree)) for tree in theirs]), name)
+                yield NltkFile(Scanned([(0, tree_from_nltk(tree)) for tree in theirs]), name)
         except InputError as error:
             raise InputError(error.cause, name) from None
         except (ValueError, OSError, ElementTree.ParseError) as error:

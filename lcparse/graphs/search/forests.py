@@ -38,7 +38,7 @@ class Parsed(NamedTuple):
     leaves: Ints  # the compiled grammar's leaf for each outcome
 
 
-class Batch(NamedTuple):
+class SearchResult(NamedTuple):
     """The result of searching some graphs together."""
 
     parsed: list[Parsed]
@@ -58,7 +58,7 @@ def too_costly(budget: float) -> str:
     return f"{cause}; raise --budget to go further"
 
 
-def search_batch(compiled: CompiledGrammar, graphs: Sequence[Graph], budget: float) -> Batch:
+def search_batch(compiled: CompiledGrammar, graphs: Sequence[Graph], budget: float) -> SearchResult:
     """Search as many graphs as fit in one store, pack their forest, and go on in a new one.
 
     `budget` is in millions of steps for each graph. A full store costs only the graph that filled
@@ -88,7 +88,7 @@ def search_batch(compiled: CompiledGrammar, graphs: Sequence[Graph], budget: flo
             reasons[members[first]] = too_costly(budget)
             end += 1
         first, alone = end, end == first
-    return Batch(parsed, reasons)
+    return SearchResult(parsed, reasons)
 
 
 def refusal(compiled: CompiledGrammar, graph: Graph) -> str | None:

@@ -304,26 +304,14 @@ class ChunkModel(ChunkDefinition, kinds=["chunks"]):
             pass
         return word
 
-    def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
+    def _shown(self, top: int | None, symbols: Sequence[str]) -> Iterator[Shown]:
         """List the chunks, the generators, and the abstractions and links that those use.
 
-        Parameters
-        ----------
-        top : int, optional
-            The number of outcomes to list for each switch. The default is all.
-        symbols : list of str, optional
-            List only the abstractions within these symbols, and the links from them.
+        With `symbols`, it lists only the abstractions within them, and the links from them.
 
-        Yields
-        ------
-        Shown
-            A switch as `text` to print, and as a `record` for programs.
-
-        Examples
-        --------
         >>> import lcparse, nltk
         >>> grammar = nltk.CFG.fromstring("G -> 'a' 'b' | 'c'")
-        >>> print(next(lcparse.train_chunks(["a b c a b a b"], grammar, prior=0).show()))
+        >>> print(next(iter(lcparse.train_chunks(["a b c a b a b"], grammar, prior=0).show())))
         generators
           0.750000  a b  (P1)
           0.250000  c

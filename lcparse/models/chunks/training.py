@@ -16,7 +16,7 @@ from lcparse.learn.progress import Callback
 from lcparse.learn.settings import Options, Settings
 from lcparse.messages import report
 from lcparse.model.data import all_impossible
-from lcparse.model.fitting import Job, fit, training_job
+from lcparse.model.fitting import TrainingJob, fit, training_job
 from lcparse.models.chunks import asnf
 from lcparse.models.chunks.forests import EncodedCorpus
 from lcparse.models.chunks.levels import choose_level
@@ -153,7 +153,7 @@ def _encoded(corpus: Corpus, words: tuple[str, ...]) -> EncodedCorpus:
 
 
 def _from_grammar(
-    grammar: Grammar, corpus: Corpus, reading: SequenceFormat, job: Job, dependent: bool
+    grammar: Grammar, corpus: Corpus, reading: SequenceFormat, job: TrainingJob, dependent: bool
 ) -> ChunkModel:
     """The model from which EM starts when the generators are given."""
     mixture, names, _ = asnf.from_grammar(grammar)
@@ -167,7 +167,7 @@ def _from_grammar(
 def _search(
     corpus: Corpus,
     reading: SequenceFormat,
-    job: Job,
+    job: TrainingJob,
     penalty_weight: float,
     dependent: bool,
     level: Level | None,

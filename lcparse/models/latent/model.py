@@ -105,7 +105,7 @@ class LatentModel(GrammarModel, kinds=[KIND]):
         scorer = ExactScorer(self.engine.chart_model, self.engine.max_rule.fine)
         return scorer.score(corpus, form=form, threads=threads, scheduler=scheduler)
 
-    def show(self, top: int | None = None, symbols: Sequence[str] = ()) -> Iterator[Shown]:
+    def _shown(self, top: int | None, symbols: Sequence[str]) -> Iterator[Shown]:
         from lcparse.models.latent.showing import show
 
         return show(self.engine.unsplit, self.engine.refinements[0], top, symbols)

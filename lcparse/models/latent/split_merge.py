@@ -17,7 +17,7 @@ from lcparse.forest.layered import Layered
 from lcparse.forest.switches import Switches
 from lcparse.learn.em import learn
 from lcparse.learn.objective import Data
-from lcparse.model.fitting import Job
+from lcparse.model.fitting import TrainingJob
 from lcparse.models.latent.forests import TrainingForests
 from lcparse.models.latent.refinement import Refinement, Unsplit
 from lcparse.models.latent.shaping import WeightTensors
@@ -132,7 +132,7 @@ class SplitMerge:
             counts *= np.where(whole.axes.is_emission, scale, 1).repeat(whole.sizes)
         return Refinement(tensors.states, estimate.ancestor, counts)
 
-    def rounds(self, job: Job, run: int = 0) -> Iterator[Callable[[], Refinement]]:
+    def rounds(self, job: TrainingJob, run: int = 0) -> Iterator[Callable[[], Refinement]]:
         """Train without end, yielding after each round a function that gives its result.
 
         Each `run` has its own random start. Ctrl-C during EM makes that round the last.

@@ -13,7 +13,7 @@ from lcparse.grammar.transforms import Transform, count_rules
 from lcparse.learn.progress import Callback
 from lcparse.learn.settings import Settings
 from lcparse.messages import log
-from lcparse.model.fitting import Job, fit, training_job
+from lcparse.model.fitting import TrainingJob, fit, training_job
 from lcparse.models import counting
 from lcparse.models.engine import Engine
 from lcparse.models.formalisms import chart_model_of, formalism_named
@@ -70,7 +70,7 @@ def _check(rounds: int, product: int, settings: Settings) -> None:
         )
 
 
-def _learn(trainer: SplitMerge, rounds: int, product: int, job: Job) -> LatentModel:
+def _learn(trainer: SplitMerge, rounds: int, product: int, job: TrainingJob) -> LatentModel:
     """A product of grammars from different random starts (Petrov 2010).
 
     After Ctrl-C it has those that were finished or, if none was, the first as far as it got.
@@ -96,7 +96,9 @@ def _learn(trainer: SplitMerge, rounds: int, product: int, job: Job) -> LatentMo
     return model
 
 
-def _tree_trainer(trees: Sequence[Tree], kind: str, transform: Transform, job: Job) -> SplitMerge:
+def _tree_trainer(
+    trees: Sequence[Tree], kind: str, transform: Transform, job: TrainingJob
+) -> SplitMerge:
     copies, markov = formalism_named(kind).states_on_goals, transform.markov or 0
     counts = count_rules(trees, replace(transform, markov=markov, binary=True, copies=copies))
     extracted = extract(counts, smooth=True)
