@@ -86,6 +86,15 @@ def _hidden_states() -> None:
             _run(f"train --model {kind} {data} --latent 2 --output m", *_uses("plain.txt"))
 
 
+def _spellings() -> None:
+    """Draw an unknown word, which `generate` does only by chance."""
+    import numpy as np
+
+    from lcparse.grammar.spelling import Spelling
+
+    Spelling(["owls"]).draw(np.random.default_rng(0))
+
+
 def _chunks() -> None:
     _run(
         "chunk train --corpus chunks.txt --characters --dependent --output m",
@@ -123,6 +132,7 @@ _JOBS: dict[str, Callable[[], None]] = {
     "PCFGs": partial(_grammars, "pcfg"),
     "PLCGs": partial(_grammars, "plcg"),
     "hidden states": _hidden_states,
+    "unknown words": _spellings,
     "chunks": _chunks,
     "graphs": _graphs,
     "programs": _programs,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lcparse.arrays import Floats, Indices, Ints, offsets, ranges
-from lcparse.jit import allocating_kernel, kernel
+from lcparse.jit import allocating_kernel, kernel, part
 from lcparse.simd import MAX, SUM, WIDTH, add_product, load, reduce, store, zeros
 
 TOLERANCE = 1e-10  # an infinite sum is cut off once its terms are all below this
@@ -54,6 +54,12 @@ class Automaton(NamedTuple):
     def step(self, states: Ints, symbols: Ints) -> tuple[Floats, Ints]:
         """The probability of each symbol in each state, and the state that it leads to."""
         return read(self, states, symbols, np.arange(len(states) + 1))
+
+    def cumulative_probs(self) -> Floats:
+        """The running total, from 0, of the arcs' probabilities less what backing off adds."""
+        backoff_weight = np.append(0, self.backoff_weight[1:])  # state 0 never backs off
+        discounted = self.probs - backoff_weight[self.source] * self.probs[self.backoff_arc]
+        return np.append(0, discounted.clip(0).cumsum())
 
     def completions(self, states: Ints, last_weights: Floats, inner_weights: Floats) -> Floats:
         """For some states, weighted sums over all the non-empty strings that lead on to the end.
@@ -116,31 +122,67 @@ class Automaton(NamedTuple):
         return depths
 
 
-@allocating_kernel
-def read(automaton: Automaton, starts: Ints, symbols: Ints, at: Ints) -> tuple[Floats, Ints]:
-    """Read each string `symbols[at[s]:at[s + 1]]` from `starts[s]`: its probability and last state.
+@part
+def _last_up_to(values: Floats | Ints, low: int, high: int, limit: float) -> int:
+    """The last index of the sorted `values[low:high]` that is within a limit, or else `low`."""
+    while high - low > 1:
+        middle = (low + high) // 2
+        if values[middle] <= limit:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+@part
+def _step(automaton: Automaton, state: int, symbol: int) -> tuple[float, int]:
+    """The probability of a symbol in a state, and the state that it leads to.
 
     P(x | h) = probs[arc] if `h` has an arc for `x`, and else backoff_weight[h] · P(x | backoff[h])
     """
-    probs, states = np.ones(len(starts)), np.empty_like(starts)
+    weight = 1.0
+    while True:
+        low, high = automaton.first_arc[state], automaton.first_arc[state + 1]
+        arc = _last_up_to(automaton.symbol, low, high, symbol)
+        if arc < high and automaton.symbol[arc] == symbol:
+            return weight * automaton.probs[arc], automaton.target[arc]
+        weight *= automaton.backoff_weight[state]
+        state = automaton.backoff[state]
+
+
+@allocating_kernel
+def read(automaton: Automaton, starts: Ints, symbols: Ints, at: Ints) -> tuple[Floats, Ints]:
+    """Read each string `symbols[at[s]:at[s + 1]]` from `starts[s]`: its probability and state."""
+    probs, states = np.ones(len(starts)), starts.copy()
     for string in range(len(starts)):
-        state, position = starts[string], at[string]
-        while position < at[string + 1]:
-            arc, high = automaton.first_arc[state], automaton.first_arc[state + 1]
-            while high - arc > 1:  # binary search
-                middle = (arc + high) // 2
-                if automaton.symbol[middle] <= symbols[position]:
-                    arc = middle
-                else:
-                    high = middle
-            if arc < high and automaton.symbol[arc] == symbols[position]:
-                probs[string] *= automaton.probs[arc]
-                state, position = automaton.target[arc], position + 1
-            else:
-                probs[string] *= automaton.backoff_weight[state]
-                state = automaton.backoff[state]
-        states[string] = state
+        for position in range(at[string], at[string + 1]):
+            prob, states[string] = _step(automaton, states[string], symbols[position])
+            probs[string] *= prob
     return probs, states
+
+
+@allocating_kernel
+def draw_strings(
+    automaton: Automaton, cumulative: Floats, starts: Ints, random: np.random.Generator
+) -> Ints:
+    """Draw a string from each start state, given the automaton's `cumulative_probs`.
+
+    The strings are returned in one array, each with its end symbol.
+    """
+    symbols = []
+    for state in starts:
+        while True:
+            history = state
+            while history and random.random() < automaton.backoff_weight[history]:
+                history = automaton.backoff[history]
+            low, high = automaton.first_arc[history], automaton.first_arc[history + 1]
+            drawn = cumulative[low] + random.random() * (cumulative[high] - cumulative[low])
+            symbol = automaton.symbol[_last_up_to(cumulative, low, high, drawn)]
+            symbols.append(symbol)
+            if symbol == automaton.end:
+                break
+            state = _step(automaton, state, symbol)[1]
+    return np.array(symbols)
 
 
 @kernel

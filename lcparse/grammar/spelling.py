@@ -1,15 +1,14 @@
 """The spelling of words that a vocabulary lacks, which makes that vocabulary open."""
 
 import math
-from bisect import bisect
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from itertools import count, islice
 
 import numpy as np
 
 from lcparse.arrays import Floats, Ints, ints, offsets, sums
-from lcparse.grammar.automaton import Automaton
+from lcparse.grammar.automaton import Automaton, draw_strings
 from lcparse.grammar.ngram import NGram
 
 # An unknown word of the Penn and GUM dev sets costs one bit more under order 4. Order 6 saves under
@@ -22,17 +21,6 @@ _CODE_POINTS = 0x110000
 def _code_point_weight(character: str) -> float:
     """A distribution over all code points, in which the low ones are likelier."""
     return math.log1p(1 / (ord(character) + 1)) / math.log1p(_CODE_POINTS)
-
-
-class _Sampler(NamedTuple):
-    """The automaton in Python lists, which are quicker than arrays to read one item at a time."""
-
-    backoff: list[int]
-    backoff_weight: list[float]
-    first_arc: list[int]
-    symbol: list[int]
-    cumulative: list[float]  # of the arcs' discounted probabilities
-    targets: dict[int, int]  # by the state times the number of symbols, plus the symbol
 
 
 class CharacterModel:
@@ -101,41 +89,25 @@ class CharacterModel:
         return self._ngram.automaton()
 
     @cached_property
-    def _sampler(self) -> _Sampler:
-        arcs, source = self.automaton, self.automaton.source
-        backoff_weight = np.append(0, arcs.backoff_weight[1:])  # state 0 never backs off
-        discounted = arcs.probs - backoff_weight[source] * arcs.probs[arcs.backoff_arc]
-        keys = source * (self.end + 1) + arcs.symbol
-        return _Sampler(
-            arcs.backoff.tolist(),
-            backoff_weight.tolist(),
-            arcs.first_arc.tolist(),
-            arcs.symbol.tolist(),
-            np.append(0, discounted.clip(0).cumsum()).tolist(),
-            dict(zip(keys.tolist(), arcs.target.tolist(), strict=True)),
-        )
+    def _cumulative_probs(self) -> Floats:
+        return self.automaton.cumulative_probs()
 
-    def draw(self, uniform: Callable[[], float], state: int | None = None) -> str | None:
-        """Draw a word, or what comes before the ending that led to a `state` of the automaton.
+    @cached_property
+    def _spelled(self) -> tuple[Ints, str, str]:
+        """Each symbol's code point, and two spare characters that stand for escapes and the end."""
+        escape, end = islice((c for c in map(chr, count()) if c not in self.alphabet), 2)
+        characters = [*self.alphabet, *escape * len(self.kinds), end]
+        return ints(list(map(ord, characters))), escape, end
 
-        The result is None if an escape is drawn, since we make up no characters.
+    def draw(self, states: Ints, random: np.random.Generator) -> list[str | None]:
+        """For each state of the automaton, draw what comes before the ending that led to it.
+
+        A draw is None if it has an escape, since we make up no characters.
         """
-        backoff, backoff_weight, first_arc, symbols, cumulative, targets = self._sampler
-        radix, letters = self.end + 1, list[str]()
-        state = self.automaton.start if state is None else state
-        while True:
-            history = state
-            while uniform() < backoff_weight[history]:
-                history = backoff[history]
-            low, high = first_arc[history], first_arc[history + 1]
-            drawn = cumulative[low] + uniform() * (cumulative[high] - cumulative[low])
-            symbol = symbols[bisect(cumulative, drawn, low + 1, high) - 1]
-            if symbol >= len(self.alphabet):
-                return "".join(reversed(letters)) if symbol == self.end else None
-            letters.append(self.alphabet[symbol])
-            while state * radix + symbol not in targets:
-                state = backoff[state]
-            state = targets[state * radix + symbol]
+        code_points, escape, end = self._spelled
+        symbols = draw_strings(self.automaton, self._cumulative_probs, states, random)
+        text = code_points[symbols].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+        return [None if escape in word else word[::-1] for word in text.split(end)[:-1]]
 
 
 class Spelling:
@@ -155,7 +127,8 @@ class Spelling:
 
     def draw(self, random: np.random.Generator) -> str:
         """An unknown word in the vocabulary's own alphabet, which must not be empty."""
-        while (word := self.characters.draw(random.random)) is None or word in self.known:
+        start = ints([self.characters.automaton.start])
+        while (word := self.characters.draw(start, random)[0]) is None or word in self.known:
             pass
         return word
 

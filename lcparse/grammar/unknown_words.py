@@ -9,9 +9,9 @@ class this is, known words aside. There are infinitely many, so `Z` is solved on
 `S`. That reads words backwards, so a suffix is a path from its start state.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, product, starmap
+from itertools import chain, islice, product, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from lcparse.grammar.spelling import CharacterModel
 # A word's *flags* have a bit for each of `INNER_KINDS` that occurs between its ends.
 _FLAG_SETS = 1 << len(shapes.INNER_KINDS)
 _MAX_DRAWS = 100_000  # rejected draws, after which a class counts as empty
+_MIN_BATCH, _MAX_BATCH = 16, 1024  # words drawn at once
 
 
 class _Endings(NamedTuple):
@@ -218,24 +219,41 @@ class UnknownWords:
             words, probs, classes, _ = self._recased
             (own,) = np.nonzero(classes == number)
             return [words[w] for w in own], ints([]), probs[own].cumsum()
-        if not suffix:
-            return [""], ints([self._characters.automaton.start]), np.ones(1)
-        endings = _casings(suffix)
+        if suffix:
+            endings = _casings(suffix)
+        else:  # a shape's name ends with the kind of the last character, and the root has none
+            alphabet = self._characters.alphabet
+            endings = [c for c in alphabet if not shape or shape.endswith(shapes.kind_of(c))]
         probs, states = self._read(*self._characters.encode(endings, ends=False))
         return endings, states, probs.cumsum()
 
-    def draw(self, number: int, uniform: Callable[[], float]) -> str | None:
-        """Draw a word of a class by rejection sampling, or None if it has none, or next to none."""
+    def _candidates(self, number: int, random: np.random.Generator) -> Iterator[str | None]:
+        """Independent draws from `S`, given that the word has one of a class's endings."""
         if number not in self._starts:
             self._starts[number] = self._starts_of(number)
         endings, states, cumulative = self._starts[number]
-        for _ in range(_MAX_DRAWS if endings else 0):
-            chosen = int(cumulative.searchsorted(uniform() * cumulative[-1]))
-            start = self._characters.draw(uniform, int(states[chosen])) if len(states) else ""
-            word = "" if start is None else start + endings[chosen]
-            if word and word not in self.known and self.classes_of(word)[0] == number:
-                return word
-        return None
+        size = _MIN_BATCH
+        while endings:
+            chosen = cumulative.searchsorted(random.random(size) * cumulative[-1])
+            starts = self._characters.draw(states[chosen], random) if len(states) else [""] * size
+            for start, ending in zip(starts, chosen.tolist(), strict=True):
+                yield None if start is None else start + endings[ending]
+            size = min(2 * size, _MAX_BATCH)
+
+    def sampler(self, number: int, random: np.random.Generator) -> Callable[[], str | None]:
+        """A function that draws a word of a class by rejection sampling.
+
+        It returns None if the class has no words, or next to none.
+        """
+        candidates = self._candidates(number, random)
+
+        def draw() -> str | None:
+            for word in islice(candidates, _MAX_DRAWS):
+                if word and word not in self.known and self.classes_of(word)[0] == number:
+                    return word
+            return None
+
+        return draw
 
 
 def _casings(suffix: str) -> list[str]:

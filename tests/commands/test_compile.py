@@ -27,7 +27,7 @@ def test_no_job_compiles_after_it(travel, folder):
             f"--treebank {trees} --latent 1",
         ):
             lines += [f"train --model {kind} {source} --output m", f"surprisal m {text}"]
-            lines += [f"parse m {text} --kbest 2 --spans 0.5", "generate m -n 3"]
+            lines += [f"parse m {text} --kbest 2 --spans 0.5", "generate m -n 30"]
     lines += [
         f"compare --treebank {trees}",
         f"chunk train --corpus {text} --output m",

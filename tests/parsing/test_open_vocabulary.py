@@ -66,6 +66,29 @@ def test_long_words_fall_into_classes_as_the_masses_say():
     assert shares == approx(unknown.masses, abs=0.004)
 
 
+@pytest.mark.parametrize("name", ["", "aa", "aa a", "Aa", "Aa= a", "a0", "00", "a-a a"])
+def test_a_class_draws_its_words_as_often_as_they_are_probable(name):
+    unknown = unknown_words({"a", "aa", "ab", "ba", "Aa", "Bab", "a-a", "a1", "11", "1-1a"})
+    number = unknown.classes.index(name)
+    words = ["".join(w) for n in range(1, 5) for w in product("abAB1-", repeat=n)]
+    words = [w for w in words if w not in unknown.known and unknown.classes_of(w)[0] == number]
+    probs = np.exp(unknown.log_probs(words, np.full(len(words), number)))
+    draw = unknown.sampler(number, np.random.default_rng(0))
+    drawn = Counter(draw() for _ in range(3000))
+    assert {word for word in drawn if len(word) < 5} <= set(words)
+    assert {unknown.classes_of(word)[0] for word in drawn} == {number}
+    counts = np.array([drawn[word] for word in words])
+    expected = counts.sum() * probs / probs.sum()
+    assert counts.sum() > 300
+    assert np.all(abs(counts - expected) < 4 * np.sqrt(expected) + 2)
+
+
+def test_a_seed_gives_the_same_unknown_words_in_every_call(model):
+    first, again = ([tree.leaves() for tree in model.generate(100, seed=1)] for _ in range(2))
+    assert first == again
+    assert not all(model.is_known(word) for words in first for word in words)
+
+
 @pytest.fixture(scope="module", params=[0, 1], ids=["counted", "latent"])
 def model(request, travel, kind):
     return lcparse.train_treebank(travel / "treebank/train.mrg", kind, latent=request.param)

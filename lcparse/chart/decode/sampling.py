@@ -133,9 +133,14 @@ class Sampler:
         ).__next__
         self.trees = TreeMaker(model.formalism)
         self._emitted, self._origins = cache(self._emitted_by), cache(self._origins_of)
+        self._spellings = cache(self._spellings_of)
 
     def _origins_of(self, root: int) -> Callable[[], Sequence[int]]:
         return self.formalism.origin_sampler(root, self.model.probs, self.random)
+
+    def _spellings_of(self, word_class: int) -> Callable[[], str | None]:
+        assert self.formalism.lexicon
+        return self.formalism.lexicon.unknown.sampler(word_class, self.random)
 
     def _emitted_by(self, terminal: int) -> tuple[list[int], Sequence[float]]:
         """The word types that a preterminal emits, and their cumulative probabilities."""
@@ -150,7 +155,7 @@ class Sampler:
         """Draw a type and, if it is a class, one of its words. A class with none is drawn again."""
         types, totals = self._emitted(terminal)
         while (type_ := types[bisect(totals, self.uniform())]) >= len(lexicon.words):
-            if word := lexicon.unknown.draw(type_ - len(lexicon.words), self.uniform):
+            if word := self._spellings(type_ - len(lexicon.words))():
                 return word
         return lexicon.words[type_]
 
