@@ -26,8 +26,8 @@ NO_DERIVATION = "the grammar has no derivation of this graph"
 # A small store is quicker, so graphs first share one of this many steps. A graph that does not fit
 # is tried alone with the whole budget. It is a rule of thumb: a tenth of the default budget.
 _FIRST_STEPS = 30_000_000
-# A few small graphs get less, since making the store would take longer than searching them.
-_FIRST_STEPS_PER_VERTEX = 20_000
+# Small graphs get less, since making the store would take longer than searching them.
+_FIRST_STEPS_PER_VERTEX = 2_000
 
 
 class Parsed(NamedTuple):
