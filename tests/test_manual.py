@@ -31,7 +31,6 @@ def folder(tmp_path, monkeypatch):
     for name in ("corpora", "examples"):
         shutil.copytree(ROOT / name, tmp_path / name)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(ROOT)  # for `examples`
     # pytest's own handlers would keep `logging` from falling back on standard error.
     monkeypatch.setattr(logging.getLogger("lcparse"), "handlers", [logging.lastResort])
 
