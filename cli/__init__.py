@@ -120,3 +120,9 @@ def run() -> None:
         main(windows_expand_args=False)  # we expand globs ourselves, where they are meant
     finally:
         gc.freeze()  # spares a last collection, which takes a tenth of a second after Numba
+
+
+# CPython keeps frames in blocks of 16 KB, and maps and unmaps one at each call that crosses the end
+# of a block. Importing Numba at an unlucky depth does so 10,000 times, in a tenth of a second. A
+# large first frame gets a block of 512 KB, and the other half of that holds all the later frames.
+run.__code__ = run.__code__.replace(co_stacksize=1 << 15)
