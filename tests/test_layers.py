@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 # A part of the package may import only itself and the parts of earlier rows.
 LAYERS = [
-    {"arrays", "errors", "extras", "jit", "lazy", "messages", "samples", "simd", "tree"},
+    {"arrays", "errors", "extras", "jit", "lazy", "memo", "messages", "samples", "simd", "tree"},
     {"forest"},
     {"grammar"},
     {"formats"},

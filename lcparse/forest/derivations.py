@@ -12,7 +12,8 @@ import numpy as np
 from lcparse.arrays import Floats, Ints, log, offsets
 from lcparse.forest.edges import LEAVES, ONE
 from lcparse.forest.packed import Derivation, Packed, log_inside
-from lcparse.forest.sampling import Memo, Move, Moves, cumulative_shares, draw_top_down
+from lcparse.forest.sampling import Move, Moves, cumulative_shares, draw_top_down
+from lcparse.memo import Memo
 
 _LOG_MAX_EXACT = 52 * math.log(2)  # doubles count exactly this far; Python's integers do the rest
 

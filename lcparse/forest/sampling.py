@@ -11,7 +11,6 @@ from typing import NamedTuple, TypeAlias, TypeVar, cast
 from lcparse.arrays import Floats
 
 Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 # One way to rewrite an item: the labels that it adds to the derivation, such as a rule's number;
 # how much it adds to the size; and the items that it leaves to rewrite, of which the last is next.
@@ -19,17 +18,6 @@ Move: TypeAlias = tuple[Sequence[int], int, Sequence[Item]]
 # The cumulative probabilities of an item's moves, which end in exactly 1, and the moves by index.
 # An item with one certain move may have no probabilities, and then uses up no random number.
 Moves: TypeAlias = tuple[Sequence[float], Sequence[Move[Item]] | Mapping[int, Move[Item]]]
-
-
-class Memo(dict[Item, Value]):
-    """The values of a function, each computed when first looked up. It is quicker than a call."""
-
-    def __init__(self, function: Callable[[Item], Value]) -> None:
-        self._function = function
-
-    def __missing__(self, key: Item) -> Value:
-        self[key] = value = self._function(key)
-        return value
 
 
 class Limits(NamedTuple):

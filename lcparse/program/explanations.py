@@ -13,7 +13,7 @@ from lcparse.forest.builder import Builder
 from lcparse.forest.derivations import ranked, samples
 from lcparse.forest.edges import LEAVES
 from lcparse.forest.packed import Derivation
-from lcparse.forest.sampling import Memo
+from lcparse.memo import Memo
 from lcparse.program.forests import ForestBuilder, Query
 from lcparse.program.repeats import may_repeat
 from lcparse.program.switches import Switch

@@ -18,9 +18,10 @@ from lcparse.chart.model import ChartModel
 from lcparse.chart.prefix.prefix_inside import PrefixChart, prefix_chart
 from lcparse.chart.vocabulary import MAX_WORDS
 from lcparse.errors import InputError
-from lcparse.forest.sampling import Limits, Memo, Move, Moves, cumulative_shares, draw_top_down
+from lcparse.forest.sampling import Limits, Move, Moves, cumulative_shares, draw_top_down
 from lcparse.formats.corpus import Sentence
 from lcparse.grammar.lexicon import Lexicon
+from lcparse.memo import Memo
 from lcparse.tree import Tree
 
 MAX_STEPS = 50 * MAX_WORDS  # in one derivation, which may go round unary cycles

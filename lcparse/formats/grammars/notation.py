@@ -20,6 +20,7 @@ from lcparse.formats.text import (
     require_decoded,
 )
 from lcparse.grammar.rules import START, Grammar, Production, Word, canonical, first_spellings
+from lcparse.memo import Memo
 from lcparse.messages import report
 
 __all__ = ["format_grammar", "format_production", "format_symbol", "parse_grammar", "read_grammar"]
@@ -140,16 +141,12 @@ def format_production(production: Production) -> str:
     return " ".join(parts)
 
 
-class _SymbolCache(dict[str, str | Word]):
-    """Symbols by their tokens, each checked once."""
-
-    def __missing__(self, token: str) -> str | Word:
-        if token in ARROWS:
-            raise InputError("this rule has a second arrow; put each rule on a line of its own")
-        if not is_known(token) or token[0] in "[%|":
-            raise InputError(f"cannot read {excerpt(token)}; {_advice(token)}")
-        symbol = self[token] = parse_symbol(token)
-        return symbol
+def _checked_symbol(token: str) -> str | Word:
+    if token in ARROWS:
+        raise InputError("this rule has a second arrow; put each rule on a line of its own")
+    if not is_known(token) or token[0] in "[%|":
+        raise InputError(f"cannot read {excerpt(token)}; {_advice(token)}")
+    return parse_symbol(token)
 
 
 class _StatementParser:
@@ -158,7 +155,7 @@ class _StatementParser:
     def __init__(self) -> None:
         self.start: str | None = None
         self.productions: list[Production] = []
-        self._symbols = _SymbolCache()
+        self._symbols = Memo(_checked_symbol)
         self._bare_arrow = False
 
     def read(self, tokens: list[str], line: int) -> None:
